@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { salvage } from "../src/protocol/edges.ts";
 import { GatewayError } from "../src/protocol/errors.ts";
 import { Json } from "../src/protocol/json.ts";
 import { LineSplitter } from "../src/protocol/lines.ts";
-import { readMessage, resultResponse, salvage } from "../src/protocol/message.ts";
+import { readMessage, resultResponse } from "../src/protocol/message.ts";
 import { joinedInSlices, SLICE_BYTES, scannedInSlices } from "../src/protocol/pieces.ts";
 import { Scanner } from "../src/protocol/scanner.ts";
 import { toBuffer, withMembers } from "../src/protocol/splice.ts";
@@ -34,7 +35,7 @@ function split(bytes, cuts, limit = Number.POSITIVE_INFINITY) {
   const events = [];
   const splitter = new LineSplitter(() => limit, {
     line: (pieces) => events.push(Buffer.concat(pieces)),
-    oversized: (head, tail) => events.push(salvage(head, tail)),
+    oversized: (edges) => events.push(salvage(edges)),
   });
   const points = [0, ...cuts.map((cut) => cut % (bytes.length + 1)).sort((a, b) => a - b), bytes.length];
   for (let index = 1; index < points.length; index++) splitter.push(bytes.subarray(points[index - 1], points[index]));

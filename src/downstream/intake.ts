@@ -1,8 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import type { Limits } from "../config/types.ts";
+import { edgesOf, salvage } from "../protocol/edges.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { Json } from "../protocol/json.ts";
-import { errorResponse, type Message, readMessage, salvage } from "../protocol/message.ts";
+import { errorResponse, type Message, readMessage } from "../protocol/message.ts";
 import type { Fragment } from "../protocol/splice.ts";
 import { excerpt, foldCase } from "../protocol/strings.ts";
 
@@ -27,7 +28,7 @@ export function readFrame(frame: Buffer, { nesting, batchLength }: Limits): Inco
     const json = Json.scan(bytes, { nesting, batchLength, uniqueKeys: true });
     return json.items.length > 0 ? json.items.map(readOne) : readOne(json);
   } catch (thrown) {
-    return rejected(salvage(bytes).id, thrown);
+    return rejected(salvage(edgesOf([bytes])).id, thrown);
   }
 }
 

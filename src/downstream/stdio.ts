@@ -1,10 +1,11 @@
 import type { Readable, Writable } from "node:stream";
 import type { Gateway } from "../gateway/gateway.ts";
 import { LOCAL_CALLER } from "../protocol/call.ts";
+import { salvage } from "../protocol/edges.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { LineWriter } from "../protocol/line-writer.ts";
 import { LineSplitter } from "../protocol/lines.ts";
-import { errorResponse, type Message, resultResponse, salvage } from "../protocol/message.ts";
+import { errorResponse, type Message, resultResponse } from "../protocol/message.ts";
 import { joined } from "../protocol/pieces.ts";
 import type { Fragment } from "../protocol/splice.ts";
 import { receiveBatch } from "./batch.ts";
@@ -35,8 +36,7 @@ export class StdioFrontEnd implements FrontEnd {
     this.writer = new LineWriter(output);
     const lines = new LineSplitter(() => gateway.config.limits.requestSize, {
       line: (pieces) => this.frame(joined(pieces)),
-      oversized: (head, tail) =>
-        this.writer.send(errorResponse(salvage(head, tail).id, tooLarge(gateway.config.limits))),
+      oversized: (edges) => this.writer.send(errorResponse(salvage(edges).id, tooLarge(gateway.config.limits))),
     });
     input.on("data", (chunk: Buffer) => {
       lines.push(chunk);

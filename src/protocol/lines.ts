@@ -1,10 +1,10 @@
-import { EDGE_BYTES } from "./message.ts";
+import { type Edges, edgesOf } from "./edges.ts";
 import type { Pieces } from "./pieces.ts";
 
 export interface LineSink {
   line(pieces: Pieces): void;
   /** A line past the limit was dropped as it arrived; only its two ends were kept. */
-  oversized(head: Buffer, tail: Buffer): void;
+  oversized(edges: Edges): void;
 }
 
 const NEWLINE = 0x0a;
@@ -39,7 +39,7 @@ export class LineSplitter {
     this.parts = [];
     this.size = 0;
     if (!first || size === 0 || (size === 1 && first[0] === 0x0d)) return;
-    if (size > this.limit()) this.sink.oversized(first, parts.at(-1) as Buffer);
+    if (size > this.limit()) this.sink.oversized({ head: first, tail: parts.at(-1) as Buffer });
     else this.sink.line(parts);
   }
 
@@ -47,8 +47,7 @@ export class LineSplitter {
     this.parts.push(part);
     this.size += part.length;
     if (this.size <= this.limit()) return;
-    const head = Buffer.concat(this.parts, Math.min(EDGE_BYTES, this.size));
-    const tail = Buffer.concat(this.parts.slice(-EDGE_BYTES).map((held) => held.subarray(-EDGE_BYTES)));
-    this.parts = [head, tail.subarray(-EDGE_BYTES)];
+    const { head, tail } = edgesOf(this.parts);
+    this.parts = [head, tail];
   }
 }

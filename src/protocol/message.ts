@@ -1,6 +1,6 @@
 import { decimal } from "./decimal.ts";
 import { GatewayError } from "./errors.ts";
-import { EMPTY_OBJECT, Json } from "./json.ts";
+import { EMPTY_OBJECT, type Json } from "./json.ts";
 import type { Answer } from "./outcome.ts";
 import { type Fragment, quote } from "./splice.ts";
 
@@ -65,27 +65,6 @@ function usableId(id: Json | undefined): Json | undefined {
 
 function invalid(problem: string): GatewayError {
   return new GatewayError("invalid_request", `A JSON-RPC message ${problem}.`);
-}
-
-const SCALAR = String.raw`(?:"(?:[^"\\]|\\.)*"|-?\d+)`;
-const OTHER_MEMBER = String.raw`\s*"(?:jsonrpc|method)"\s*:\s*${SCALAR}\s*`;
-const ID_FIRST = new RegExp(String.raw`^\s*\{(?:${OTHER_MEMBER},)*\s*"id"\s*:\s*(${SCALAR})\s*,`);
-const ID_LAST = new RegExp(String.raw`,\s*"id"\s*:\s*(${SCALAR})\s*(?:,${OTHER_MEMBER})*\}\s*$`);
-export const EDGE_BYTES = 256;
-
-/**
- * What the two ends of an unreadable or oversized frame reveal, so that the request it concerns fails at once rather
- * than waiting for its timeout.
- */
-export function salvage(head: Buffer, tail: Buffer = head): { id: Json | undefined; hasMethod: boolean } {
-  const first = head.toString("utf8", 0, EDGE_BYTES);
-  const last = tail.subarray(-EDGE_BYTES).toString();
-  const hasMethod = /^\s*\{[^{[]*"(?:method|params)"\s*:/.test(first);
-  try {
-    return { id: Json.scan(Buffer.from((ID_FIRST.exec(first) ?? ID_LAST.exec(last))?.[1] ?? "")), hasMethod };
-  } catch {
-    return { id: undefined, hasMethod };
-  }
 }
 
 export function request(id: number, method: string, params: Fragment): Fragment {

@@ -1,5 +1,6 @@
+import { edgesOf, salvage } from "../protocol/edges.ts";
 import { Json } from "../protocol/json.ts";
-import { EDGE_BYTES, ownId, salvage } from "../protocol/message.ts";
+import { ownId } from "../protocol/message.ts";
 import {
   inTurns,
   joined,
@@ -87,7 +88,6 @@ export class FrameReader {
 
 /** The request that a frame answers, if its two ends show it to be one answer and nothing else. */
 function answeredId(pieces: Pieces): number | undefined {
-  const head = Buffer.concat(pieces, Math.min(EDGE_BYTES, sizeOf(pieces)));
-  const { id, hasMethod } = salvage(head, Buffer.concat(pieces.slice(-2).map((piece) => piece.subarray(-EDGE_BYTES))));
+  const { id, hasMethod } = salvage(edgesOf(pieces));
   return id && !hasMethod ? ownId(id) : undefined;
 }

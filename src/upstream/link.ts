@@ -1,5 +1,6 @@
 import pTimeout from "p-timeout";
 import type { Call, Standpoint } from "../protocol/call.ts";
+import { type Clues, type Edges, edgesOf, salvage } from "../protocol/edges.ts";
 import { GatewayError, messageOf } from "../protocol/errors.ts";
 import type { Json } from "../protocol/json.ts";
 import {
@@ -10,7 +11,6 @@ import {
   type Request,
   readMessage,
   request,
-  salvage,
 } from "../protocol/message.ts";
 import { fail, failed, type Outcome } from "../protocol/outcome.ts";
 import type { Pieces } from "../protocol/pieces.ts";
@@ -72,7 +72,7 @@ export class Link implements Receiver {
         if (frame.isArray) for (const item of frame.items) this.receive(item, via);
         else this.receive(frame, via);
       },
-      unreadable: (bytes, via, error) => this.skip(bytes, salvage(bytes), via, error),
+      unreadable: (bytes, via, error) => this.skip(bytes, salvage(edgesOf([bytes])), via, error),
     });
     this.transport = open(this);
     context.track(this);
@@ -159,11 +159,11 @@ export class Link implements Receiver {
     this.frames.onceRead(action, via);
   }
 
-  oversized(head: Buffer, tail: Buffer, via?: Exchange): void {
+  oversized(edges: Edges, via?: Exchange): void {
     this.frames.catchUp(via);
     const limit = `limits.resultSize (${this.context.limits.resultSize} bytes)`;
     log.warn(`Skipped a message larger than ${limit}.`, { server: this.name });
-    this.failReply(salvage(head, tail), via, `sent a reply larger than ${limit}.`);
+    this.failReply(salvage(edges), via, `sent a reply larger than ${limit}.`);
   }
 
   closed(reason: GatewayError): void {
@@ -204,7 +204,7 @@ export class Link implements Receiver {
     }
   }
 
-  private skip(bytes: Buffer, clues: ReturnType<typeof salvage>, via: Exchange | undefined, error: unknown): void {
+  private skip(bytes: Buffer, clues: Clues, via: Exchange | undefined, error: unknown): void {
     this.lastJunk = excerpt(this.context.scrub(bytes.toString("utf8", 0, 16384)));
     log.warn("Skipped output that is not a JSON-RPC message.", { server: this.name, output: this.lastJunk });
     this.failReply(clues, via, `sent a reply that cannot be read. ${messageOf(error)}`);
@@ -235,7 +235,7 @@ export class Link implements Receiver {
     return id && this.pending.get(ownId(id));
   }
 
-  private failReply({ id, hasMethod }: ReturnType<typeof salvage>, via: Exchange | undefined, what: string): void {
+  private failReply({ id, hasMethod }: Clues, via: Exchange | undefined, what: string): void {
     const exchange = hasMethod ? undefined : (via ?? this.exchangeOf(id));
     if (!exchange) return;
     exchange.hangUp?.();

@@ -1,5 +1,6 @@
 import type { Limits, ServerConfig } from "../config/types.ts";
 import type { Call } from "../protocol/call.ts";
+import type { Edges } from "../protocol/edges.ts";
 import type { GatewayError } from "../protocol/errors.ts";
 import type { Json } from "../protocol/json.ts";
 import type { Outcome } from "../protocol/outcome.ts";
@@ -50,7 +51,7 @@ export interface Receiver {
   frame(pieces: Pieces, via?: Exchange): void;
   /** Acts once `settled` tells whether the frames on the request's stream held its answer. A large one takes a while. */
   onceRead(via: Exchange, action: () => void): void;
-  oversized(head: Buffer, tail: Buffer, via?: Exchange): void;
+  oversized(edges: Edges, via?: Exchange): void;
   /** Ends one request without an answer from the server. */
   settle(exchange: Exchange, outcome: Outcome): void;
   /** New requests need a new connection, though those under way may still finish. */

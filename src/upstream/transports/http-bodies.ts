@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { createParser } from "eventsource-parser";
-import { EDGE_BYTES } from "../../protocol/message.ts";
-import type { Pieces } from "../../protocol/pieces.ts";
+import { type Edges, edgesOf, NO_EDGES } from "../../protocol/edges.ts";
+import { type Pieces, sizeOf } from "../../protocol/pieces.ts";
+import { eventParser } from "./event-parser.ts";
 import type { BodySink } from "./http-client.ts";
 
 export function isEventStream(status: number, headers: IncomingHttpHeaders): boolean {
@@ -31,55 +31,57 @@ export interface StreamPosition {
 }
 
 export interface EventSink {
-  event(name: string, data: Buffer): void;
+  event(name: string, data: Pieces): void;
   /** An event is past the limit. If its end has yet to come, `tail` is empty, and this is called again when it does. */
-  oversized(head: Buffer, tail: Buffer): void;
+  oversized(edges: Edges): void;
   end(): void;
 }
 
 /** Room for an event's field names, id and line breaks, which do not count against its size. */
 const FRAMING_BYTES = 1024;
+const BLANK_LINE = Buffer.from("\n\n");
 
-/** Reads server-sent events. Latin-1 maps each byte to one character and back, so the data keeps its exact bytes. */
+/** Reads server-sent events of at most `limit` bytes each. */
 export function eventStream(limit: number, position: StreamPosition, sink: EventSink): BodySink {
   let unfinished = 0;
   /** The two ends of an oversized event that is being dropped as it arrives. */
-  let dropping: { head: string; tail: string } | undefined;
-  const oversized = (head: string, tail: string): void =>
-    sink.oversized(Buffer.from(head.slice(0, EDGE_BYTES), "latin1"), Buffer.from(tail.slice(-EDGE_BYTES), "latin1"));
-  const parser = createParser({
-    onEvent({ id, event, data }) {
+  let dropping: Edges | undefined;
+  const feed = eventParser(
+    ({ id, name, data }) => {
       unfinished = 0;
       if (id) position.lastEventId = id;
-      if (dropping) dropping.head = data.slice(0, EDGE_BYTES);
-      else if (data.length > limit) oversized(data, data);
-      else if (data) sink.event(event || "message", Buffer.from(data, "latin1"));
+      const size = sizeOf(data);
+      if (dropping) dropping.head = edgesOf(data).head;
+      else if (size > limit) sink.oversized(edgesOf(data));
+      else if (size > 0) sink.event(name, data);
     },
-    onRetry(retryMs) {
+    (retryMs) => {
       position.retryMs = retryMs;
     },
-  });
+  );
+
+  /** Returns what follows the oversized event's end, once that has come. */
+  function drop({ head, tail }: Edges, chunk: Buffer): Buffer | undefined {
+    const bytes = Buffer.concat([tail, chunk]);
+    const end = bytes.toString("latin1").search(/\n\r?\n|\r\r/);
+    dropping = end < 0 ? { head, tail: edgesOf([bytes]).tail } : undefined;
+    if (dropping) return undefined;
+    sink.oversized({ head, tail: edgesOf([bytes.subarray(0, end)]).tail });
+    return bytes.subarray(end);
+  }
+
   return {
-    push(chunk) {
-      let text = chunk.toString("latin1");
-      if (dropping) {
-        text = dropping.tail + text;
-        const end = text.search(/\n\r?\n|\r\r/);
-        dropping.tail = text.slice(-EDGE_BYTES);
-        if (end < 0) return;
-        oversized(dropping.head, text.slice(0, end));
-        dropping = undefined;
-        text = text.slice(end);
-      }
-      // Keep-alive comments end in a blank line too, and must not add up to an oversized event.
-      const blank = text.endsWith("\n\n") || text.endsWith("\r\n\r\n");
+    push(arrived) {
+      const chunk = dropping ? drop(dropping, arrived) : arrived;
+      if (!chunk) return;
       unfinished += chunk.length;
-      parser.feed(text);
-      if (blank) unfinished = 0;
+      feed(chunk);
+      // Keep-alive comments end in a blank line too, and must not add up to an oversized event.
+      if (/\n\r?\n$/.test(chunk.toString("latin1", chunk.length - 3))) unfinished = 0;
       if (unfinished <= limit + FRAMING_BYTES) return;
-      dropping = { head: "", tail: text.slice(-EDGE_BYTES) };
-      parser.feed("\n\n");
-      oversized(dropping.head, "");
+      dropping = { head: NO_EDGES.head, tail: edgesOf([chunk]).tail };
+      feed(BLANK_LINE);
+      sink.oversized({ head: dropping.head, tail: NO_EDGES.tail });
     },
     end: () => sink.end(),
   };

@@ -47,7 +47,7 @@ export class HttpPeer {
       : new GatewayError("crashed", `The connection to server "${name}" was lost.`, { diagnosis });
   }
 
-  statusFailure(status: number, body: Buffer): GatewayError {
+  statusFailure(status: number, body: Buffer = Buffer.alloc(0)): GatewayError {
     const { name } = this.context.config;
     if (status === 401 || status === 403) {
       const message = `Server "${name}" refused the gateway's credentials (HTTP ${status}).`;

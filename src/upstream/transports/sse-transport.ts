@@ -28,10 +28,10 @@ export class SseTransport implements Transport {
       receiver.closed(new GatewayError("crashed", `Server "${context.config.name}" ${what}.`));
     this.peer = peer;
     this.inbox = new Promise((found) => {
-      const event = (name: string, data: Buffer): void => {
-        if (name === "message") receiver.frame([data]);
+      const event = (name: string, data: Pieces): void => {
+        if (name === "message") receiver.frame(data);
         if (name !== "endpoint") return;
-        const url = URL.parse(data.toString(), peer.endpoint.origin + peer.endpoint.path);
+        const url = URL.parse(joined(data).toString(), peer.endpoint.origin + peer.endpoint.path);
         if (url?.origin === peer.endpoint.origin) found(endpointOf(url));
         else lost("named an address on another origin, to which its credentials will not be sent");
       };
@@ -45,11 +45,11 @@ export class SseTransport implements Transport {
                 {},
                 {
                   event,
-                  oversized: (head, tail) => receiver.oversized(head, tail),
+                  oversized: (edges) => receiver.oversized(edges),
                   end: () => lost("closed its event stream"),
                 },
               )
-            : { push() {}, end: () => receiver.closed(peer.statusFailure(status, Buffer.alloc(0))) },
+            : { push() {}, end: () => receiver.closed(peer.statusFailure(status)) },
         error: (error, unsent) => receiver.closed(peer.networkFailure(error, unsent)),
       });
     });

@@ -45,7 +45,7 @@ export class StdioTransport implements Transport {
 
     const frames = new LineSplitter(() => context.limits.resultSize, {
       line: (pieces) => receiver.frame(pieces),
-      oversized: (head, tail) => receiver.oversized(head, tail),
+      oversized: (edges) => receiver.oversized(edges),
     });
     const diagnostics = new LineSplitter(() => LONGEST_STDERR_LINE, {
       line: (pieces) => this.heard(joined(pieces).toString()),

@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import pTimeout from "p-timeout";
 import { LONGEST_TIMER } from "../../config/schema/values.ts";
 import type { HttpLaunch } from "../../config/types.ts";
+import { NO_EDGES } from "../../protocol/edges.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { Json } from "../../protocol/json.ts";
 import { type Response, readMessage } from "../../protocol/message.ts";
@@ -16,7 +17,6 @@ import { bodyOf, HttpPeer } from "./http-peer.ts";
 
 const POST_HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" };
 const SESSION = "mcp-session-id";
-const NOTHING = Buffer.alloc(0);
 const DEFAULT_RETRY_MS = 1000;
 /** How long a stream may stay open after its answer. Closing it at once would waste a connection that is about to be free. */
 const LINGER_MS = 2000;
@@ -65,10 +65,10 @@ export class StreamableTransport implements Transport {
     if (this.closing) return;
     const again = (): void => this.afterRetry(position, () => this.listen(position, true));
     const hangUp = this.openStream(position, {
-      event: (data) => this.receiver.frame([data]),
+      event: (data) => this.receiver.frame(data),
       oversized: () => {
         hangUp();
-        this.receiver.oversized(NOTHING, NOTHING);
+        this.receiver.oversized(NO_EDGES);
         this.afterRetry(position, () => this.listen({}, true));
       },
       ended: again,
@@ -99,13 +99,13 @@ export class StreamableTransport implements Transport {
     const { receiver, peer } = this;
     const session = headers[SESSION];
     if (this.negotiating && status === 200 && typeof session === "string") peer.headers[SESSION] = session;
-    const oversized = (): void => receiver.oversized(NOTHING, NOTHING, exchange);
+    const oversized = (): void => receiver.oversized(NO_EDGES, exchange);
     const limit = this.context.limits.resultSize;
     if (isEventStream(status, headers)) {
       let linger: NodeJS.Timeout | undefined;
       return eventStream(limit, position, {
         event: (name, data) => {
-          if (name === "message") receiver.frame([data], exchange);
+          if (name === "message") receiver.frame(data, exchange);
           receiver.onceRead(exchange, () => {
             if (exchange.settled) linger ??= setTimeout(() => exchange.hangUp?.(), LINGER_MS).unref();
           });
@@ -153,10 +153,10 @@ export class StreamableTransport implements Transport {
       if (exchange.settled) return;
       const hangUp = this.openStream(position, {
         event: (data) => {
-          this.receiver.frame([data], exchange);
+          this.receiver.frame(data, exchange);
           this.receiver.onceRead(exchange, () => exchange.settled && hangUp());
         },
-        oversized: () => this.receiver.oversized(NOTHING, NOTHING, exchange),
+        oversized: () => this.receiver.oversized(NO_EDGES, exchange),
         ended: () => this.resumeOrFail(exchange, position),
         refused: giveUp,
       });
@@ -179,7 +179,7 @@ export class StreamableTransport implements Transport {
               oversized: reader.oversized,
               end: reader.ended,
             })
-          : { push() {}, end: () => reader.refused(this.peer.statusFailure(status, NOTHING)) },
+          : { push() {}, end: () => reader.refused(this.peer.statusFailure(status)) },
       error: (error, unsent) =>
         unsent || error instanceof GatewayError
           ? reader.refused(this.peer.networkFailure(error, true))
@@ -209,7 +209,7 @@ export class StreamableTransport implements Transport {
 }
 
 interface StreamReader {
-  event(data: Buffer): void;
+  event(data: Pieces): void;
   oversized(): void;
   ended(): void;
   refused(failure: GatewayError): void;

@@ -1,0 +1,42 @@
+import { Json } from "./json.ts";
+import { type Pieces, sizeOf } from "./pieces.ts";
+
+/** The two ends of a frame that is too large to keep, or to read at once. */
+export interface Edges {
+  head: Buffer;
+  tail: Buffer;
+}
+
+/** What a frame is about, as far as can be told without reading it. */
+export interface Clues {
+  id: Json | undefined;
+  hasMethod: boolean;
+}
+
+const EDGE_BYTES = 256;
+const SCALAR = String.raw`(?:"(?:[^"\\]|\\.)*"|-?\d+)`;
+const OTHER_MEMBER = String.raw`\s*"(?:jsonrpc|method)"\s*:\s*${SCALAR}\s*`;
+const ID_FIRST = new RegExp(String.raw`^\s*\{(?:${OTHER_MEMBER},)*\s*"id"\s*:\s*(${SCALAR})\s*,`);
+const ID_LAST = new RegExp(String.raw`,\s*"id"\s*:\s*(${SCALAR})\s*(?:,${OTHER_MEMBER})*\}\s*$`);
+
+export const NO_EDGES: Readonly<Edges> = edgesOf([]);
+
+/** Copies, which do not keep the frame in memory. */
+export function edgesOf(pieces: Pieces): Edges {
+  const last = pieces.slice(-EDGE_BYTES).map((piece) => piece.subarray(-EDGE_BYTES));
+  return {
+    head: Buffer.concat(pieces, Math.min(EDGE_BYTES, sizeOf(pieces))),
+    tail: Buffer.concat(last).subarray(-EDGE_BYTES),
+  };
+}
+
+/** Lets the request that an unreadable or oversized frame concerns fail at once, rather than wait for its timeout. */
+export function salvage({ head, tail }: Edges): Clues {
+  const [first, last] = [head.toString(), tail.toString()];
+  const hasMethod = /^\s*\{[^{[]*"(?:method|params)"\s*:/.test(first);
+  try {
+    return { id: Json.scan(Buffer.from((ID_FIRST.exec(first) ?? ID_LAST.exec(last))?.[1] ?? "")), hasMethod };
+  } catch {
+    return { id: undefined, hasMethod };
+  }
+}
