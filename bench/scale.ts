@@ -7,7 +7,7 @@ import { Command } from "commander";
 import type { Connection } from "./client/connection.ts";
 import { ask, dial, greet, handshake, largeCall, latency, repeat, untilListed, work } from "./client/requests.ts";
 import { stdioConnection } from "./client/stdio.ts";
-import type { Peer } from "./launch.ts";
+import { type Peer, program } from "./launch.ts";
 import { positive } from "./options.ts";
 import type { Json } from "./protocol.ts";
 import { columns, hardware, ms } from "./report.ts";
@@ -145,8 +145,8 @@ async function drain(gateway: Peer, bytes: number): Promise<void> {
   ok(received > bytes, `Only ${received} of ${bytes} bytes came.`);
 }
 
-async function besideLargeResults(rig: Rig, title: string, policy: Json): Promise<void> {
-  const gateway = await rig.start("http", { servers: named(2, obliging("legacy")), policy });
+async function besideLargeResults(rig: Rig, title: string, s0: Json, policy: Json = {}): Promise<void> {
+  const gateway = await rig.start("http", { servers: { s0, s1: obliging("legacy") }, policy });
   const other = dial(gateway);
   await greet(dial(gateway));
   await drain(gateway, scaled(1e6));
@@ -171,6 +171,10 @@ console.log(hardware());
 await Rig.run(async (rig) => {
   await tenfold(rig, `With ${TOOLS_EACH} tools each`, "servers", scaled(10), manyServers);
   await tenfold(rig, "For each caller", "callers", scaled(100), manyCallers);
-  await besideLargeResults(rig, "Result passing", {});
-  await besideLargeResults(rig, "Result being redacted", { redactResults: ["secrets", { pattern: "EMP-\\d{6}" }] });
+  await besideLargeResults(rig, "Result passing", obliging("legacy"));
+  const { port } = await rig.launcher.launch("http", [program("obliging-server"), "legacy"]);
+  await besideLargeResults(rig, "Result in an event stream", { url: `http://127.0.0.1:${port}/mcp` });
+  await besideLargeResults(rig, "Result being redacted", obliging("legacy"), {
+    redactResults: ["secrets", { pattern: "EMP-\\d{6}" }],
+  });
 });

@@ -65,6 +65,7 @@ export const workloads = {
     return { ...small, title: "100 progress notifications", concurrency: 1, params, progress: 100, streamed: true };
   },
   events: (): Workload => ({ ...workloads.small(), title: "Small call, as an event stream", streamed: true }),
+  "long-event": (): Workload => ({ ...workloads.text(), title: "1 MB text, as an event stream", streamed: true }),
 };
 export type WorkloadName = keyof typeof workloads;
 

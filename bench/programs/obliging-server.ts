@@ -1,6 +1,9 @@
-// A stdio server whose one tool does as its arguments say. Usage: obliging-server.js ERA [JOURNAL]
-// With TOOLS in its environment it lists that many, and announces changes.
+// A server whose one tool does as its arguments say. Usage: obliging-server.js ERA [JOURNAL] [--port N]
+// With TOOLS in its environment it lists that many, and announces changes on stdio. Over HTTP it answers with events.
 import { appendFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { buffer } from "node:stream/consumers";
+import { parseArgs } from "node:util";
 import { onLines } from "../lines.ts";
 import { type Era, type Json, versions } from "../protocol.ts";
 import { tool } from "../workloads.ts";
@@ -14,7 +17,10 @@ export interface Work {
   grow?: boolean;
 }
 
-const [era, journal] = process.argv.slice(2) as [Era, string | undefined];
+type Send = (message: string) => void;
+
+const { values, positionals } = parseArgs({ options: { port: { type: "string" } }, allowPositionals: true });
+const [era, journal] = positionals as [Era, string | undefined];
 const count = Number(process.env.TOOLS ?? 1);
 const tools = [
   { name: "work", inputSchema: { type: "object" } },
@@ -28,27 +34,38 @@ const results: Record<string, Json> = {
   "tools/list": { tools },
 };
 
-function reply(id: unknown, result: Json | undefined): void {
+function reply(send: Send, id: unknown, result: Json | undefined): void {
   const body = result
     ? { result: era === "modern" ? { resultType: "complete", ...result } : result }
     : { error: { code: -32601, message: "Method not found" } };
-  process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", id, ...body })}\n`);
+  send(JSON.stringify({ jsonrpc: "2.0", id, ...body }));
 }
 
-function work(id: unknown, { tag = "", millis = 0, bytes = 0, grow }: Work): void {
+function work(send: Send, id: unknown, { tag = "", millis = 0, bytes = 0, grow }: Work): void {
   if (grow) {
     tools.push(tool(tools.length));
-    process.stdout.write('{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}\n');
+    send('{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}');
   }
   if (journal) appendFileSync(journal, `${tag}\n`);
   const finish = (): void =>
-    reply(id, { content: [{ type: "text", text: `${tag} ${process.pid} ${"x".repeat(bytes)}` }] });
+    reply(send, id, { content: [{ type: "text", text: `${tag} ${process.pid} ${"x".repeat(bytes)}` }] });
   if (millis > 0) setTimeout(finish, millis);
   else finish();
 }
 
-onLines(process.stdin, (line) => {
-  const { id, method, params } = JSON.parse(line.toString());
-  if (method === "tools/call") work(id, params.arguments);
-  else if (id !== undefined) reply(id, results[method]);
-});
+/** Returns whether the message gets an answer. */
+function receive(message: Buffer, send: Send): boolean {
+  const { id, method, params } = JSON.parse(message.toString());
+  if (method === "tools/call") work(send, id, params.arguments);
+  else if (id !== undefined) reply(send, id, results[method]);
+  return id !== undefined;
+}
+
+if (values.port) {
+  createServer(async (request, response) => {
+    if (request.method !== "POST") return void response.writeHead(request.url === "/readyz" ? 200 : 405).end();
+    const send: Send = (message) =>
+      response.writeHead(200, { "content-type": "text/event-stream" }).end(`data: ${message}\n\n`);
+    if (!receive(await buffer(request), send)) response.writeHead(202).end();
+  }).listen(Number(values.port), "127.0.0.1");
+} else onLines(process.stdin, (line) => receive(line, (message) => process.stdout.write(`${message}\n`)));
