@@ -9,6 +9,7 @@ import {
   eras,
   initializeRequest,
   post,
+  readText,
   round,
   rpc,
   Sandbox,
@@ -76,6 +77,19 @@ describe.each(eras)("a profile, with a %s client", (era) => {
     await eventually(() => peer.list("tools")).toEqual([]);
     await expect(peer.call("b__write", {})).rejects.toThrow("Unknown tool");
   });
+});
+
+test("reading a resource does not start a server outside the profile", async () => {
+  const [inside, outside] = [scripted({ resources: ["a://one"] }), scripted({ resources: ["b://one"] })];
+  const servers = { a: inside.entry, b: { ...outside.entry, start: "lazy" } };
+  const client = await stdio({ servers, profiles: { p: { resources: ["a/*"] } } }, [
+    "stdio",
+    "--profile",
+    "p",
+  ]).connect();
+  expect(await readText(client, "a://one")).toBe("scripted:a://one");
+  await expect(readText(client, "b://one")).rejects.toThrow();
+  expect(outside.received()).toEqual([]);
 });
 
 test("an unknown profile is a 404, but only to a caller who is let in", async () => {

@@ -25,7 +25,7 @@ const CAPABILITIES = {
  * this machine. Every later handshake has their word from the cache, and waits for nothing.
  */
 export async function describe(view: View, limits: Limits): Promise<Description> {
-  const instances = [...view.instances.values()];
+  const instances = [...view.instances.values()].filter(({ server }) => view.reveals(server.config.name));
   const unmet = instances.filter(({ server, prospectus }) => !server.greeting && !prospectus.triedBefore);
   await Promise.all(
     unmet.map((instance) => {
@@ -38,7 +38,7 @@ export async function describe(view: View, limits: Limits): Promise<Description>
   return {
     capabilities: {
       ...CAPABILITIES,
-      ...optionalCapabilities(instances.filter(({ server }) => view.reveals(server.config.name))),
+      ...optionalCapabilities(instances),
     },
     instructions: parts.join("\n\n") || undefined,
   };
@@ -57,7 +57,6 @@ function optionalCapabilities(instances: readonly Instance[]): Partial<Descripti
 
 function instructionsOf(view: View, { server, offer }: Instance): string | undefined {
   const { name, description } = server.config;
-  if (!view.reveals(name)) return undefined;
   const own = (offer.greeting ?? server.greeting)?.instructions;
   const held = own && view.snapshot.lock?.holdsInstructions(server.config, own);
   const text = [description, !held && own].filter(Boolean).join("\n\n");

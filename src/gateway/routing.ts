@@ -1,7 +1,7 @@
 import type { Route } from "../catalog/route.ts";
-import { isApp } from "../catalog/uris.ts";
+import { isApp, unqualify } from "../catalog/uris.ts";
 import { GatewayError } from "../protocol/errors.ts";
-import type { Feature } from "../protocol/lists.ts";
+import type { Feature, ListKind } from "../protocol/lists.ts";
 import { notFound } from "./not-found.ts";
 import type { View } from "./view.ts";
 
@@ -54,16 +54,15 @@ function findAppTool(view: View, name: string): Route | undefined {
 }
 
 async function findResource(view: View, exposed: string): Promise<Found> {
-  await Promise.all([
-    ...view.awaiting("resources"),
-    ...view.awaiting("resourceTemplates"),
-    ...(isApp(exposed) ? view.awaiting("tools") : []),
-  ]);
+  const taken = view.taken("resources");
+  const kinds: ListKind[] = ["resources", "resourceTemplates", ...(isApp(exposed) ? (["tools"] as const) : [])];
+  // A URI that names its server is routed by no list.
+  const named = view.instances.has(unqualify(exposed)?.server ?? "");
+  if (!named) await Promise.all(kinds.flatMap((kind) => view.awaiting(kind, taken)));
   const found = view.resources.route(exposed);
   if (found) return found;
   // It may be new on a server that does not announce changes.
-  for (const { offer } of view.instances.values()) offer.revalidate("resources");
-  await Promise.all(view.awaiting("resources"));
+  await view.refresh("resources");
   return view.resources.route(exposed) ?? notFound("resources", exposed, "unknown");
 }
 

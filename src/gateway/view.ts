@@ -31,6 +31,8 @@ export class View implements Viewer {
   builtIns!: ReadonlyMap<string, Json>;
   /** Whether it has been used since the last sweep. */
   used = true;
+  /** While a call waits, for a list, a person or its server, the view must go on following reloads. */
+  openCalls = 0;
   private readonly shownTables: Partial<Record<ListKind, Table>> = {};
   /** The results of list requests, as last served. */
   private readonly results: Partial<Record<ListKind, Json>> = {};
@@ -114,18 +116,26 @@ export class View implements Viewer {
     return this.tables[kind];
   }
 
-  /** What to wait for before a list is as complete as it will soon get. */
-  awaiting(kind: ListKind): Promise<unknown>[] {
-    return [...this.instances.values()]
-      .map((instance) => instance.awaiting(kind, true))
-      .filter((wait) => wait !== undefined);
+  /** The instances that the profile takes a feature from. The others are not started for it, and keep nobody waiting. */
+  taken(feature: Feature): Instance[] {
+    return [...this.instances.values()].filter(({ server }) => this.profile.takes(server.config.name, feature));
   }
 
-  /** Fetches again what may be stale, and waits for it. A server outside the profile keeps nobody waiting. */
+  /** What to wait for before a list is as complete as it will soon get. */
+  awaiting(kind: ListKind, among: Iterable<Instance> = this.instances.values()): Promise<unknown>[] {
+    return [...among].flatMap((instance) => instance.awaiting(kind, true) ?? []);
+  }
+
+  /** Fetches again what may be stale, and waits for it. */
   async refresh(kind: ListKind): Promise<void> {
-    const taken = [...this.instances].filter(([name]) => this.profile.takes(name, LISTS[kind].feature));
-    for (const [, { offer }] of taken) offer.revalidate(kind);
-    await Promise.all(taken.map(([, instance]) => instance.awaiting(kind, true)));
+    const taken = this.taken(LISTS[kind].feature);
+    for (const { offer } of taken) offer.revalidate(kind);
+    await this.keptFor(Promise.all(this.awaiting(kind, taken)));
+  }
+
+  keptFor<T>(wait: Promise<T>): Promise<T> {
+    this.openCalls++;
+    return wait.finally(() => this.openCalls--);
   }
 
   /** A merged list is as fresh as its stalest part, and as private as its most private. */

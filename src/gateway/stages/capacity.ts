@@ -30,9 +30,11 @@ export function limitLoad(load: Load, limits: Limits): Stage {
     if (own.calls >= limits.callsPerCaller) return full("callsPerCaller");
     load.total++;
     own.calls++;
+    call.view.openCalls++;
     const outcome = await next(call);
     load.total--;
     own.calls--;
+    call.view.openCalls--;
     return outcome;
   };
 }
