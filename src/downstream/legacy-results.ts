@@ -12,7 +12,7 @@ export function legacyResult(call: Call, given: Json, version: string): Json {
     legacyLists.set(given, list);
     return list;
   }
-  const result = given.get("resultType") ? fromModern(call, given) : given;
+  const result = given.get("resultType") ? fromModern(call, given) : asListed(call, given);
   if (version >= "2025-06-18") return result;
   const readable = (block: Json): Fragment => readableBlock(block, version);
   return withItems(withItems(result, "content", readable), "messages", (message) => {
@@ -24,17 +24,24 @@ export function legacyResult(call: Call, given: Json, version: string): Json {
 
 function fromModern(call: Call, result: Json): Json {
   const meta = result.get("_meta");
-  const structured = result.get("structuredContent");
-  const wrap = structured && (!structured.isObject || needsWrapping(call.definition?.get("outputSchema")));
-  return amend(result, {
+  const isBare = result.get("structuredContent")?.isObject === false;
+  return amend(isBare ? wrapped(result) : asListed(call, result), {
     resultType: undefined,
     ttlMs: undefined,
     cacheScope: undefined,
     _meta: meta?.members.some(({ key }) => key !== META.serverInfo)
       ? withMembers(meta, { [META.serverInfo]: undefined })
       : undefined,
-    structuredContent: wrap ? ['{"result":', structured, "}"] : structured,
   });
+}
+
+/** Structured output must match the schema that the client was shown, whichever era its server is of. */
+function asListed({ definition }: Call, result: Json): Json {
+  return result.get("structuredContent") && needsWrapping(definition?.get("outputSchema")) ? wrapped(result) : result;
+}
+
+function wrapped(result: Json): Json {
+  return amend(result, { structuredContent: withMembers(undefined, { result: result.get("structuredContent") }) });
 }
 
 /** Legacy structured output is always an object, so any other goes under the key `result`. */
