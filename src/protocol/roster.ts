@@ -34,6 +34,14 @@ export class Roster<T> implements Iterable<T> {
     return true;
   }
 
+  /** The oldest that passes the test. Unlike iterating, it copies and sorts nothing. */
+  find(test: (item: T) => unknown): T | undefined {
+    let oldest = Number.POSITIVE_INFINITY;
+    for (const ticket of this.tickets)
+      if (ticket !== 0 && ticket < oldest && test(this.get(ticket) as T)) oldest = ticket;
+    return this.get(oldest);
+  }
+
   /** A snapshot, oldest first. */
   [Symbol.iterator](): Iterator<T> {
     const tickets = this.tickets.filter((ticket) => ticket !== 0).sort((a, b) => a - b);

@@ -1,7 +1,8 @@
-import type { Call } from "../protocol/call.ts";
+import { Call } from "../protocol/call.ts";
 import type { Json } from "../protocol/json.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import { RecentMap } from "../protocol/recent-map.ts";
+import { amend, withMembers } from "../protocol/splice.ts";
 import { createdTask, taskIdIn } from "../protocol/tasks.ts";
 
 const MOST_KEPT = 1000;
@@ -12,7 +13,7 @@ export class LegacyTasks {
 
   note(call: Call, progressToken: number, outcome: Outcome): Outcome {
     const id = outcome.kind === "complete" ? createdTask(outcome.result)?.get("taskId")?.string : undefined;
-    if (id !== undefined) this.byId.set(id, { call, progressToken });
+    if (id !== undefined) this.byId.set(id, { call: withoutArguments(call), progressToken });
     return outcome;
   }
 
@@ -23,4 +24,9 @@ export class LegacyTasks {
     const id = taskIdIn(params);
     return id === undefined ? undefined : this.byId.get(id)?.call;
   }
+}
+
+/** The call itself would keep its whole request in memory. */
+function withoutArguments({ client, method, progressToken, channel }: Call): Call {
+  return new Call(client, method, amend(undefined, { _meta: withMembers(undefined, { progressToken }) }), 0, channel);
 }

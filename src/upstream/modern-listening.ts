@@ -62,6 +62,7 @@ export class ModernListening {
     void stream.outcome.then((outcome) => {
       // An error is the server's refusal to offer the stream; anything else is a break in it.
       if (outcome.kind !== "error") setTimeout(() => void this.relisten(topic, stream), RELISTEN_MS).unref();
+      else if (this.streams.get(topic) === stream) this.streams.delete(topic);
     });
     const acknowledged = new Promise<Outcome>((resolve) => this.acknowledgements.set(stream.id, () => resolve(DONE)));
     const outcome = await pTimeout(Promise.race([acknowledged, stream.outcome]), {

@@ -38,6 +38,7 @@ export class Offer {
   private ownGreeting: Greeting | undefined;
   private readonly own: Partial<Record<ListKind, List>> = {};
   private readonly fetches = new Map<ListKind, Fetch>();
+  private readonly retries: Partial<Record<ListKind, NodeJS.Timeout>> = {};
 
   constructor(private readonly owner: OfferOwner) {}
 
@@ -108,6 +109,7 @@ export class Offer {
   }
 
   private begin(connection: Connection, kind: ListKind, delayMs: number): void {
+    clearTimeout(this.retries[kind]);
     const fetch: Fetch = { again: false, done: Promise.resolve() };
     fetch.done = (async () => {
       if (delayMs) await new Promise((resolve) => setTimeout(resolve, delayMs));
@@ -130,7 +132,8 @@ export class Offer {
       if (connection.link.closedBy) return;
       this.failures[kind] = error;
       log.warn(`Cannot fetch ${LISTS[kind].method}: ${messageOf(error)}`, { server: server.config.name });
-      setTimeout(() => this.connection === connection && this.refresh(kind), RETRY_MS).unref();
+      if (this.connection !== connection) return;
+      this.retries[kind] = setTimeout(() => this.connection === connection && this.refresh(kind), RETRY_MS).unref();
     }
   }
 

@@ -23,7 +23,8 @@ export class Subscriptions {
     subscription.subscribers.add(subscriber);
     const outcome = await subscription.accepted;
     if (outcome.kind === "complete") return DONE;
-    this.remove(undefined, uri, subscriber);
+    // Unless the server itself refused, it may have the subscription, or its connection may go on trying for it.
+    this.remove(outcome.kind === "error" ? undefined : connection, uri, subscriber);
     return outcome;
   }
 
