@@ -17,6 +17,8 @@ import { bodyOf, HttpPeer } from "./http-peer.ts";
 
 const POST_HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" };
 const SESSION = "mcp-session-id";
+/** The codes with which the SDKs' transports refuse a request that no handler has seen. */
+const TRANSPORT_CODES = [-32000, -32001, -32600];
 const DEFAULT_RETRY_MS = 1000;
 /** How long a stream may stay open after its answer. Closing it at once would waste a connection that is about to be free. */
 const LINGER_MS = 2000;
@@ -128,9 +130,9 @@ export class StreamableTransport implements Transport {
 
   private refusal(status: number, body: Buffer): Outcome {
     const failure = this.peer.statusFailure(status, body);
-    // The specification says 404; servers that follow the SDK's examples say 400.
-    const forgotten = status === 404 || (status === 400 && /session/i.test(body.toString("utf8", 0, 1024)));
     const own = status === 400 || status === 404 ? ownError(body) : undefined;
+    // The specification says 404; servers that follow the SDK's examples say 400.
+    const forgotten = status === 404 || (status === 400 && isAboutSession(body, own));
     const inSession = this.peer.headers[SESSION] !== undefined;
     if ((forgotten && inSession) || (!this.negotiating && own && changedEra(own, inSession))) {
       failure.details.unsent = true;
@@ -213,6 +215,12 @@ interface StreamReader {
   oversized(): void;
   ended(): void;
   refused(failure: GatewayError): void;
+}
+
+/** A request's own error may mention a session too, such as an argument of that name. */
+function isAboutSession(body: Buffer, own: Response | undefined): boolean {
+  const fromHandler = own?.id && !TRANSPORT_CODES.includes(errorCode(own.answer) ?? 0);
+  return !fromHandler && /session/i.test(body.toString("utf8", 0, 1024));
 }
 
 /** Whether the server turned down the revision that it once agreed to. A legacy one does so without reading the id. */
