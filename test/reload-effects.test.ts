@@ -1,6 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
+import { asksForever, caller, waiting } from "./support/approvals.ts";
 import {
   answering,
   call,
@@ -13,7 +15,9 @@ import {
   scripted,
   serve,
   start,
+  stdio,
   temporaryFolder,
+  textOf,
   toolNames,
   transports,
 } from "./support/index.ts";
@@ -115,6 +119,46 @@ describe.each(transports)("over %s, a reload", (transport) => {
     await client.unsubscribeResource({ uri: "note://a" });
     await eventually(ended).toEqual(["note://b", "note://a"]);
   });
+});
+
+test("a call that waits for an admin while its caller is idle still meets a reload's rules", async () => {
+  const { entry, received } = scripted({ tools: ["denied", "allowed"] });
+  const approve = { name: "sign-off", effect: "approve", tools: ["s/*"] };
+  const config = (...rules: object[]) => ({
+    servers: { s: entry },
+    policy: { rules },
+    limits: { instanceIdle: "100ms" },
+  });
+  const gateway = await serve(config(approve));
+  const answers = Promise.all(["s__denied", "s__allowed"].map((name) => round(gateway, "tools/call", { name })));
+  const approvals = await waiting(gateway.sandbox, 2);
+  await eventually(() => received().some(({ pid }) => isRunning(pid))).toBe(false);
+  // Several sweeps, of which the second could forget the caller.
+  await delay(100);
+  await reconfigure(gateway.sandbox, config(approve, { name: "no", effect: "deny", tools: ["s/denied"] }));
+  await Promise.all(approvals.map(({ id }) => gateway.sandbox.run("approvals", "approve", id)));
+  const [denied, allowed] = await answers;
+  expect(denied?.error?.message).toContain("Unknown tool");
+  expect(textOf(allowed?.result)).toBe("scripted:allowed");
+});
+
+test.each([
+  ["restarted by a reload finishes on the old process", "limits.rounds", 2],
+  ["killed does not start over", "The outcome is unknown", 1],
+])("between two rounds, a call to a modern server that is %s", async (title, told, rounds) => {
+  const { entry, received } = scripted({ modern: true, tools: [asksForever] });
+  const config = (env = {}) => ({ servers: { s: { ...entry, env } }, limits: { rounds: 1 } });
+  const gateway = stdio(config());
+  const answer = async () => {
+    const greetings = received("server/discover").length;
+    if (title.startsWith("killed")) process.kill(received("tools/call")[0]?.pid as number);
+    else await reconfigure(gateway.sandbox, config({ NEW: "1" }));
+    await eventually(() => received("server/discover").length).toBeGreaterThan(greetings);
+    return "accept" as const;
+  };
+  expect(await (await caller("legacy", gateway, { answer }))("s__asks")).toContain(told);
+  const calls = received("tools/call");
+  expect(calls.map(({ pid }) => pid)).toEqual(Array(rounds).fill(calls[0]?.pid));
 });
 
 const key = (name: string, groups: string[] = []) => ({ name, key: `${name}-key-4f9c2b7e81d6a3059e7b1c44`, groups });

@@ -50,6 +50,20 @@ describe.each([...upstreams, "sse"] as const)("a server on %s", (upstream) => {
   });
 });
 
+test("a record on stdout that happens to have a call's id does not fail the call", async () => {
+  const client = await stdio({ servers: { odd: await unruly() } }).connect();
+  const frames = ['{"id":$ID,"name":"row"}', '{"id":$ID,"total":NaN}', answer("done")];
+  expect(await callText(client, "odd__say", { frames })).toBe("done");
+});
+
+test("a legacy server's structured output matches the schema that a legacy client is shown", async () => {
+  const outputSchema = { anyOf: [{ type: "object", required: ["n"] }] };
+  const tool = { name: "union", outputSchema, does: { result: { content: [], structuredContent: { n: 1 } } } };
+  const client = await stdio({ servers: { s: scripted({ tools: [tool] }).entry } }).connect();
+  await client.listTools();
+  expect((await call(client, "s__union")).structuredContent).toEqual({ result: { n: 1 } });
+});
+
 test("a flood of log messages is rationed, and the call is still answered", async () => {
   const gateway = stdio({ servers: { odd: await unruly() }, limits: { notifications: 10 } });
   const flood = { name: "odd__flood", arguments: { count: 5000, method: "notifications/message" } };

@@ -18,8 +18,5 @@ export function receiveBatch(session: LegacySession, batch: readonly Incoming[],
       else reply.end(undefined, 202);
     },
   };
-  for (const message of batch) {
-    if (message.kind === "rejected") part.end(message.response);
-    else session.receive(message, part);
-  }
+  for (const message of batch) session.receive(message, part);
 }

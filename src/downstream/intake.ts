@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type { Limits } from "../config/types.ts";
-import { edgesOf, salvage } from "../protocol/edges.ts";
+import { type Clues, cluesIn, edgesOf, salvage } from "../protocol/edges.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { Json } from "../protocol/json.ts";
 import { errorResponse, type Message, readMessage } from "../protocol/message.ts";
@@ -11,6 +11,8 @@ import { excerpt, foldCase } from "../protocol/strings.ts";
 export interface Rejected {
   kind: "rejected";
   response: Fragment;
+  /** If it was meant to answer a question: that question, and why it stays unanswered. */
+  question?: { id: Json; error: GatewayError };
 }
 
 export type Incoming = Message | Rejected;
@@ -28,7 +30,7 @@ export function readFrame(frame: Buffer, { nesting, batchLength }: Limits): Inco
     const json = Json.scan(bytes, { nesting, batchLength, uniqueKeys: true });
     return json.items.length > 0 ? json.items.map(readOne) : readOne(json);
   } catch (thrown) {
-    return rejected(salvage(edgesOf([bytes])).id, thrown);
+    return rejected(salvage(edgesOf([bytes])), thrown);
   }
 }
 
@@ -45,8 +47,7 @@ function readOne(envelope: Json): Incoming {
     }
     return message;
   } catch (thrown) {
-    const id = envelope.get("id");
-    return rejected(id?.isString || id?.isNumber ? id : undefined, thrown);
+    return rejected(cluesIn(envelope), thrown);
   }
 }
 
@@ -58,6 +59,9 @@ function checkSpelling(object: Json | undefined): void {
   }
 }
 
-function rejected(id: Json | undefined, thrown: unknown): Rejected {
-  return { kind: "rejected", response: errorResponse(id, GatewayError.from(thrown)) };
+export function rejected({ id, kind }: Clues, thrown: unknown): Rejected {
+  const error = GatewayError.from(thrown);
+  if (kind !== "response" || !id) return { kind: "rejected", response: errorResponse(id, error) };
+  // The id is the gateway's own. Sent back, it would fail whichever of the client's requests has the same one.
+  return { kind: "rejected", response: errorResponse(undefined, error), question: { id, error } };
 }

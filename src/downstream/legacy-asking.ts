@@ -45,6 +45,11 @@ export class LegacyAsking {
     this.open.get(id?.number ?? 0)?.finish(answer);
   }
 
+  /** The client answered, but what it sent cannot be passed on. */
+  spoiled(id: Json, { message }: GatewayError): void {
+    this.open.get(id.number ?? 0)?.finish(new GatewayError("denied", `The client's answer was refused. ${message}`));
+  }
+
   progressed(progress: Json): void {
     this.open.get(progress.get("progressToken")?.number ?? 0)?.onProgress?.(progress);
   }

@@ -12,11 +12,12 @@ import {
 } from "../protocol/eras.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import type { Json } from "../protocol/json.ts";
-import { errorResponse, type Message, notification, type Request, resultResponse } from "../protocol/message.ts";
+import { errorResponse, notification, type Request, resultResponse } from "../protocol/message.ts";
 import type { Answer, Outcome } from "../protocol/outcome.ts";
 import type { Fragment } from "../protocol/splice.ts";
 import { excerpt } from "../protocol/strings.ts";
 import { asToolResult, explained } from "./failures.ts";
+import type { Incoming } from "./intake.ts";
 import { endInFailure } from "./last-resort.ts";
 import { LegacyAsking } from "./legacy-asking.ts";
 import { legacyResult } from "./legacy-results.ts";
@@ -71,7 +72,12 @@ export class LegacySession implements Client {
     return JSON.stringify({ protocolVersion: this.version, serverInfo: IDENTITY, ...description });
   }
 
-  receive(message: Message, reply: Reply): void {
+  receive(message: Incoming, reply: Reply): void {
+    if (message.kind === "rejected") {
+      if (message.question) this.asking?.spoiled(message.question.id, message.question.error);
+      reply.end(message.response, 400);
+      return;
+    }
     if (!this.initialized) {
       this.initialized = true;
       this.catchUp();

@@ -6,6 +6,8 @@ import { excerpt } from "../protocol/strings.ts";
 
 interface Open {
   id: Json;
+  /** The id as text, once a cancellation has needed it. */
+  key?: string;
   call: Pick<Call, "abort">;
 }
 
@@ -15,8 +17,12 @@ export class OpenCalls extends Roster<Open> {
   cancel(params: Json): void {
     const id = params.get("requestId");
     const reason = excerpt(params.get("reason")?.string ?? "The client cancelled the call.");
-    const same = (own: Json): boolean => (own.isString ? own.string === id?.string : own.text === id?.text);
-    for (const { call, id: own } of this) if (same(own)) call.abort(new GatewayError("cancelled", reason));
+    const wanted = id?.canonical;
+    const open = this.find((each) => {
+      each.key ??= each.id.canonical;
+      return each.key === wanted;
+    });
+    open?.call.abort(new GatewayError("cancelled", reason));
   }
 
   cancelAll(): void {

@@ -10,7 +10,7 @@ import { joined } from "../protocol/pieces.ts";
 import type { Fragment } from "../protocol/splice.ts";
 import { receiveBatch } from "./batch.ts";
 import type { FrontEnd } from "./front-end.ts";
-import { readFrame, tooLarge } from "./intake.ts";
+import { type Incoming, readFrame, rejected, tooLarge } from "./intake.ts";
 import { LegacySession } from "./legacy-session.ts";
 import { isModern } from "./modern-client.ts";
 import { serveModern } from "./modern-request.ts";
@@ -35,8 +35,8 @@ export class StdioFrontEnd implements FrontEnd {
   ) {
     this.writer = new LineWriter(output);
     const lines = new LineSplitter(() => gateway.config.limits.requestSize, {
-      line: (pieces) => this.frame(joined(pieces)),
-      oversized: (edges) => this.writer.send(errorResponse(salvage(edges).id, tooLarge(gateway.config.limits))),
+      line: (pieces) => this.take(readFrame(joined(pieces), gateway.config.limits)),
+      oversized: (edges) => this.take(rejected(salvage(edges), tooLarge(gateway.config.limits))),
     });
     input.on("data", (chunk: Buffer) => {
       lines.push(chunk);
@@ -77,14 +77,14 @@ export class StdioFrontEnd implements FrontEnd {
     this.modernCalls.cancelAll();
   }
 
-  private frame(bytes: Buffer): void {
-    const incoming = readFrame(bytes, this.gateway.config.limits);
+  private take(incoming: Incoming | Incoming[]): void {
     const reply = this.reply();
     if (Array.isArray(incoming)) {
       if (this.session) receiveBatch(this.session, incoming, reply);
       else reply.end(errorResponse(undefined, new GatewayError("invalid_request", "A batch needs initialize first.")));
-    } else if (incoming.kind === "rejected") reply.end(incoming.response);
-    else this.receive(incoming, reply);
+    } else if (incoming.kind !== "rejected") this.receive(incoming, reply);
+    else if (this.session) this.session.receive(incoming, reply);
+    else reply.end(incoming.response);
   }
 
   /** The era is read from each message: a client may probe as modern and then carry on as legacy. */

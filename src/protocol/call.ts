@@ -129,14 +129,18 @@ export class Call {
     this.onAbort?.(reason);
   }
 
-  /** Stops the call's clocks while a person is being asked. */
-  async pausedFor<T>(answer: Promise<T>): Promise<T> {
-    if (this.openQuestions++ === 0) this.pausedAt = performance.now();
+  /** Stops the clocks of calls while a person is being asked. */
+  static async pauseFor<T>(calls: readonly Call[], answer: Promise<T>): Promise<T> {
+    const asked = performance.now();
+    for (const call of calls) if (call.openQuestions++ === 0) call.pausedAt = asked;
     try {
       return await answer;
     } finally {
-      this.heardAt = performance.now();
-      if (--this.openQuestions === 0) this.pausedBefore += this.heardAt - this.pausedAt;
+      const answered = performance.now();
+      for (const call of calls) {
+        call.heardAt = answered;
+        if (--call.openQuestions === 0) call.pausedBefore += answered - call.pausedAt;
+      }
     }
   }
 

@@ -1,4 +1,5 @@
 import { Json } from "./json.ts";
+import { usableId } from "./message.ts";
 import { type Pieces, sizeOf } from "./pieces.ts";
 
 /** The two ends of a frame that is too large to keep, or to read at once. */
@@ -10,7 +11,8 @@ export interface Edges {
 /** What a frame is about, as far as can be told without reading it. */
 export interface Clues {
   id: Json | undefined;
-  hasMethod: boolean;
+  /** A `stray` one has none of JSON-RPC's members but an id, which any record may have. */
+  kind: "request" | "response" | "unclear" | "stray";
 }
 
 const EDGE_BYTES = 256;
@@ -33,10 +35,22 @@ export function edgesOf(pieces: Pieces): Edges {
 /** Lets the request that an unreadable or oversized frame concerns fail at once, rather than wait for its timeout. */
 export function salvage({ head, tail }: Edges): Clues {
   const [first, last] = [head.toString(), tail.toString()];
-  const hasMethod = /^\s*\{[^{[]*"(?:method|params)"\s*:/.test(first);
+  const outermost = /^\s*\{[^{[]*/.exec(first)?.[0] ?? "";
+  const kind = kindOf((key) => new RegExp(`"${key}"\\s*:`).test(outermost));
   try {
-    return { id: Json.scan(Buffer.from((ID_FIRST.exec(first) ?? ID_LAST.exec(last))?.[1] ?? "")), hasMethod };
+    return { id: Json.scan(Buffer.from((ID_FIRST.exec(first) ?? ID_LAST.exec(last))?.[1] ?? "")), kind };
   } catch {
-    return { id: undefined, hasMethod };
+    return { id: undefined, kind };
   }
+}
+
+/** For JSON that is no JSON-RPC message. */
+export function cluesIn(envelope: Json): Clues {
+  return { id: usableId(envelope.get("id")), kind: kindOf((key) => envelope.get(key) !== undefined) };
+}
+
+function kindOf(has: (key: string) => boolean): Clues["kind"] {
+  if (has("method") || has("params")) return "request";
+  if (has("result") || has("error")) return "response";
+  return has("jsonrpc") ? "unclear" : "stray";
 }

@@ -59,7 +59,7 @@ export function ownId(id: Json): number {
   return id.number ?? Number(id.string);
 }
 
-function usableId(id: Json | undefined): Json | undefined {
+export function usableId(id: Json | undefined): Json | undefined {
   return id?.isString || id?.isNumber ? id : undefined;
 }
 

@@ -4,7 +4,7 @@ import type { Standpoint } from "../protocol/call.ts";
 const ABANDONED_MS = 60_000;
 
 /** Tells one connection of a caller from its others. */
-export function connectionOf({ caller, session }: Standpoint): string {
+function connectionOf({ caller, session }: Standpoint): string {
   return `${caller.id}\n${session}`;
 }
 

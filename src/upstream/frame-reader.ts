@@ -88,6 +88,6 @@ export class FrameReader {
 
 /** The request that a frame answers, if its two ends show it to be one answer and nothing else. */
 function answeredId(pieces: Pieces): number | undefined {
-  const { id, hasMethod } = salvage(edgesOf(pieces));
-  return id && !hasMethod ? ownId(id) : undefined;
+  const { id, kind } = salvage(edgesOf(pieces));
+  return id && kind !== "request" ? ownId(id) : undefined;
 }

@@ -34,6 +34,8 @@ export class Instance implements Host, OfferOwner, Supervised {
   readonly supervisor = new Supervisor(this);
   readonly offer = new Offer(this);
   readonly viewers = new Set<Viewer>();
+  /** What its server files it under. */
+  key = "";
   usedAt = performance.now();
   /** Once its server has let go of it, nothing would ever stop a process that it started. */
   dropped = false;

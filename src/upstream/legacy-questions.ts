@@ -1,11 +1,10 @@
-import type { Call } from "../protocol/call.ts";
+import type { Call, Channel } from "../protocol/call.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import type { Json } from "../protocol/json.ts";
 import { errorResponse, type Request, resultResponse } from "../protocol/message.ts";
 import { type Answer, DONE } from "../protocol/outcome.ts";
 import { withMembers } from "../protocol/splice.ts";
 import { log } from "../telemetry/log.ts";
-import { connectionOf } from "./abandoned-calls.ts";
 import type { Host } from "./connection.ts";
 import type { Link } from "./link.ts";
 import { type Addressee, ask, ownAnswer, ROOTS } from "./questions.ts";
@@ -14,7 +13,9 @@ const MOST_OPEN = 1000;
 
 interface Open {
   request: Request;
-  owner: Addressee;
+  channel: Channel;
+  /** The calls that may be waiting on the answer, less those given up since. */
+  waiting: Set<Call>;
   wanted: AbortController;
 }
 
@@ -37,7 +38,7 @@ export class LegacyQuestions {
     const own = request.method === "ping" ? DONE : ownAnswer(this.host.server.config, request.method);
     const owner = own ? undefined : this.owner(via);
     if (own) this.answer(request, own);
-    else if (owner?.channel.ask) void this.relay(request, owner);
+    else if (owner?.channel.ask) void this.relay(request, { ...owner, calls: via ? [via] : this.link.calls });
     else if (request.method === ROOTS && !this.held) this.held = request;
     else this.refuse(request, "The gateway cannot tell which client to ask. Set isolation: session for this server.");
   }
@@ -56,32 +57,36 @@ export class LegacyQuestions {
 
   /** Withdraws the questions that no call is left to wait for. */
   abandoned(call: Call): void {
-    for (const { request, owner, wanted } of this.open.values()) {
-      if (wanted.signal.aborted || !owner.calls.includes(call) || !owner.calls.every((each) => each.aborted)) continue;
+    for (const { request, waiting, wanted } of this.open.values()) {
+      if (wanted.signal.aborted || !waiting.delete(call) || waiting.size > 0) continue;
       wanted.abort(call.aborted);
       this.link.transport.send(errorResponse(request.id, GatewayError.from(call.aborted)));
     }
   }
 
   /** The call on whose stream it came; else the one connection that owns all open calls, or the whole instance. */
-  owner(via: Call | undefined): Addressee | undefined {
-    if (via) return { client: via.client, channel: via.channel, calls: [via] };
-    const { calls, suspects } = this.link;
-    const askable = calls.filter(({ channel }) => channel.ask);
+  owner(via: Call | undefined): Omit<Addressee, "calls"> | undefined {
+    if (via) return { client: via.client, channel: via.channel };
+    const { link } = this;
     // A call that already carries a question is the least likely to have asked this one.
-    const carrying = new Set([...this.open.values()].map(({ owner }) => owner.channel));
-    const call = askable.find(({ channel }) => !carrying.has(channel)) ?? askable[0] ?? calls[0];
+    const carrying = new Set([...this.open.values()].map(({ channel }) => channel));
+    const call =
+      link.findCall(({ channel }) => channel.ask && !carrying.has(channel)) ??
+      link.findCall(({ channel }) => channel.ask) ??
+      link.findCall(() => true);
     const [client, ...others] = call ? [call.client] : this.host.audience();
     if (!client || others.length > 0) return undefined;
-    const alone = suspects.every((suspect) => connectionOf(suspect) === connectionOf(client));
-    return alone ? { client, channel: call?.channel ?? client, calls } : undefined;
+    const disputed = link.suspects(
+      ({ caller, session }) => caller.id !== client.caller.id || session !== client.session,
+    );
+    return disputed ? undefined : { client, channel: call?.channel ?? client };
   }
 
   private async relay(request: Request, owner: Addressee): Promise<void> {
     const { id, method, params } = request;
     if (this.open.size >= MOST_OPEN || this.open.has(id.text)) return this.refuse(request, "Too many open questions.");
     const wanted = new AbortController();
-    this.open.set(id.text, { request, owner, wanted });
+    this.open.set(id.text, { request, channel: owner.channel, waiting: new Set(owner.calls), wanted });
     const progressToken = params.get("_meta")?.get("progressToken");
     const onProgress =
       progressToken &&

@@ -145,7 +145,7 @@ export class LegacyServer implements Connection, Listener {
     const maker = this.tasks.callOf(params);
     const id = quote(taskIdIn(params) ?? "");
     return (
-      maker && (this.link.calls.find((call) => call.method === "tasks/result" && call.changes?.taskId === id) ?? maker)
+      maker && (this.link.findCall((call) => call.method === "tasks/result" && call.changes?.taskId === id) ?? maker)
     );
   }
 

@@ -1,6 +1,6 @@
 import pTimeout from "p-timeout";
 import type { Call, Standpoint } from "../protocol/call.ts";
-import { type Clues, type Edges, edgesOf, salvage } from "../protocol/edges.ts";
+import { type Clues, cluesIn, type Edges, edgesOf, salvage } from "../protocol/edges.ts";
 import { GatewayError, messageOf } from "../protocol/errors.ts";
 import type { Json } from "../protocol/json.ts";
 import {
@@ -82,22 +82,36 @@ export class Link implements Receiver {
     return [...this.pending].flatMap((exchange) => exchange.call ?? []);
   }
 
-  /** Everyone whom a message that names no call could be meant for. */
-  get suspects(): Standpoint[] {
-    return [...this.abandoned.owners, ...this.calls.map(({ client }) => client)];
+  /** The oldest open call that passes the test. */
+  findCall(test: (call: Call) => unknown): Call | undefined {
+    return this.pending.find(({ call }) => call && test(call))?.call;
   }
 
   /** Whether a message that names no call can be shown to this client without showing it another caller's. */
   worksOnlyFor({ caller }: Standpoint): boolean {
-    return this.suspects.every((suspect) => suspect.caller.id === caller.id);
+    return !this.suspects((other) => other.caller.id !== caller.id);
+  }
+
+  /** Whether such a message could be meant for a client that passes the test. */
+  suspects(test: (client: Standpoint) => boolean): boolean {
+    return this.abandoned.owners.some(test) || this.findCall(({ client }) => test(client)) !== undefined;
   }
 
   /** Reserves an id, which is the call's progress token too. */
   begin(call?: Call): Exchange {
     const exchange = new Exchange(call);
     exchange.id = this.pending.add(exchange);
-    if (call) this.openCalls++;
+    if (call) this.hold();
     return exchange;
+  }
+
+  /** Until `release`, the link is not idle, and stays open even if it is retired. */
+  hold(): void {
+    this.openCalls++;
+  }
+
+  release(): void {
+    if (--this.openCalls === 0 && this.retiring) void this.close();
   }
 
   send(exchange: Exchange, method: string, params: Fragment): Promise<Outcome> {
@@ -148,7 +162,7 @@ export class Link implements Receiver {
     exchange.settle(outcome);
     if (!exchange.call) return;
     exchange.call.onAbort = undefined;
-    if (--this.openCalls === 0 && this.retiring) void this.close();
+    this.release();
   }
 
   frame(pieces: Pieces, via?: Exchange): void {
@@ -199,8 +213,7 @@ export class Link implements Receiver {
     try {
       this.deliver(readMessage(envelope), via);
     } catch (error) {
-      const clues = { id: envelope.get("id"), hasMethod: envelope.get("method") !== undefined };
-      this.skip(envelope.bytes.subarray(envelope.start, envelope.end), clues, via, error);
+      this.skip(envelope.bytes.subarray(envelope.start, envelope.end), cluesIn(envelope), via, error);
     }
   }
 
@@ -235,8 +248,8 @@ export class Link implements Receiver {
     return id && this.pending.get(ownId(id));
   }
 
-  private failReply({ id, hasMethod }: Clues, via: Exchange | undefined, what: string): void {
-    const exchange = hasMethod ? undefined : (via ?? this.exchangeOf(id));
+  private failReply({ id, kind }: Clues, via: Exchange | undefined, what: string): void {
+    const exchange = kind === "request" ? undefined : (via ?? this.exchangeOf(kind === "stray" ? undefined : id));
     if (!exchange) return;
     exchange.hangUp?.();
     this.settle(exchange, fail("bad_reply", `Server "${this.name}" ${what}`));

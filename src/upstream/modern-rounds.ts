@@ -48,6 +48,11 @@ export async function finishRounds(
     const inputResponses = answers.length > 0 ? objectOf(answers) : undefined;
     outcome = await nextRound({ inputResponses, requestState: result.get("requestState") });
   }
+  // The server did take the earlier rounds, so the call must not start over.
+  if (outcome.kind === "failed" && outcome.error.details.unsent) {
+    const { diagnosis } = outcome.error.details;
+    return fail("crashed", `The connection to server "${config.name}" was lost in mid-call.`, { diagnosis });
+  }
   return outcome;
 }
 

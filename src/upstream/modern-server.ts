@@ -66,14 +66,20 @@ export class ModernServer implements Connection, Listener {
   }
 
   async call(call: Call, mirrored: readonly MirroredArgument[]): Promise<Outcome> {
-    const outcome = this.read(await this.round(call, mirrored, withoutOwnRoots(this.host.server, call)));
-    if (outcome.kind === "complete" && call.method === "tasks/get") {
-      return complete(taskQuestions(this.host.server, outcome.result, (update) => this.send("tasks/update", update)));
+    // Between two rounds no request is open, but the call is.
+    this.link.hold();
+    try {
+      const outcome = this.read(await this.round(call, mirrored, withoutOwnRoots(this.host.server, call)));
+      if (outcome.kind === "complete" && call.method === "tasks/get") {
+        return complete(taskQuestions(this.host.server, outcome.result, (update) => this.send("tasks/update", update)));
+      }
+      if (outcome.kind !== "input_required") return outcome;
+      return await finishRounds(this.host.server, call, outcome, async (answers) =>
+        this.read(await this.round(call, mirrored, { ...call.changes, ...answers })),
+      );
+    } finally {
+      this.link.release();
     }
-    if (outcome.kind !== "input_required") return outcome;
-    return finishRounds(this.host.server, call, outcome, async (answers) =>
-      this.read(await this.round(call, mirrored, { ...call.changes, ...answers })),
-    );
   }
 
   async send(method: string, params: Changes): Promise<Outcome> {
@@ -104,9 +110,9 @@ export class ModernServer implements Connection, Listener {
     )
       return;
     // On stdio a log message does not say which call it is for; it is safe to pass on if all are one caller's.
-    const calls = via ? [via] : this.link.calls;
-    const hearer = calls.find((call) => call.client.wantsLog(params.get("level")?.string));
-    if (hearer && (via || this.link.worksOnlyFor(hearer.client)))
+    const level = params.get("level")?.string;
+    const hearer = via ?? this.link.findCall(({ client }) => client.wantsLog(level));
+    if (hearer?.client.wantsLog(level) && (via || this.link.worksOnlyFor(hearer.client)))
       hearer.channel.notify(method, this.host.server.redacted(params));
   }
 

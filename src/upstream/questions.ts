@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { ServerConfig } from "../config/types.ts";
-import type { Call, Channel, Client, Question } from "../protocol/call.ts";
+import { Call, type Channel, type Client, type Question } from "../protocol/call.ts";
 import { type Capabilities, capabilitiesOf, missingFor } from "../protocol/capabilities.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { Json } from "../protocol/json.ts";
@@ -58,7 +58,7 @@ export async function ask(server: ServerContext, to: Addressee, question: Questi
   const signal = AbortSignal.any([question.signal, patience.signal]);
   const answer = to.channel.ask({ ...question, params: signed(config, method, server.redacted(params)), signal });
   try {
-    return await to.calls.reduce((waiting, call) => call.pausedFor(waiting), answer);
+    return await Call.pauseFor(to.calls, answer);
   } finally {
     clearTimeout(timer);
   }

@@ -106,6 +106,7 @@ export class Server implements ServerContext {
     const shared = this.config.isolation === "shared" && !isPersonal(this.config) ? [] : [caller.id];
     const key = JSON.stringify([capabilities.text, isPerSession(this.config, client) ? [caller.id, session] : shared]);
     const instance = this.byKey.get(key) ?? this.inheritScout(capabilities) ?? this.create(capabilities);
+    instance.key = key;
     this.byKey.set(key, instance);
     return instance;
   }
@@ -138,6 +139,7 @@ export class Server implements ServerContext {
     if (isPersonal(this.config)) return;
     if ([...this.instances].some(({ supervisor }) => supervisor.state !== "idle")) return;
     const scout = this.byKey.get(SCOUT) ?? this.create(capabilitiesFor(this.config, NO_CAPABILITIES));
+    scout.key = SCOUT;
     this.byKey.set(SCOUT, scout);
     scout.start();
   }
@@ -159,7 +161,7 @@ export class Server implements ServerContext {
       this.healthy = true;
       this.newcomer = false;
     }
-    if (state === "failed") this.healthy = this.foremost?.supervisor.state === "ready";
+    if (state === "failed") this.healthy &&= this.foremost?.supervisor.state === "ready";
   }
 
   /** Takes on new settings, and restarts only if the running processes could not. */
@@ -199,7 +201,7 @@ export class Server implements ServerContext {
   /** Stops an instance for good. */
   drop(instance: Instance): Promise<void> {
     instance.dropped = true;
-    for (const [key, each] of this.byKey) if (each === instance) this.byKey.delete(key);
+    if (this.byKey.get(instance.key) === instance) this.byKey.delete(instance.key);
     return instance.supervisor.stop();
   }
 

@@ -59,7 +59,8 @@ export class McpEndpoint {
       const session = this.session(http, profile, reply);
       if (session) receiveBatch(session, incoming, reply);
     } else if (incoming.kind === "rejected") {
-      reply.end(incoming.response, 400);
+      if (incoming.question && headers[SESSION]) this.session(http, profile, reply)?.receive(incoming, reply);
+      else reply.end(incoming.response, 400);
     } else if (incoming.kind !== "request") {
       if (claimsModern(http)) reply.end(undefined, 202);
       else this.session(http, profile, reply)?.receive(incoming, reply);

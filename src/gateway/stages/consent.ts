@@ -1,5 +1,5 @@
 import type { AuditLog } from "../../audit/log.ts";
-import type { Verdict } from "../../protocol/call.ts";
+import { Call, type Verdict } from "../../protocol/call.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import type { Json } from "../../protocol/json.ts";
 import { foldCase } from "../../protocol/strings.ts";
@@ -58,7 +58,7 @@ async function obtain(consent: Consent, call: RoutedCall, verdict: Verdict): Pro
   call.onAbort = (reason) => wanted.abort(reason);
   if (call.aborted) wanted.abort(call.aborted);
   try {
-    const note = await call.pausedFor(consent.obtain({ call, verdict, args, signal: wanted.signal }));
+    const note = await Call.pauseFor([call], consent.obtain({ call, verdict, args, signal: wanted.signal }));
     const lapsed = call.aborted ?? withdrawn(call);
     if (lapsed) throw lapsed;
     call.verdict = { ...verdict, reason: `${verdict.reason} (${note})` };
