@@ -1,5 +1,6 @@
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { hash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { decodeJwt } from "jose";
 import { describe, expect, test } from "vitest";
@@ -22,6 +23,13 @@ async function setUp(oauth?: (issuer: string) => object, accessTokenTTL = 600) {
         application_type: "native",
         redirect_uris: ["http://127.0.0.1/callback"],
         grant_types: ["authorization_code", "refresh_token", "client_credentials"],
+      },
+      {
+        client_id: "public",
+        token_endpoint_auth_method: "none",
+        application_type: "native",
+        redirect_uris: ["http://127.0.0.1/callback"],
+        grant_types: ["authorization_code", "refresh_token"],
       },
     ],
     features: {
@@ -77,7 +85,7 @@ describe("a login", () => {
   });
 
   test("takes a pasted address, but not one with another state, and keeps a configured secret off the disk", async () => {
-    const { sandbox } = await setUp(() => ({ clientId: "known", clientSecret: SECRET }));
+    const { sandbox } = await setUp((issuer) => ({ issuer, clientId: "known", clientSecret: SECRET }));
     const { child, back } = await beginLogin(sandbox);
     const other = back.href.replace("state=", "state=x");
     expect((await fetch(other)).status).toBe(400);
@@ -176,6 +184,51 @@ describe("a login", () => {
     const { stderr } = await sandbox.run("login", "remote", "--no-browser");
     expect(stderr).toMatch(/is damaged.*manifold logout/);
     expect(stderr).not.toContain("half-a");
+  });
+});
+
+describe("a client secret without an issuer", () => {
+  const known = { clientId: "known", clientSecret: SECRET };
+  const configure = (sandbox: Sandbox, url: string, oauth: object) =>
+    sandbox.configure({ servers: { remote: { url, oauth } } });
+  const whoami = async (sandbox: Sandbox) => (await sandbox.run("call", "remote__whoami")).stdout;
+
+  test("begins no login, and the line to add is printed", async () => {
+    const { sandbox, idp } = await setUp(() => known);
+    const child = sandbox.spawn("login", "remote", "--no-browser");
+    await expect.poll(() => child.stderr, SOON).toContain(`\n  issuer: "${idp.issuer}"\n`);
+    expect(await child.exited).toBe(1);
+    expect(child.stderr).not.toContain("open this address");
+  });
+
+  test("refreshes a login that was stored with it, which an issuer keeps only if it is the login's own", async () => {
+    const { sandbox, server, idp, issued, revokeAll, tokenFile } = await setUp((issuer) => ({ ...known, issuer }));
+    await logIn(sandbox);
+    const name = hash("sha256", JSON.stringify([server.url, undefined, "known"])).slice(0, 32);
+    renameSync(tokenFile(), join(dirname(tokenFile()), `${name}.json`));
+    expect(await whoami(sandbox)).toBe("alice\n");
+    for (const oauth of [known, { ...known, issuer: idp.issuer }]) {
+      configure(sandbox, server.url, oauth);
+      revokeAll();
+      expect(await whoami(sandbox)).toBe("alice\n");
+    }
+    expect(issued()).toBe(3);
+    configure(sandbox, server.url, { ...known, issuer: `${idp.issuer}/other` });
+    expect(await whoami(sandbox)).not.toContain("alice");
+    configure(sandbox, server.url, { ...known, issuer: idp.issuer });
+    await sandbox.run("logout", "remote");
+    expect(sandbox.storedText()).not.toContain("refresh");
+  });
+
+  test("is not sent to refresh a login that was made without it", async () => {
+    const { sandbox, server, issued, revokeAll } = await setUp(() => ({ clientId: "public" }));
+    await logIn(sandbox);
+    expect(await whoami(sandbox)).toBe("alice\n");
+    configure(sandbox, server.url, { clientId: "public", clientSecret: SECRET });
+    revokeAll();
+    // The provider refuses a public client that shows a secret.
+    expect(await whoami(sandbox)).toBe("alice\n");
+    expect(issued()).toBe(2);
   });
 });
 

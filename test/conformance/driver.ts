@@ -85,6 +85,7 @@ async function takeTurn() {
 
 async function main() {
   const oauth = {
+    issuer: context.issuer,
     clientId: context.client_id,
     clientSecret: context.client_secret,
     // The suite expects this very ID. Nobody fetches it.

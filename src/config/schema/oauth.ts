@@ -10,7 +10,7 @@ const settings = z.strictObject({
     .describe("Whose token the server gets: that of whoever ran manifold login, the gateway's own, or each caller's."),
   issuer: webUrl.optional().describe("The authorization server. Default: the one that the server names."),
   clientId: filled.optional().describe("A client that is already registered with the authorization server."),
-  clientSecret: filled.optional().describe("That client's secret."),
+  clientSecret: filled.optional().describe("That client's secret. A login with one needs issuer."),
   clientMetadataUrl: webUrl.optional().describe("The https address of a client metadata document, as the client ID."),
   scopes: z.array(filled).optional().describe("The scopes to ask for. Default: those that the server names."),
   callbackPort: z.coerce

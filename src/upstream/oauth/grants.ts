@@ -38,7 +38,8 @@ export function tokenFailure(thrown: unknown, sent: (string | undefined)[]): Err
 /** The login with new tokens, or with none if the authorization server has ended it. */
 export async function refresh(launch: HttpLaunch, login: Login): Promise<Login> {
   const refreshToken = login.tokens?.refresh ?? "";
-  const clientInformation = { client_secret: launch.oauth?.clientSecret, ...login.client };
+  const { issuer, clientSecret } = launch.oauth ?? {};
+  const clientInformation = { client_secret: login.secretless && !issuer ? undefined : clientSecret, ...login.client };
   try {
     const tokens = await refreshAuthorization(login.metadata.issuer, {
       metadata: login.metadata as AuthorizationServerMetadata,

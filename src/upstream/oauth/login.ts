@@ -39,6 +39,13 @@ export async function logIn(
     const change = `The server now names ${issuer}, but oauth.clientId was used with ${earlier.metadata.issuer}.`;
     throw new Error(`${change} If that is right, set oauth.issuer.`);
   }
+  // The server must not get to choose where the secret goes.
+  if (oauth?.clientSecret && !oauth.issuer) {
+    throw new Error(
+      "oauth.clientSecret is sent only to oauth.issuer, which is not set. The server names the one below. If you " +
+        `registered the client there, add this line beside clientSecret and log in again:\n\n  issuer: ${JSON.stringify(issuer)}`,
+    );
+  }
   const asked = allScopes(oauth?.scopes?.join(" ") ?? challenge?.scope, wanted?.scope);
   // Scopes in the config replace the earlier ones, except in a step-up: it must not undo the one before it.
   const kept = moved || (oauth?.scopes && !wanted?.scope) ? undefined : earlier?.scope;
@@ -69,7 +76,9 @@ export async function logIn(
     }).catch((thrown) => {
       throw tokenFailure(thrown, [authorizationCode, codeVerifier, clientInformation.client_secret]);
     });
-    const login = { id: randomUUID(), metadata, resource, client, scope: needed, tokens: tokensFrom(issued) };
+    const tokens = tokensFrom(issued);
+    const secretless = !oauth?.clientSecret;
+    const login = { id: randomUUID(), metadata, resource, client, secretless, scope: needed, tokens };
     await file.update(() => ({ login }));
     return login;
   } finally {

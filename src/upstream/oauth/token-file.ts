@@ -25,6 +25,8 @@ const loginShape = z.object({
   metadata: z.looseObject({ issuer: z.string(), token_endpoint: z.string() }),
   resource: z.string(),
   client: z.looseObject({ client_id: z.string(), client_secret: z.string().optional() }),
+  /** Whether the config had no secret at the login, so that nobody has trusted this issuer with one. */
+  secretless: z.boolean().optional(),
   scope: z.string().optional(),
   /** Absent once the authorization server has refused to renew them. */
   tokens: tokensShape.optional(),
@@ -43,21 +45,33 @@ export type Stored = Omit<z.output<typeof fileShape>, "version">;
 
 /** One server's login, shared by all of a user's gateway processes. */
 export class TokenFile {
-  readonly path: string;
+  private readonly issuer: string | undefined;
+  private readonly own: string;
+  private readonly withoutIssuer: string;
 
   constructor(stateDir: string, { url, oauth }: HttpLaunch) {
-    const key = createHash("sha256").update(JSON.stringify([new URL(url).href, oauth?.issuer, oauth?.clientId]));
-    this.path = join(stateDir, "oauth", `${key.digest("hex").slice(0, 32)}.json`);
+    const pathFor = (issuer?: string): string => {
+      const key = createHash("sha256").update(JSON.stringify([new URL(url).href, issuer, oauth?.clientId]));
+      return join(stateDir, "oauth", `${key.digest("hex").slice(0, 32)}.json`);
+    };
+    this.issuer = oauth?.issuer;
+    this.own = pathFor(this.issuer);
+    this.withoutIssuer = pathFor();
+  }
+
+  /** Setting `issuer` keeps a login that this issuer granted. It is not moved, since another entry may still use it. */
+  private get path(): string {
+    const { issuer, own, withoutIssuer } = this;
+    if (!issuer || existsSync(own)) return own;
+    try {
+      return readStored(withoutIssuer).login?.metadata.issuer === issuer ? withoutIssuer : own;
+    } catch {
+      return own;
+    }
   }
 
   read(): Stored {
-    if (!existsSync(this.path)) return {};
-    try {
-      return fileShape.parse(JSON.parse(readFileSync(this.path, "utf8")));
-    } catch {
-      // The parser's own message would quote the tokens.
-      throw new Error(`${this.path} cannot be read, is damaged, or was written by a later release.`);
-    }
+    return readStored(this.path);
   }
 
   /** Replaces what is stored, while no other process can. Returning `undefined` leaves it as it is. */
@@ -69,7 +83,8 @@ export class TokenFile {
   }
 
   async remove(): Promise<void> {
-    if (existsSync(this.path)) await this.locked(() => rm(this.path, { force: true }));
+    // Its own file may hide one that was stored without the issuer.
+    while (existsSync(this.path)) await this.locked(() => rm(this.path, { force: true }));
   }
 
   private async locked(action: () => Promise<void>): Promise<void> {
@@ -86,5 +101,15 @@ export class TokenFile {
     } finally {
       await release().catch(() => {});
     }
+  }
+}
+
+function readStored(path: string): Stored {
+  if (!existsSync(path)) return {};
+  try {
+    return fileShape.parse(JSON.parse(readFileSync(path, "utf8")));
+  } catch {
+    // The parser's own message would quote the tokens.
+    throw new Error(`${path} cannot be read, is damaged, or was written by a later release.`);
   }
 }
