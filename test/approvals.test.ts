@@ -128,12 +128,14 @@ test("manifold call waits for the decision, since it could not call again", asyn
   expect(readdirSync(join(sandbox.stateDir, "control"))).toEqual([]);
 });
 
-test("the control socket is private, works under a long path, and is cleared away after a kill", async () => {
+test("the control socket is open once serve speaks, is private, works under a long path, and is cleared away after a kill", async () => {
   const { sandbox } = setUp();
   sandbox.env.MANIFOLD_STATE_DIR = join(sandbox.dir, "long".repeat(30));
   const control = join(sandbox.env.MANIFOLD_STATE_DIR, "control");
+  sandbox.env.NODE_OPTIONS = `--import=${new URL("fixtures/slow-chmod.js", import.meta.url)}`;
   const { child } = await serve(sandbox);
-  await eventually(() => readdirSync(control)).toEqual([expect.stringMatching(/\.json$/)]);
+  delete sandbox.env.NODE_OPTIONS;
+  expect(readdirSync(control)).toEqual([expect.stringMatching(/\.json$/)]);
   const { socket } = JSON.parse(readFileSync(join(control, readdirSync(control).join()), "utf8"));
   expect(statSync(dirname(socket)).mode & 0o077).toBe(0);
   const dispatcher = new Agent({ connect: { socketPath: socket } });

@@ -36,7 +36,9 @@ export async function openProcess(config: Config, tenancy: Tenancy, shared?: Sha
   const tracing = otlp && (await import("../gateway/stages/trace.ts")).startTracing(otlp);
   const gateway = new Gateway(await takeSnapshot(config), stateDir(), tenancy, tracing, shared);
   const own = new OwnProcess(gateway, stateDir(), COMMANDS[tenancy]);
-  if (tenancy !== "command") openControlSocket(own);
+  const opening = tenancy !== "command" && openControlSocket(own);
+  // A script may run `manifold status` as soon as `serve` announces itself. A stdio client only wants its first answer.
+  if (tenancy === "many") await opening;
   tuneEngine();
   return own;
 }

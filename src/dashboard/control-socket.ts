@@ -13,8 +13,8 @@ import { controlDir, type Registration, registryFile, runningGateways, unregiste
 /** macOS allows 103 bytes and Linux 107. A longer path is cut without a word. */
 const LONGEST_SOCKET_PATH = 103;
 
-/** Serves the admin API to the state folder's owner until the process ends. Nothing waits for it to open. */
-export function openControlSocket(own: OwnProcess): void {
+/** Serves the admin API to the state folder's owner until the process ends. Resolves to whether it could be opened. */
+export function openControlSocket(own: OwnProcess): Promise<boolean> {
   const { gateway, stateDir } = own;
   const opened = listen(own).then(
     () => true,
@@ -27,6 +27,7 @@ export function openControlSocket(own: OwnProcess): void {
   );
   gateway.approvals.desks.add(() => opened);
   void opened.then(() => runningGateways(stateDir, hasProcess));
+  return opened;
 }
 
 async function listen(own: OwnProcess): Promise<void> {
