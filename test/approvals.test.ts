@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Agent, request } from "undici";
 import { describe, expect, test } from "vitest";
+import { type Approval, MemoryApprovals } from "../src/policy/approval-store.ts";
 import { auth, caller, keys, pendingId, waiting } from "./support/approvals.ts";
 import { defer, eras, Sandbox, scripted, serve, stdio } from "./support/index.ts";
 import { eventually, reconfigure } from "./support/reload.ts";
@@ -73,6 +74,17 @@ test("equal calls that wait together get one run", async () => {
   await sandbox.run("approvals", "approve", (await waiting(sandbox))[0].id);
   expect(await results).toEqual(["s:move", expect.stringContaining("an equal call")]);
   expect(server.received("tools/call")).toHaveLength(1);
+});
+
+test("a grant goes to a call whose wait is over, but not to one that was given up", async () => {
+  const store = new MemoryApprovals();
+  const expiresAt = new Date(Date.now() + 60_000).toISOString();
+  await store.open("binding", { id: "a", expiresAt } as Approval, 1);
+  const take = (givenUp: boolean) => store.take("a", AbortSignal.abort(), () => givenUp);
+  expect(await take(false)).toBe("pending");
+  await store.decide("a", { approved: true, approver: "key:bob" }, 60_000);
+  expect(await take(true)).toBe("pending");
+  expect(await take(false)).toMatchObject({ approved: true });
 });
 
 test("a call that a reload has forbidden is not run by its approval", async () => {

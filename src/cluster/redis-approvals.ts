@@ -92,10 +92,11 @@ export class RedisApprovals implements ApprovalStore {
     return (await this.run(DECIDE, [id, JSON.stringify(decision), Math.ceil(keepMs)]).catch(tellAdmin)) === 1;
   }
 
-  async take(id: string, signal: AbortSignal): Promise<Taken> {
-    while (!signal.aborted) {
+  async take(id: string, signal: AbortSignal, givenUp: () => boolean): Promise<Taken> {
+    while (!givenUp()) {
+      const last = signal.aborted;
       const taken: Taken = JSON.parse(await this.run<string>(TAKE, [id]).catch(refuse));
-      if (taken !== "pending") return taken;
+      if (taken !== "pending" || last) return taken;
       await sleep(LOOK_MS, undefined, { signal }).catch(() => {});
     }
     return "pending";

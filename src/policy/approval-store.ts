@@ -27,8 +27,11 @@ export interface ApprovalStore {
   waiting(): Promise<Approval[]>;
   /** False unless it was waiting. The decision is kept for `keepMs`. */
   decide(id: string, decision: Decision, keepMs: number): Promise<boolean>;
-  /** Waits for the decision, which one taker gets and so uses up. A taker whose signal is aborted takes nothing. */
-  take(id: string, signal: AbortSignal): Promise<Taken>;
+  /**
+   * Waits for the decision, which one taker gets and so uses up. `signal` ends the wait, but a decision that was made by
+   * then is still taken, unless the call is `givenUp`.
+   */
+  take(id: string, signal: AbortSignal, givenUp: () => boolean): Promise<Taken>;
 }
 
 export type Taken = Decision | "pending" | "taken" | "expired";
@@ -71,10 +74,10 @@ export class MemoryApprovals implements ApprovalStore {
     return true;
   }
 
-  async take(id: string, signal: AbortSignal): Promise<Taken> {
+  async take(id: string, signal: AbortSignal, givenUp: () => boolean): Promise<Taken> {
     const entry = this.byId.get(id);
     if (!entry) return "taken";
-    if (signal.aborted) return "pending";
+    if (givenUp() || (signal.aborted && !entry.decision)) return "pending";
     return new Promise((resolve) => {
       entry.takers.add(resolve);
       signal.addEventListener("abort", () => entry.takers.delete(resolve) && resolve("pending"));

@@ -91,9 +91,8 @@ test("a task id from one replica is good on every other, for its caller alone", 
 });
 
 describe("an approval", () => {
-  test("is listed once and decided on any replica, and its grant is used once", async () => {
-    // A call collects a grant only if Redis answers within its wait.
-    const rig = await start({ wait: "1500ms" });
+  test("is listed once and decided on any replica, and its grant is used once, however slow Redis is", async () => {
+    const rig = await start({ wait: "20ms" });
     const asked = await Promise.all(rig.replicas.map((replica) => call(replica, "risky", "ann", { n: 1 })));
     const [id, ...others] = new Set(asked.map(pendingId));
     expect(others).toEqual([]);
@@ -105,6 +104,7 @@ describe("an approval", () => {
     expect(decisions.sort()).toEqual([200, 404, 404]);
     const unequal = [call(rig.front, "risky", "ann", { n: 2 }), call(rig.front, "risky", "bob", { n: 1 })];
     for (const answer of await Promise.all(unequal)) expect(answer).toContain("is pending");
+    await rig.redis.command("CLIENT", "PAUSE", "300");
     expect(made(await Promise.all(Array.from({ length: 9 }, () => call(rig.front, "risky", "ann", { n: 1 }))))).toBe(1);
   });
 

@@ -15,7 +15,7 @@ async function obtain(approvals: Approvals, { call, verdict, args, signal }: Pet
   }
   const target = { method, server: route.server.name, tool: route.name };
   const { id } = await approvals.request({ caller: client.caller.id, ...target, arguments: args, rule, message });
-  const taken = await approvals.store.take(id, signal);
+  const taken = await approvals.store.take(id, signal, () => call.aborted !== undefined);
   if (typeof taken === "string") {
     const text = {
       pending: `Approval ${id} is pending: an admin has yet to decide. Call again with the same arguments to wait for it.`,
