@@ -1,5 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { inspect } from "node:util";
+import { StreamableHTTPClientTransport as ModernTransport } from "@modelcontextprotocol/client";
 import { auth, UnauthorizedError } from "@modelcontextprotocol/sdk/client/auth.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { UnsecuredJWT } from "jose";
@@ -7,6 +8,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { Authenticator } from "../src/downstream/http/auth.ts";
 import { Credential } from "../src/protocol/credential.ts";
 import {
+  AUDIENCE,
   type IdentityProvider,
   identityProvider,
   inSeconds,
@@ -27,6 +29,7 @@ import {
   serve,
   toolNames,
 } from "./support/index.ts";
+import { at } from "./support/profiles.ts";
 import { serveJson } from "./support/protected-server.ts";
 import { eventually, reconfigure } from "./support/reload.ts";
 
@@ -71,10 +74,22 @@ test("the SDK's OAuth client finds the provider, signs in, and keeps its session
   expect(gateway.sandbox.storedText() + gateway.stderr).not.toContain(token.split(".")[2]);
 });
 
+test("both SDKs sign in at a profile's address", async () => {
+  const config = { ...configWith({ ...idp.oidc, scopes: ["mcp"] }), profiles: { research: {} } };
+  const research = at(await serve(config), "research");
+  for (const Transport of [StreamableHTTPClientTransport, ModernTransport]) {
+    const authProvider = new SigningInClient();
+    const transport = new Transport(new URL(research.url), { authProvider });
+    await expect(transport.send(initializeRequest() as never)).rejects.toThrow("Unauthorized");
+    await transport.finishAuth(authProvider.code, authProvider.iss);
+    expect((await handshake(research, authProvider.tokens()?.access_token)).status).toBe(200);
+  }
+});
+
 describe("with an issuer configured", () => {
   let gateway: HttpGateway;
   beforeAll(async () => {
-    gateway = await serve(configWith(idp.oidc));
+    gateway = await serve({ ...configWith(idp.oidc), profiles: { research: {} } });
   });
 
   test("no tokens are generated, and the challenge leads to the metadata", async () => {
@@ -88,9 +103,19 @@ describe("with an issuer configured", () => {
     }
   });
 
+  test("a profile's metadata names the very address that was asked for, and a token may be for that", async () => {
+    const research = at(gateway, "research");
+    const path = "/.well-known/oauth-protected-resource/mcp/research";
+    const { headers } = await handshake(research);
+    expect(headers["www-authenticate"]).toBe(`Bearer resource_metadata="${new URL(path, gateway.url)}"`);
+    expect(JSON.parse((await gateway.get(path)).body).resource).toBe(research.url);
+    expect((await handshake(research, await idp.token({ aud: `${AUDIENCE}/research` }))).status).toBe(200);
+  });
+
   const publicKey = () => Buffer.from(idp.key.publicKey.export({ type: "spki", format: "pem" }));
   test.each<[string, () => Promise<string>]>([
     ["audience", () => idp.token({ aud: "https://other.example.com" })],
+    ["audience", () => idp.token({ aud: `${AUDIENCE}/no-profile` })],
     ["audience", () => idp.token({ aud: undefined })],
     ["issuer", () => idp.token({ iss: `${idp.issuer}/other` })],
     ["algorithm", () => idp.token({}, { alg: "HS256" }, publicKey())],
@@ -196,7 +221,10 @@ test("an issuer that goes by another name is not trusted, and the log says so", 
 describe("the authenticator", () => {
   const showing = (token: string) => ({ headers: bearer(token), socket: {} }) as never;
   const create = (groupsClaim = "groups") =>
-    Authenticator.create({ keys: [], admins: [], scrapers: [], oidc: { ...idp.oidc, groupsClaim, scopes: [] } });
+    Authenticator.create({
+      auth: { keys: [], admins: [], scrapers: [], oidc: { ...idp.oidc, groupsClaim, scopes: [] } },
+      profiles: new Map(),
+    });
 
   test.each([
     ["realm_access.roles", { realm_access: { roles: ["r"] } }, ["r"]],

@@ -1,9 +1,7 @@
-import { discoverOAuthProtectedResourceMetadata, selectResourceURL } from "@modelcontextprotocol/sdk/client/auth.js";
 import { describe, expect, test } from "vitest";
 import { qualify } from "../src/catalog/uris.ts";
 import { refuseOwnUrl } from "../src/cli/own-url.ts";
 import { parseConfig } from "../src/config/load.ts";
-import { identityProvider } from "./support/identity-provider.ts";
 import {
   bearer,
   eras,
@@ -109,16 +107,6 @@ test("a session stays with its profile", async () => {
   const headers = { ...bearer(gateway.token), "mcp-session-id": String(opened.headers["mcp-session-id"]) };
   expect((await post(gateway.url, rpc(1, "tools/list"), headers)).status).toBe(404);
   expect((await post(url, rpc(1, "tools/list"), headers)).status).toBe(200);
-});
-
-test("an OAuth client at a profile's address learns where to sign in, and for which resource", async () => {
-  const { issuer } = await identityProvider();
-  const gateway = await serve({ ...configWith(), auth: { oidc: { issuer, audience: "https://mcp.example.com/mcp" } } });
-  const { url } = at(gateway, "research");
-  expect((await post(url, initializeRequest())).headers["www-authenticate"]).toContain("resource_metadata=");
-  const metadata = await discoverOAuthProtectedResourceMetadata(url);
-  expect(metadata.authorization_servers).toEqual([issuer]);
-  expect(String(await selectResourceURL(url, {} as never, metadata))).toBe(gateway.url);
 });
 
 test("the commands take --profile, and name the profiles after a slip", async () => {

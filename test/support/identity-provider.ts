@@ -112,7 +112,7 @@ export async function signIn(authorization: URL) {
   return url;
 }
 
-/** For the SDK's `authProvider`. After the SDK's first refusal, `code` is for its `finishAuth`. */
+/** For the SDK's `authProvider`. After the SDK's first refusal, `code` and `iss` are for its `finishAuth`. */
 export class SigningInClient implements OAuthClientProvider {
   readonly redirectUrl = REDIRECT;
   readonly clientMetadata = {
@@ -121,6 +121,7 @@ export class SigningInClient implements OAuthClientProvider {
     token_endpoint_auth_method: "none",
   };
   code = "";
+  iss?: string;
   #client?: OAuthClientInformationMixed;
   #tokens?: OAuthTokens;
   #verifier = "";
@@ -144,6 +145,7 @@ export class SigningInClient implements OAuthClientProvider {
   async redirectToAuthorization(url: URL) {
     const back = await signIn(url);
     this.code = back.searchParams.get("code") ?? "";
+    this.iss = back.searchParams.get("iss") ?? undefined;
     if (!this.code) throw new Error(`The sign-in was refused: ${back.search}`);
   }
 }

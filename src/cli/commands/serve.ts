@@ -37,7 +37,6 @@ export async function serveConfig(
   options: ServeOptions,
   alongside?: (gateway: Gateway) => () => void,
 ): Promise<void> {
-  const { auth } = config;
   const http = { ...config.http, host: options.host ?? config.http.host, port: options.port ?? config.http.port };
   const tokens = await tokensFor(config, http.host);
   const stop = stopRequested();
@@ -45,14 +44,14 @@ export async function serveConfig(
   const own = await (cluster ? openReplica(config, cluster) : openProcess(config, "many"));
   const { gateway } = own;
   const routerFor = cluster && (await import("../../cluster/router.ts")).Router.within(cluster, gateway);
-  const front = new HttpFrontEnd(gateway, http, await Authenticator.create(auth, tokens), routerFor);
+  const front = new HttpFrontEnd(gateway, http, await Authenticator.create(config, tokens), routerFor);
   const signIns = mountDashboard(front, own);
   const port = await front.listen().catch(explainListening(http.port));
   refuseOwnUrl(config, http.host, port);
   gateway.warm();
   const reloader = new Reloader(gateway, async (next) => {
     refuseOwnUrl(next, http.host, port);
-    const authenticator = await Authenticator.create(next.auth, await tokensFor(next, http.host), front.authenticator);
+    const authenticator = await Authenticator.create(next, await tokensFor(next, http.host), front.authenticator);
     return () => front.reconfigure(next, authenticator);
   });
 

@@ -101,7 +101,7 @@ export class Admission {
     const result = found instanceof LoginFailure ? found : (this.authenticator.bars(found.caller, access) ?? found);
     if (result instanceof LoginFailure) {
       this.failures.record(address ?? request.ip, result);
-      const header = challenge(result, this.baseUrl(request), this.authenticator.oidc?.config);
+      const header = challenge(result, this.baseUrl(request), request.url, this.authenticator.oidc?.config);
       if (header) void reply.header("www-authenticate", header);
       if (result.status === 503) void reply.header("retry-after", 5);
       return refuse(reply, result.status, result.message);

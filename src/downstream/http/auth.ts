@@ -1,13 +1,14 @@
 import { hash } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { isDeepStrictEqual } from "node:util";
-import type { AuthConfig } from "../../config/types.ts";
+import type { AuthConfig, Config } from "../../config/types.ts";
 import { isAmong } from "../../config/who.ts";
 import { type Caller, LOCAL_CALLER } from "../../protocol/call.ts";
 import { Credential } from "../../protocol/credential.ts";
 import { bearerOf } from "./bearer.ts";
 import { LoginFailure } from "./login-failures.ts";
 import type { OidcVerifier } from "./oidc.ts";
+import { audiences } from "./protected-resource.ts";
 import type { Tokens } from "./tokens.ts";
 
 /** Whom a route is for. Admins may use every one. */
@@ -32,17 +33,22 @@ export class Authenticator {
   private readonly scrapers: readonly string[];
 
   /** `generated` is used when the config names no way in. What is as it was in `previous` keeps its `Caller`. */
-  static async create(auth: AuthConfig, generated?: Tokens, previous?: Authenticator): Promise<Authenticator> {
+  static async create(
+    { auth, profiles }: Pick<Config, "auth" | "profiles">,
+    generated?: Tokens,
+    previous?: Authenticator,
+  ): Promise<Authenticator> {
     const config = auth === "none" ? undefined : auth.oidc;
     const oidc = isDeepStrictEqual(config, previous?.oidc?.config)
       ? previous?.oidc
       : config && new (await import("./oidc.ts")).OidcVerifier(config);
-    return new Authenticator(auth, oidc, generated, previous);
+    return new Authenticator(auth, oidc, config ? audiences(config, [...profiles.keys()]) : [], generated, previous);
   }
 
   private constructor(
     private readonly auth: AuthConfig,
     readonly oidc: OidcVerifier | undefined,
+    private readonly audiences: string[],
     generated: Tokens | undefined,
     previous: Authenticator | undefined,
   ) {
@@ -75,7 +81,7 @@ export class Authenticator {
     const bearer = bearerOf(request);
     if (!bearer) return NO_TOKEN;
     const { token, digest } = bearer;
-    return this.byHash.get(digest) ?? this.oidc?.identify(token, digest) ?? UNKNOWN_TOKEN;
+    return this.byHash.get(digest) ?? this.oidc?.identify(token, digest, this.audiences) ?? UNKNOWN_TOKEN;
   }
 
   isAdmin(caller: Caller): boolean {

@@ -52,16 +52,21 @@ export class OidcVerifier {
   }
 
   /** Answers at once for a token that it has accepted before. Never rejects. */
-  identify(token: string, hash: string): Credential | LoginFailure | Promise<Credential | LoginFailure> {
+  identify(
+    token: string,
+    hash: string,
+    audiences: string[],
+  ): Credential | LoginFailure | Promise<Credential | LoginFailure> {
     const known = this.byHash.get(hash);
     if (known) return known.expired ? EXPIRED : known.present();
-    const verdict = this.verifying.get(hash) ?? this.judge(token, hash).finally(() => this.verifying.delete(hash));
+    const verdict =
+      this.verifying.get(hash) ?? this.judge(token, hash, audiences).finally(() => this.verifying.delete(hash));
     this.verifying.set(hash, verdict);
     return verdict;
   }
 
-  private judge(token: string, hash: string): Promise<Credential | LoginFailure> {
-    const { issuer, audience } = this.config;
+  private judge(token: string, hash: string, audience: string[]): Promise<Credential | LoginFailure> {
+    const { issuer } = this.config;
     const checks = { issuer, audience, algorithms: ALGORITHMS, requiredClaims: ["exp"], clockTolerance: SKEW_SECONDS };
     return verify(token, this.keys, checks).then(
       ({ payload }) => this.accept(payload, token, hash),

@@ -10,9 +10,22 @@ export function baseOf(publicUrl: string): string {
   return origin + pathname.replace(/(\/mcp)?\/?$/, "");
 }
 
-export function metadata(base: string, { issuer, scopes }: OidcConfig): object {
+/**
+ * The MCP endpoint that a request's path, or the path of its metadata, is about. A client must discard metadata that
+ * names any other address than the one it asked (RFC 9728, 3.3). Whether a profile exists is not told before a sign-in.
+ */
+function endpointIn(url: string): string {
+  return /^[^?]*(\/mcp\/[\w-]+)(\?|$)/.exec(url)?.[1] ?? "/mcp";
+}
+
+/** What a token's `aud` may hold. A provider that takes it from the client's `resource` names a profile's address. */
+export function audiences({ audience }: OidcConfig, profiles: readonly string[]): string[] {
+  return [audience, ...(audience.endsWith("/mcp") ? profiles.map((name) => `${audience}/${name}`) : [])];
+}
+
+export function metadata(base: string, url: string, { issuer, scopes }: OidcConfig): object {
   return {
-    resource: `${base}/mcp`,
+    resource: base + endpointIn(url),
     authorization_servers: [issuer],
     scopes_supported: scopes.length > 0 ? scopes : undefined,
     bearer_methods_supported: ["header"],
@@ -21,12 +34,17 @@ export function metadata(base: string, { issuer, scopes }: OidcConfig): object {
 }
 
 /** The `WWW-Authenticate` header, where another token could help. */
-export function challenge({ status, cause }: LoginFailure, base: string, oidc?: OidcConfig): string | undefined {
+export function challenge(
+  { status, cause }: LoginFailure,
+  base: string,
+  url: string,
+  oidc?: OidcConfig,
+): string | undefined {
   if (status !== 401 && cause !== "insufficient_scope") return undefined;
   const parameters = Object.entries({
     error: cause !== "no_token" && (status === 401 ? "invalid_token" : cause),
     scope: oidc?.scopes.join(" "),
-    resource_metadata: oidc && `${base}${METADATA_PATH}/mcp`,
+    resource_metadata: oidc && base + METADATA_PATH + endpointIn(url),
   }).flatMap(([name, value]) => (value ? `${name}="${value}"` : []));
   return `Bearer ${parameters.join(", ")}`.trimEnd();
 }

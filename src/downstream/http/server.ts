@@ -93,7 +93,7 @@ export class HttpFrontEnd implements FrontEnd {
     for (const path of [METADATA_PATH, `${METADATA_PATH}/*`]) {
       app.get(path, { config: { access: "anyone" } }, (request, reply) => {
         const { oidc } = this.authenticator;
-        if (oidc) void reply.send(metadata(this.admission.baseUrl(request), oidc.config));
+        if (oidc) void reply.send(metadata(this.admission.baseUrl(request), request.url, oidc.config));
         else refuse(reply, 404, "This gateway has no sign-in. Send a key in an Authorization: Bearer header.");
       });
     }
