@@ -96,6 +96,11 @@ export class Owners {
     return peer?.draining ? undefined : peer;
   }
 
+  /** The living replica with this id, draining or not. */
+  named(id: string | undefined): Replica | undefined {
+    return this.peers.get(id ?? "");
+  }
+
   isAlive({ id }: Replica): boolean {
     return this.peers.has(id);
   }

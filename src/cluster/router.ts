@@ -7,6 +7,7 @@ import { readFrame } from "../downstream/intake.ts";
 import { isModern, standpointIn } from "../downstream/modern-client.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import { failureOf } from "../gateway/stages/contain.ts";
+import { CAN_ASK, HANDLE_START, holderIn } from "../gateway/stages/park.ts";
 import type { Caller } from "../protocol/call.ts";
 import type { Credential } from "../protocol/credential.ts";
 import { GatewayError } from "../protocol/errors.ts";
@@ -25,6 +26,7 @@ const PATIENCE_MS = 10_000;
 const RETRY_MS = 100;
 /** By then every peer has had a beat, and sends nothing more down a connection that is about to close. */
 const LINGER_MS = 2.5 * BEAT_MS;
+const HANDLE = Buffer.from(`"${HANDLE_START}`);
 const NOT_OURS = errorResponse(undefined, new GatewayError("invalid_request", "This request is for another replica."));
 
 /** A request that is not known to belong here. */
@@ -82,7 +84,7 @@ export class Router implements EndpointRouter {
     return this.cluster.lease.joined && !this.cluster.lease.self.draining;
   }
 
-  /** The wait for peers to learn of a drain counts as one. */
+  /** A drain's wait, for peers to learn of it and for parked calls, counts as one. */
   get openRequests(): number {
     return this.passages.size + Number(this.lingering);
   }
@@ -104,9 +106,12 @@ export class Router implements EndpointRouter {
   /** Hands every caller over. Resolves when it is safe to stop listening. */
   async drain(): Promise<void> {
     this.lingering = true;
+    // What arrives last needs time to finish too.
+    const lastRound = performance.now() + this.gateway.config.limits.drain - LINGER_MS;
     this.cluster.lease.self.draining = true;
     await this.cluster.lease.renew();
     await sleep(LINGER_MS);
+    while (this.gateway.expectsRounds && performance.now() < lastRound) await sleep(RETRY_MS);
     for (const { http, frame, via } of this.passages) {
       if (http.method === "GET" || requestIn(frame)?.method === "subscriptions/listen") via?.relay.stop();
     }
@@ -122,17 +127,27 @@ export class Router implements EndpointRouter {
     const { http, response, caller } = passage;
     const signature = http.headers[PEER_HEADER];
     if (this.cluster.lease.self.draining) response.setHeader("connection", "close");
+    const owned = this.owners.owns(caller.id);
+    const holder = this.holderOf(passage);
     // A signature for the process that had this address before is no good either.
     if (signature !== undefined && !this.cluster.check(signature, subjectOf(http)))
       answer(response, DECLINED, NOT_OURS);
-    else if (this.owners.owns(caller.id)) passage.serve();
+    else if (holder ? holder.id === this.cluster.id : owned) passage.serve();
     else {
       const ticket = this.passages.add(passage);
       response.on("close", () => passage.via?.relay.stop());
-      void (signature === undefined ? this.deliver(passage) : this.receive(passage))
+      void (signature === undefined ? this.deliver(passage, holder) : this.receive(passage))
         .catch((thrown) => response.destroy(failureOf(thrown).error))
         .finally(() => this.passages.delete(ticket));
     }
+  }
+
+  /** The replica with the parked call that this request resumes. If it is draining, the caller has moved on. */
+  private holderOf({ body }: Passage): Replica | undefined {
+    // Looking at the bytes spares nearly every request a second reading.
+    const request = body?.includes(HANDLE) ? requestIn(readFrame(body, this.gateway.config.limits)) : undefined;
+    if (!request || !isModern(request) || !CAN_ASK.has(request.method)) return undefined;
+    return this.owners.named(holderIn(request.params.get("requestState")?.string));
   }
 
   /** What a peer has forwarded is served here or declined, and never forwarded again. */
@@ -143,12 +158,12 @@ export class Router implements EndpointRouter {
     else answer(response, DECLINED, NOT_OURS);
   }
 
-  private async deliver(passage: Passage): Promise<void> {
+  private async deliver(passage: Passage, holder: Replica | undefined): Promise<void> {
     const { response, caller, body } = passage;
     passage.frame = body && readFrame(body, this.gateway.config.limits);
     const deadline = performance.now() + PATIENCE_MS;
     const here = this.cluster.lease.self;
-    let owner = (await this.needsNoOwner(passage)) ? here : this.owners.remembered(caller.id);
+    let owner = holder ?? ((await this.needsNoOwner(passage)) ? here : this.owners.remembered(caller.id));
     for (let tries = 0; ; tries++) {
       const found = owner ?? (await this.owners.find(caller.id));
       if (response.destroyed) return;

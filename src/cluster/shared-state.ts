@@ -6,6 +6,7 @@ import { RedisRateCounts } from "./redis-rates.ts";
 
 export function sharedState(cluster: Cluster): SharedState {
   return {
+    replica: cluster.id,
     rates: new RedisRateCounts(cluster),
     approvals: new RedisApprovals(cluster),
     seal: async () => new Seal(cluster.key("seal").toString("base64url")),

@@ -82,7 +82,7 @@ export class Gateway {
       }),
     });
     this.approvals = new Approvals(this.audit, () => this.config.policy.approvals, shared.approvals);
-    const lot = new ParkingLot(() => this.config.limits.question);
+    const lot = new ParkingLot(() => this.config.limits.question, shared.replica);
     this.services = {
       audit: this.audit,
       metrics: this.metrics,
@@ -112,6 +112,11 @@ export class Gateway {
 
   get servers(): ServerStatus[] {
     return this.pool.servers.map(statusOf);
+  }
+
+  /** Whether a client may yet come back to a parked call. */
+  get expectsRounds(): boolean {
+    return this.services.lot.expectsRounds;
   }
 
   /** Starts the servers that should not wait for their first use. */

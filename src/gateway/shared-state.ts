@@ -4,6 +4,8 @@ import { MemoryRateCounts, type RateCounts } from "../policy/rate-counts.ts";
 
 /** What replicas must agree on. A store that cannot be reached throws a `GatewayError`, which refuses the call. */
 export interface SharedState {
+  /** This process's name among the replicas. */
+  replica?: string;
   rates: RateCounts;
   approvals: ApprovalStore;
   seal(): Promise<Seal>;

@@ -183,20 +183,31 @@ test("a replica that was frozen gives up the callers that it lost meanwhile", as
   expect(await count(frozen)).toBe("3");
 });
 
-test("a draining replica finishes its calls, and forwards what still arrives", async () => {
+test("a draining replica finishes its calls, parked ones too, and forwards what still arrives", async () => {
   const gate = join(temporaryFolder(), "gate");
   const server = local(gate);
-  const rig = await Rig.start({ servers: { s: server.entry } }, 2);
+  const rig = await Rig.start({ servers: { s: server.entry }, limits: { drain: "60s" } }, 2);
   const [leaving, staying] = [rig.replica(0), rig.replica(1)];
   await count(leaving);
+  const [first, second] = [await use(staying, "s__ask"), await use(staying, "s__ask")];
+  const answer = async (at: HttpGateway, asked: typeof first) => {
+    const { result, error } = await use(at, "s__ask", "ann", answering(asked, { action: "decline" }));
+    return error?.message ?? textOf(result);
+  };
   const open = use(staying, "s__gated");
   await expect.poll(() => callsTo(server, "gated")).toHaveLength(1);
   leaving.child.process.kill("SIGTERM");
   await expect.poll(async () => (await leaving.get("/readyz")).status).toBe(503);
+  const lingered = performance.now() + 2700;
   await expect.poll(() => count(leaving)).toBe("1");
   expect(await count(staying)).toBe("2");
   writeFileSync(gate, "");
   expect(textOf((await open).result)).toBe("done");
+  expect(await answer(leaving, first)).toContain("decline");
+  // With nothing parked, it would have stopped listening 2.5 seconds into the drain.
+  await sleep(Math.max(0, lingered - performance.now()));
+  expect(await answer(staying, second)).toContain("decline");
+  expect(callsTo(server, "ask")).toHaveLength(2);
   expect(await leaving.child.exited).toBe(0);
 });
 

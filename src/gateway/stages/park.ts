@@ -10,13 +10,29 @@ export const CAN_ASK: ReadonlySet<string> = new Set(["tools/call", "prompts/get"
 /** Begins the handles of every gateway process. */
 export const HANDLE_START = "manifold.";
 
+/** The process that a handle names as the holder of its call. */
+export function holderIn(state: string | undefined): string | undefined {
+  return state?.startsWith(HANDLE_START) ? state.split(".", 2)[1] : undefined;
+}
+
 /** Live calls that wait for their client to come back with answers, each behind a handle that works once. */
 export class ParkingLot {
   /** Tells this process's handles from a server's own state, even if that server is another gateway. */
-  private readonly prefix = `${HANDLE_START}${randomBytes(6).toString("base64url")}.`;
+  private readonly prefix: string;
   private readonly parked = new Map<string, { call: ParkedCall; binding: string; expiry: NodeJS.Timeout }>();
+  private resumed = 0;
 
-  constructor(private readonly patienceMs: () => number) {}
+  constructor(
+    private readonly patienceMs: () => number,
+    holder = randomBytes(6).toString("base64url"),
+  ) {
+    this.prefix = `${HANDLE_START}${holder}.`;
+  }
+
+  /** Whether a client may yet come back. A call that has been resumed may ask again. */
+  get expectsRounds(): boolean {
+    return this.parked.size + this.resumed > 0;
+  }
 
   /** Returns the handle, which is unguessable and means nothing outside this process. */
   park(call: ParkedCall): string {
@@ -34,10 +50,11 @@ export class ParkingLot {
     return state?.startsWith(this.prefix) ?? false;
   }
 
-  resume(handle: string, round: Call): Promise<Outcome> {
+  async resume(handle: string, round: Call): Promise<Outcome> {
     const call = this.parked.get(handle)?.binding === bindingOf(round) ? this.take(handle) : undefined;
-    if (call) return call.resume(round);
-    return Promise.resolve(fail("invalid_params", "The requestState has expired, was used, or is for another call."));
+    if (!call) return fail("invalid_params", "The requestState has expired, was used, or is for another call.");
+    this.resumed++;
+    return call.resume(round).finally(() => this.resumed--);
   }
 
   /** Gives up the calls that their clients will not be allowed to come back to. */
