@@ -28,6 +28,7 @@ import type { CallTracing } from "./stages/trace.ts";
 import { type ServerStatus, statusOf } from "./status.ts";
 import { Tasks } from "./tasks.ts";
 import { Views } from "./views.ts";
+import { WaitingRoom } from "./waiting-room.ts";
 import { Watches } from "./watches.ts";
 
 const LONGEST_SWEEP_MS = 30_000;
@@ -88,6 +89,7 @@ export class Gateway {
       metrics: this.metrics,
       load: new Load(),
       lot,
+      room: new WaitingRoom(),
       approvals: this.approvals,
       rates: shared.rates,
       cutResults: new CutResults(() => this.config.limits),

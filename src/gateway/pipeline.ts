@@ -27,6 +27,7 @@ import { wrapTasks } from "./stages/tasks.ts";
 import type { CallTracing } from "./stages/trace.ts";
 import { askForVisits } from "./stages/visits.ts";
 import type { Tasks } from "./tasks.ts";
+import type { WaitingRoom } from "./waiting-room.ts";
 import type { Watches } from "./watches.ts";
 
 /** The state that stages keep across reloads. */
@@ -35,6 +36,7 @@ export interface Services {
   metrics: Metrics;
   load: Load;
   lot: ParkingLot;
+  room: WaitingRoom;
   approvals: Approvals;
   rates: RateCounts;
   watches: Watches;
@@ -47,7 +49,7 @@ export interface Services {
 /** The path of every call, top to bottom. */
 export function buildPipeline(
   { config, policy, lock, redactor }: Snapshot,
-  { audit, metrics, load, lot, approvals, rates, watches, tasks, cutResults, redactionThread, tracing }: Services,
+  { audit, metrics, load, lot, room, approvals, rates, watches, tasks, cutResults, redactionThread, tracing }: Services,
 ): Next {
   const { limits } = config;
   const { rateLimits } = config.policy;
@@ -63,7 +65,7 @@ export function buildPipeline(
     park(lot),
     limitLoad(load, limits),
     ...(rateLimits.length > 0 ? [limitRate(rateLimits, rates)] : []),
-    ...consents.filter(({ effect }) => policy.enforces(effect)).map((consent) => requireConsent(consent, audit)),
+    ...consents.filter(({ effect }) => policy.enforces(effect)).map((consent) => requireConsent(consent, room, audit)),
     auditCalls(audit),
     deadline,
     contain,

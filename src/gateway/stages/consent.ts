@@ -4,6 +4,7 @@ import { GatewayError } from "../../protocol/errors.ts";
 import type { Json } from "../../protocol/json.ts";
 import { foldCase } from "../../protocol/strings.ts";
 import type { RoutedCall, Stage } from "../stage.ts";
+import type { WaitingRoom } from "../waiting-room.ts";
 import { record } from "./audit.ts";
 import { failureOf } from "./contain.ts";
 import { withdrawn } from "./judge.ts";
@@ -34,11 +35,12 @@ export function refusal({ reason }: Verdict, note: string, message: string): Gat
 }
 
 /** Holds a call whose verdict has this effect until a person agrees. */
-export function requireConsent(consent: Consent, audit: AuditLog): Stage {
+export function requireConsent(consent: Consent, room: WaitingRoom, audit: AuditLog): Stage {
   return (call, next) => {
     const { verdict, route } = call;
     if (verdict?.effect !== consent.effect) return next(call);
-    return obtain(consent, call, verdict).then(
+    const agreed = room.hold(call, () => obtain(consent, call, verdict));
+    return agreed.then(
       () => next(call),
       (thrown) => {
         const outcome = failureOf(thrown);
