@@ -40,7 +40,14 @@ export async function finishRounds(
     let answers: [string, Fragment][];
     try {
       if (requests.length === 0) await sleep(BUSY_PAUSE_MS);
-      answers = await Promise.all(requests.map((request) => answer(server, call, request, wanted.signal)));
+      const asking = Promise.all(requests.map((request) => answer(server, call, request, wanted.signal)));
+      // Between rounds the link has no request open that its closing would fail.
+      const closed = `The gateway closed its connection to server "${config.name}".`;
+      server.track({
+        closure: asking.catch(() => {}),
+        close: async () => wanted.abort(new GatewayError("crashed", closed)),
+      });
+      answers = await asking;
     } catch (thrown) {
       wanted.abort(thrown);
       return failed(GatewayError.from(thrown));
