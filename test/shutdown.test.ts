@@ -2,7 +2,18 @@ import { spawnSync } from "node:child_process";
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { Child, callText, RawStdioClient, Sandbox, scripted, serve, stdio, temporaryFolder } from "./support/index.ts";
+import { asksForever, caller } from "./support/approvals.ts";
+import {
+  Child,
+  callText,
+  RawStdioClient,
+  round,
+  Sandbox,
+  scripted,
+  serve,
+  stdio,
+  temporaryFolder,
+} from "./support/index.ts";
 import { freePort } from "./support/ports.ts";
 import { eventually, isRunning } from "./support/processes.ts";
 
@@ -92,6 +103,28 @@ describe("on SIGTERM", () => {
     expect(await answer).toContain("outcome is unknown");
     expect(await gateway.child.exited).toBe(0);
     expect(gateway.sandbox.auditedCalls()).toMatchObject([{ result: { type: "result" } }]);
+  });
+
+  test("calls that wait for a person are answered and audited, parked ones too", async () => {
+    const server = scripted({ modern: true, tools: ["approve", "confirm", asksForever] });
+    const rules = ["approve", "confirm"].map((effect) => ({ name: effect, effect, tools: [`a/${effect}`] }));
+    const gateway = await serve({ servers: { a: server.entry }, policy: { rules }, limits: { drain: "1h" } });
+    let questions = 0;
+    const use = await caller("legacy", gateway, { answer: () => new Promise(() => questions++) });
+    const [approve, confirm, asks] = ["a__approve", "a__confirm", "a__asks"].map((name) => use(name));
+    expect((await round(gateway, "tools/call", { name: "a__confirm" })).result).toHaveProperty("requestState");
+    await eventually(() => questions).toBe(2);
+    await eventually(() => gateway.stderr).toContain("waits for approval");
+    gateway.child.process.kill("SIGTERM");
+    for (const answer of [approve, confirm]) expect(await answer).toMatch(/shutting down.*not made/);
+    gateway.child.process.kill("SIGTERM");
+    expect(await asks).toContain("outcome is unknown");
+    expect(await gateway.child.exited).toBe(0);
+    const [allowed, ...denied] = gateway.sandbox.auditedCalls();
+    expect(allowed).toMatchObject({ tool: "asks", result: { type: "result" } });
+    expect(denied.map(({ reason }) => reason).sort()).toEqual(
+      ["approve", "confirm", "confirm"].map((rule) => `${rule} (shutdown)`),
+    );
   });
 });
 

@@ -56,7 +56,7 @@ export class Gateway {
     stateDir: string,
     tenancy: Tenancy,
     tracing?: CallTracing,
-    shared: SharedState = ownState(stateDir),
+    private readonly shared: SharedState = ownState(stateDir),
   ) {
     const { config } = snapshot;
     this.pool = new Pool(config, stateDir, tenancy);
@@ -180,10 +180,15 @@ export class Gateway {
     }
   }
 
+  /** Refuses the calls that wait for consent, since no answer would be let in. A replica goes on taking answers. */
+  beginDrain(): void {
+    if (!this.shared.replica) void this.services.room.close();
+  }
+
   /** Ends every server. Calls that are still open fail, and are audited. */
   async close(): Promise<void> {
     clearTimeout(this.sweeper);
-    await this.pool.close();
+    await Promise.all([this.services.room.close(), this.pool.close()]);
     await this.services.redactionThread.finished;
     await this.audit.written();
     this.audit.close();
