@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { adminOf, localDashboard } from "./support/admin-api.ts";
@@ -160,6 +160,23 @@ test("status fails, and says why, when a server cannot start", async () => {
   await eventually(() => sandbox.run("status")).toMatchObject({
     status: 1,
     stdout: expect.stringMatching(/failed.*no database/),
+  });
+});
+
+test("status says why a stdio gateway refuses a reload or every call, until that is mended", async () => {
+  const config = { servers: {}, audit: { dir: "blocked/log" } };
+  const sandbox = new Sandbox(config);
+  const blocked = sandbox.write("blocked", "");
+  await stdio(sandbox).connect();
+  sandbox.configure({ ...config, nonsense: true });
+  await eventually(() => sandbox.run("status")).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/audit log cannot be written: ENOTDIR.*\n.*not reloaded.*nonsense/),
+  });
+  rmSync(blocked);
+  await eventually(() => sandbox.run("status", "--json")).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/"reloadRefused":".*nonsense/),
   });
 });
 

@@ -59,9 +59,9 @@ export class AuditLog {
     this.#series = new Series(options);
   }
 
-  /** Whether the latest write failed. */
-  get failing(): boolean {
-    return this.#gap !== undefined;
+  /** Why the latest write failed, if it did. */
+  get failure(): string | undefined {
+    return this.#gap && (this.#retry?.error.message ?? this.#gap.cause);
   }
 
   configure(settings: AuditSettings): void {

@@ -1,4 +1,5 @@
 import { readFileSync, unwatchFile, watchFile } from "node:fs";
+import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { ConfigError } from "../config/error.ts";
@@ -72,13 +73,13 @@ export class Reloader {
     try {
       const before = gateway.config;
       const config = loadConfig(before.path);
-      if (!gateway.reloadRefused && isDeepStrictEqual(config, before)) return;
+      if (gateway.reloadRefused === undefined && isDeepStrictEqual(config, before)) return;
       const snapshot = await takeSnapshot(config);
       const apply = await this.prepare?.(config);
       if (this.stopped) return;
       gateway.reconfigure(snapshot);
       apply?.();
-      gateway.reloadRefused = false;
+      gateway.reloadRefused = undefined;
       this.watch(config.files);
       log.info("Reloaded the config.", { hash: config.hash.slice(0, 12) });
       for (const [name, read] of Object.entries(FIXED)) {
@@ -86,10 +87,12 @@ export class Reloader {
           log.warn(`The change to ${name} takes effect at the next start.`);
       }
     } catch (error) {
-      gateway.reloadRefused = true;
+      // Its folder would crowd the problem out of a table's cell.
+      const reason = messageOf(error).replaceAll(gateway.config.path, basename(gateway.config.path));
+      gateway.reloadRefused = reason;
       if (error instanceof ConfigError) this.watch([...new Set([...gateway.config.files, ...error.files])]);
       log.error(`The config was not reloaded, and the previous one stays in force. ${messageOf(error)}`);
-      gateway.audit.event("reload", { accepted: false, config: gateway.config.hash });
+      gateway.audit.event("reload", { accepted: false, config: gateway.config.hash, reason });
     }
   }
 

@@ -86,6 +86,7 @@ export class ActivityFeed {
 function rowOf({ series, record, line, result }: Entry): ActivityRow {
   const text = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
   const outcome = record.decision === "deny" ? "denied" : text(result?.outcome);
+  const reason = text(record.reason ?? record.cause);
   return {
     id: `${series}:${record.seq}`,
     time: Date.parse(record.time),
@@ -94,7 +95,7 @@ function rowOf({ series, record, line, result }: Entry): ActivityRow {
     method: text(record.method),
     server: text(record.server),
     tool: text(record.tool),
-    reason: text(record.reason),
+    reason: record.accepted === false ? `Refused. ${reason ?? ""}`.trim() : reason,
     ending: outcome === undefined ? undefined : endingOf(outcome),
     outcome,
     durationMs: typeof result?.durationMs === "number" ? result.durationMs : undefined,

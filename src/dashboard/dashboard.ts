@@ -1,6 +1,6 @@
 import { auditDir } from "../config/locate.ts";
 import { Fleet, get, onceEach } from "./fleet.ts";
-import type { Approval, Approvals, GatewayProcess, Overview } from "./model.ts";
+import type { Approval, Approvals, GatewayProcess, Overview, Troubles } from "./model.ts";
 import { overviewOf } from "./overview.ts";
 import type { OwnProcess } from "./own-process.ts";
 import { answerForProcess } from "./process-api.ts";
@@ -29,7 +29,8 @@ export class Dashboard {
   }
 
   async processes(): Promise<GatewayProcess[]> {
-    return (await this.fleet.askAll(() => get("/api/process"))).map(({ identity }) => identity);
+    const answers = await this.fleet.askAll<{ troubles?: Troubles }>(() => get("/api/process"));
+    return answers.map(({ identity, answer }) => ({ ...identity, ...answer?.troubles }));
   }
 
   async overview(rangeMs: number): Promise<Overview> {

@@ -51,7 +51,15 @@ export interface Session {
 /** Something of one gateway process, by its `GatewayProcess.id`. */
 export type Located<T> = T & { process: string };
 
-export interface GatewayProcess {
+/** What is wrong with a process itself. Each is the cause, and is absent while all is well. */
+export interface Troubles {
+  /** The audit log cannot be written, so every call is refused. */
+  auditFailing?: string;
+  /** The config on disk was refused, so an older one is in force. */
+  reloadRefused?: string;
+}
+
+export interface GatewayProcess extends Troubles {
   id: string;
   host: string;
   pid: number;
@@ -167,7 +175,7 @@ export interface ActivityRow {
   method?: string;
   server?: string;
   tool?: string;
-  /** Why it was allowed or denied. */
+  /** Why it was allowed or denied, why a reload was refused, or what caused a gap. */
   reason?: string;
   /** Absent for an event, and for a call with no result yet. */
   ending?: Ending;

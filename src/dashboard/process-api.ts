@@ -1,6 +1,7 @@
 // What one gateway process says about itself, on its control socket or in place. api.ts merges several.
 import * as z from "zod";
 import { auditDir } from "../config/locate.ts";
+import type { Troubles } from "./model.ts";
 import type { OwnProcess } from "./own-process.ts";
 import { ApiError, type ApiRequest, type ApiRoute, follow, queryOf } from "./route.ts";
 import { toolDetail, toolList } from "./tools.ts";
@@ -11,7 +12,10 @@ const ROUTES: ApiRoute<OwnProcess>[] = [
   {
     method: "GET",
     path: /^\/api\/process$/,
-    answer: ({ gateway, stateDir }) => ({ auditDir: auditDir(gateway.config.audit, stateDir) }),
+    answer: ({ gateway, stateDir }) => ({
+      auditDir: auditDir(gateway.config.audit, stateDir),
+      troubles: { auditFailing: gateway.audit.failure, reloadRefused: gateway.reloadRefused } satisfies Troubles,
+    }),
   },
   { method: "POST", path: /^\/api\/link$/, answer: ({ link }) => ({ link: link?.() }) },
   {

@@ -39,8 +39,8 @@ export class Gateway {
   readonly metrics: Metrics;
   readonly approvals: Approvals;
   readonly operator: Operator;
-  /** Whether the config on disk was refused, so that an older one is in force. */
-  reloadRefused = false;
+  /** Why the config on disk was refused, while an older one is in force. */
+  reloadRefused: string | undefined;
   private readonly pool: Pool;
   private readonly views: Views;
   private readonly holds: HoldReports;
@@ -74,8 +74,8 @@ export class Gateway {
       servers: () => this.servers,
       sessions: () => [...this.views.clients].length,
       health: async () => ({
-        auditFailing: this.audit.failing,
-        reloadRefused: this.reloadRefused,
+        auditFailing: this.audit.failure !== undefined,
+        reloadRefused: this.reloadRefused !== undefined,
         redisDown: shared.down,
         // A scrape matters most while the store is down.
         approvals: await shared.approvals.waiting().catch(() => []),

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Locator, Page } from "playwright-core";
 import { expect, test } from "vitest";
@@ -28,6 +28,20 @@ test("a waiting call leads the overview, shows its arguments exactly, and runs o
   await page.getByRole("button", { name: "Approve" }).click();
   expect(await answer).toBe("bank:pay");
   await shown(page.getByRole("main")).toContain("Nothing is waiting");
+});
+
+test("an audit log that cannot be written and a refused reload lead the overview while they last", async () => {
+  const config = { servers: {}, audit: { dir: "blocked/log" } };
+  const sandbox = new Sandbox(config);
+  const blocked = sandbox.write("blocked", "");
+  const { page, go } = await dashboard(sandbox);
+  sandbox.configure({ ...config, nonsense: true });
+  await shown(page.getByLabel("Needs attention")).toMatch(/call is refused.*ENOTDIR.*reload was refused.*nonsense/s);
+  rmSync(blocked);
+  sandbox.configure(config);
+  await shown(page.getByLabel("Needs attention")).toContain("All clear");
+  await go("Activity");
+  await shown(page.getByRole("table")).toMatch(/reload.*Refused\..*nonsense/s);
 });
 
 test("the keyboard alone opens and closes a tool, and denies a call", async () => {

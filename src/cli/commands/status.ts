@@ -6,20 +6,41 @@ import { EXIT, type Options, print, printJson, table } from "../output.ts";
 type Status = GatewayProcess & { servers: ServerStatus[] };
 
 export async function status(options: Options): Promise<void> {
-  const answers = await localDashboard(options).fleet.askAll<Pick<Status, "servers">>(() => get("/api/servers"));
-  const processes = answers.map(({ identity, answer }): Status => ({ ...identity, servers: answer?.servers ?? [] }));
+  const dashboard = localDashboard(options);
+  const [known, answers] = await Promise.all([
+    dashboard.processes(),
+    dashboard.fleet.askAll<Pick<Status, "servers">>(() => get("/api/servers")),
+  ]);
+  const processes = answers.map(
+    ({ identity, answer }): Status => ({
+      ...known.find(({ id }) => id === identity.id),
+      ...identity,
+      servers: answer?.servers ?? [],
+    }),
+  );
   if (options.json) printJson(JSON.stringify({ processes }));
   else print(processes.map(described).join("\n\n") || "No gateway is running.");
-  if (processes.some(({ unreachable, servers }) => unreachable || servers.some(({ state }) => state === "failed")))
-    process.exitCode = EXIT.failed;
+  if (processes.some(isFailing)) process.exitCode = EXIT.failed;
 }
 
-function described({ command, pid, config, startedAt, unreachable, servers }: Status): string {
+/** A refused reload does not count: the gateway still serves, and would not come back if a script restarted it. */
+function isFailing({ unreachable, auditFailing, servers }: Status): boolean {
+  return Boolean(unreachable || auditFailing) || servers.some(({ state }) => state === "failed");
+}
+
+function described(status: Status): string {
+  const { command, pid, config, startedAt, unreachable, auditFailing, reloadRefused, servers } = status;
   const rows = servers.map(({ name, state, since, era, instances, restarts, failure }) =>
     [name, state, since ? age(since) : "-", era ?? "-", instances, restarts, failure ?? ""].map(String),
   );
   const heading = ["SERVER", "STATE", "FOR", "ERA", "INSTANCES", "RESTARTS", "PROBLEM"];
-  return `${command} (pid ${pid}), up ${age(startedAt)}, ${config}\n${unreachable ?? table([heading, ...rows])}`;
+  const lines = [
+    `${command} (pid ${pid}), up ${age(startedAt)}, ${config}`,
+    auditFailing && `Every call is refused, because the audit log cannot be written: ${auditFailing}`,
+    reloadRefused && `The config was not reloaded, and the previous one stays in force: ${reloadRefused}`,
+    unreachable ?? table([heading, ...rows]),
+  ];
+  return lines.filter(Boolean).join("\n");
 }
 
 const UNITS = Object.entries({ d: 86_400_000, h: 3_600_000, m: 60_000 });

@@ -18,7 +18,23 @@ interface Concern {
   link: string;
 }
 
+const TROUBLES = [
+  { of: "auditFailing", tone: "bad", kind: "Audit log", effect: "Every call is refused.", link: linkTo("activity") },
+  {
+    of: "reloadRefused",
+    tone: "warn",
+    kind: "Config",
+    effect: "The reload was refused.",
+    link: linkTo("activity", { ending: "event" }),
+  },
+] as const;
+
 function concernsOf(fleet: Fleet, failing: ToolStats[]): Concern[] {
+  const troubles = TROUBLES.flatMap(({ of, effect, ...shown }) =>
+    fleet.processes.flatMap(({ id, [of]: why }): Concern[] =>
+      why ? [{ ...shown, subject: whereIs(fleet, id) ?? "This gateway", why: `${effect} ${why}` }] : [],
+    ),
+  );
   const down = fleet.servers.filter(isDown).map(
     (server): Concern => ({
       tone: "bad",
@@ -59,7 +75,7 @@ function concernsOf(fleet: Fleet, failing: ToolStats[]): Concern[] {
         link: linkTo("activity", { server, tool }),
       }),
     );
-  return [...down, ...silent, ...unlisted, ...waiting, ...tools];
+  return [...troubles, ...down, ...silent, ...unlisted, ...waiting, ...tools];
 }
 
 export function Attention({ fleet, failing }: { fleet: Fleet; failing: ToolStats[] }): VNode {
