@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { Sandbox, scripted, textOf } from "./support/index.ts";
+import { Child, Sandbox, scripted, textOf } from "./support/index.ts";
 
 function setUp() {
   const server = scripted({
@@ -12,6 +12,13 @@ function setUp() {
     ],
   });
   return { server, sandbox: new Sandbox({ servers: { s: { ...server.entry, denyTools: ["erase"] } } }) };
+}
+
+/** Runs a shell script in which "$@" is the command. */
+async function inShell(sandbox: Sandbox, script: string, ...words: string[]) {
+  const { command, args, ...rest } = sandbox.entry(...words);
+  const child = new Child({ ...rest, command: "sh", args: ["-c", script, "sh", command, ...args] });
+  return { status: await child.exited, stderr: child.stderr };
 }
 
 describe("check", () => {
@@ -120,6 +127,16 @@ test("an unknown command or option exits with 2", async () => {
   const { sandbox } = setUp();
   expect((await sandbox.run("polish")).status).toBe(2);
   expect((await sandbox.run("tools", "--shiny")).status).toBe(2);
+});
+
+test("output that is cut short fails the command, unless its reader has left", async () => {
+  const sandbox = new Sandbox();
+  const [cut, left] = await Promise.all([
+    inShell(sandbox, 'ulimit -f 1; "$@" > out', "key", "x".repeat(2000)),
+    inShell(sandbox, '{ "$@"; echo $? >&2; } | true', "key", "x"),
+  ]);
+  expect(cut).toEqual({ status: 1, stderr: expect.stringMatching(/^The output could not be written. EFBIG.*\n$/) });
+  expect(left.stderr).toBe("0\n");
 });
 
 test("serve prints a URL that is ready to use", async () => {

@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs";
+import { Socket } from "node:net";
 import pTimeout from "p-timeout";
 import { printable } from "../telemetry/printable.ts";
 import { fit, pad, paint, type Style, widthOf } from "./terminal.ts";
@@ -12,8 +14,36 @@ export interface Options {
 /** The command was given something it cannot work with. */
 export class UsageError extends Error {}
 
-// A reader that stops early, such as `head`, is not a failure.
-process.stdout.on("error", () => {});
+let outputLost = false;
+let lastWrite: Promise<unknown> | undefined;
+
+function loseOutput(error: NodeJS.ErrnoException): void {
+  // A reader that stops early, such as `head`, is not a failure.
+  if (error.code === "EPIPE" || outputLost) return;
+  outputLost = true;
+  complain(`The output could not be written. ${error.message}`);
+  process.exitCode ||= EXIT.failed;
+}
+
+process.stdout.on("error", loseOutput);
+
+/** Writes to stdout as it is. Waits for a slow reader, and is false if the text did not get through. */
+export function write(text: string): Promise<boolean> {
+  const written = new Promise<boolean>((resolve, reject) => {
+    if (process.stdout instanceof Socket)
+      process.stdout.write(text, (error) => (error ? reject(error) : resolve(true)));
+    else {
+      // Node's stream for a file takes a short write for a whole one.
+      writeFileSync(1, text);
+      resolve(true);
+    }
+  }).catch((error) => {
+    loseOutput(error);
+    return false;
+  });
+  lastWrite = written;
+  return written;
+}
 
 /** Text from a server or a config must not be able to steer the terminal. */
 function harmless(text: string): string {
@@ -24,17 +54,17 @@ function harmless(text: string): string {
 }
 
 export function print(text: string): void {
-  process.stdout.write(`${harmless(text)}\n`);
+  void write(`${harmless(text)}\n`);
 }
 
 export function printLabelled(style: Style, label: string, text: string): void {
-  process.stdout.write(`${paint(style, harmless(label))} ${harmless(text)}\n`);
+  void write(`${paint(style, harmless(label))} ${harmless(text)}\n`);
 }
 
 /** Prints JSON text with the same meaning, but with nothing in it that a terminal would act on. */
 export function printJson(json: string): void {
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  process.stdout.write(`${json.replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, escaped)}\n`);
+  void write(`${json.replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, escaped)}\n`);
 }
 
 export function complain(text: string): void {
@@ -60,6 +90,7 @@ export function count(amount: number, noun: string): string {
 export async function flushOutput(): Promise<void> {
   const flushed = (stream: NodeJS.WriteStream): Promise<unknown> =>
     stream.writableLength > 0 ? new Promise((done) => stream.write("", done)) : Promise.resolve();
+  await lastWrite;
   await Promise.all([
     flushed(process.stdout),
     pTimeout(flushed(process.stderr), { milliseconds: 500, message: false }),

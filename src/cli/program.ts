@@ -3,7 +3,7 @@ import { Command, CommanderError } from "commander";
 import { ConfigError } from "../config/error.ts";
 import { IDENTITY } from "../protocol/eras.ts";
 import { messageOf } from "../protocol/errors.ts";
-import { complain, EXIT, flushOutput, printJson, UsageError } from "./output.ts";
+import { complain, EXIT, flushOutput, printJson, UsageError, write } from "./output.ts";
 import { hasColour, paint } from "./terminal.ts";
 
 export const program = new Command("manifold")
@@ -11,7 +11,7 @@ export const program = new Command("manifold")
   .version(IDENTITY.version)
   .helpCommand(false)
   .configureHelp({ styleTitle: (title) => paint("bold", title), subcommandTerm: termOf })
-  .configureOutput({ getOutHasColors: () => hasColour(process.stdout), getErrHasColors: () => false })
+  .configureOutput({ writeOut: write, getOutHasColors: () => hasColour(process.stdout), getErrHasColors: () => false })
   .showHelpAfterError("Add --help for usage and examples.")
   .addHelpText("after", '\nStart with "manifold demo". "manifold help COMMAND" shows its options and examples.')
   .exitOverride();

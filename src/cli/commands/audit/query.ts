@@ -3,7 +3,7 @@ import type { AuditRecord } from "../../../audit/parts.ts";
 import { type Entry, readAudit } from "../../../audit/reader.ts";
 import { glob } from "../../../config/patterns.ts";
 import { period } from "../../../config/schema/values.ts";
-import { complain, EXIT, UsageError } from "../../output.ts";
+import { complain, EXIT, UsageError, write } from "../../output.ts";
 import { type AuditOptions, auditSettings } from "./folder.ts";
 import { csvFormat, type Format, jsonFormat, tableFormat, targetOf } from "./rows.ts";
 
@@ -60,7 +60,7 @@ export async function tail(options: ReadOptions & { lines: number }): Promise<vo
     shown.set(entry.series, entry.record.seq);
     show(entry);
   }
-  await write(format(recent));
+  if (!(await write(format(recent)))) return;
   for await (const entry of following) {
     const { series, record } = entry;
     if (record.type === "result") {
@@ -69,11 +69,6 @@ export async function tail(options: ReadOptions & { lines: number }): Promise<vo
     show(entry);
     if (!(await write(format([entry])))) return;
   }
-}
-
-/** Waits for a slow reader. False once nobody is reading. */
-function write(text: string): Promise<boolean> {
-  return new Promise((resolve) => process.stdout.write(text, (error) => resolve(!error)));
 }
 
 const damaged = new Set<string>();
