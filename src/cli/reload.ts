@@ -6,7 +6,7 @@ import { ConfigError } from "../config/error.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Config } from "../config/types.ts";
 import type { Gateway } from "../gateway/gateway.ts";
-import { takeSnapshot } from "../gateway/snapshot.ts";
+import { type Snapshot, takeSnapshot } from "../gateway/snapshot.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { log } from "../telemetry/log.ts";
 
@@ -43,6 +43,8 @@ export class Reloader {
   ) {
     this.watch(gateway.config.files);
     process.on("SIGHUP", this.request);
+    // The demo has no files, and other servers than those that a borrowed config's tests name.
+    if (gateway.config.files.length > 0) void warnOfFailedTests(gateway.snapshot);
   }
 
   stop(): void {
@@ -82,6 +84,7 @@ export class Reloader {
       gateway.reloadRefused = undefined;
       this.watch(config.files);
       log.info("Reloaded the config.", { hash: config.hash.slice(0, 12) });
+      void warnOfFailedTests(snapshot);
       for (const [name, read] of Object.entries(FIXED)) {
         if (!isDeepStrictEqual(read(config), read(before)))
           log.warn(`The change to ${name} takes effect at the next start.`);
@@ -114,4 +117,11 @@ export class Reloader {
       }
     });
   }
+}
+
+/** A stale test must not keep a new deny rule out, so the config is in force all the same. */
+async function warnOfFailedTests({ config, policy }: Snapshot): Promise<void> {
+  if (config.policy.tests.length === 0) return;
+  const failed = (await import("../policy/tests.ts")).failedTests(config, policy).map(({ message }) => message);
+  if (failed.length > 0) log.warn(`The config is in force, but its policy tests fail. ${failed.join(" ")}`);
 }
