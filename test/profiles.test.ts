@@ -90,14 +90,19 @@ test("reading a resource does not start a server outside the profile", async () 
   expect(outside.received()).toEqual([]);
 });
 
-test("an unknown profile is a 404, but only to a caller who is let in", async () => {
+test("an unknown profile is a 404, but only to a caller who is let in, and a final slash changes nothing", async () => {
   const gateway = await serve(configWith());
   for (const name of ["nope", "constructor"]) {
     expect((await post(at(gateway, name).url, initializeRequest())).status).toBe(401);
     expect((await post(at(gateway, name).url, initializeRequest(), bearer(gateway.token))).status).toBe(404);
     expect((await round(at(gateway, name), "tools/list", {})).status).toBe(404);
   }
-  expect((await post(`${gateway.url}/`, initializeRequest(), bearer(gateway.token))).status).toBe(404);
+  for (const { url } of [gateway, at(gateway, "research")]) {
+    const opened = await post(`${url}/`, initializeRequest(), bearer(gateway.token));
+    const headers = { ...bearer(gateway.token), "mcp-session-id": String(opened.headers["mcp-session-id"]) };
+    expect((await post(url, rpc(1, "tools/list"), headers)).status).toBe(200);
+  }
+  expect((await gateway.get("/metrics/", gateway.token)).status).toBe(403);
 });
 
 test("a session stays with its profile", async () => {

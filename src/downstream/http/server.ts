@@ -40,6 +40,7 @@ export class HttpFrontEnd implements FrontEnd {
     const app = fastify({
       bodyLimit: Number.MAX_SAFE_INTEGER,
       forceCloseConnections: true,
+      routerOptions: { ignoreTrailingSlash: true },
       trustProxy: http.trustProxy.length > 0 && http.trustProxy,
       serverFactory: (routes) =>
         createListener(http.tls, (request, response) => this.takeCall(request, response), routes),
