@@ -108,6 +108,19 @@ describe("call", () => {
   });
 });
 
+test.each([
+  ["tools/list", ["tools"], []],
+  ["tools/call", ["call", "s__t"], [{ result: { outcome: "cancelled" } }]],
+])("Ctrl-C during %s prints no result, and is no crash", async (method, words, audited) => {
+  const server = scripted({ tools: ["t"], on: { [method]: { hang: true } } });
+  const sandbox = new Sandbox({ servers: { s: server.entry } });
+  const child = sandbox.spawn(...words);
+  await child.until(() => server.received(method)[0]);
+  child.process.kill("SIGINT");
+  expect([await child.exited, child.stdout, child.stderr]).toEqual([1, "", "Interrupted.\n"]);
+  expect(sandbox.auditedCalls()).toMatchObject(audited);
+});
+
 describe("finding the config", () => {
   test("-c wins over MANIFOLD_CONFIG, and a missing file is named", async () => {
     const result = await setUp().sandbox.run("tools", "-c", "missing.yaml");

@@ -62,10 +62,18 @@ export async function withGateway<T>(
   }
 }
 
-/** Sends a request by the same path as a client's: policy, audit and timeouts all apply. */
-export async function send(gateway: Gateway, method: string, params: Json, client = CLIENT): Promise<Outcome> {
+/** Sends a request by the same path as a client's: policy, audit and timeouts all apply. Throws once `interrupted`. */
+export async function send(
+  gateway: Gateway,
+  method: string,
+  params: Json,
+  client: Client,
+  interrupted?: AbortSignal,
+): Promise<Outcome> {
   const call = new Call(client, method, params, params.size, client);
+  interrupted?.addEventListener("abort", () => call.abort(interrupted.reason));
   const outcome = await gateway.handle(call);
+  interrupted?.throwIfAborted();
   return outcome.kind === "failed" ? failed(explained(call, outcome.error)) : outcome;
 }
 

@@ -11,11 +11,11 @@ import { complain, EXIT, type Options, print, printJson, UsageError } from "../o
 
 export function call(name: string, json: string | undefined, options: Options & { yes?: boolean }): Promise<void> {
   const params = amend(undefined, { name: quote(name), arguments: readArguments(json) });
-  return withGateway(options, async (gateway, own) => {
+  return withGateway(options, async (gateway, own, interrupted) => {
     const { policy } = gateway.snapshot;
     if (policy.enforces("approve")) openControlSocket(own);
     const client = policy.enforces("confirm") ? confirming(CLIENT, options.yes ?? false) : CLIENT;
-    const outcome = await send(gateway, "tools/call", params, client);
+    const outcome = await send(gateway, "tools/call", params, client, interrupted);
     const result =
       outcome.kind === "failed" ? asToolResult("tools/call", outcome.error) : "result" in outcome && outcome.result;
     if (!result || result.get("isError")?.isTrue) process.exitCode = EXIT.failed;
@@ -27,15 +27,16 @@ export function call(name: string, json: string | undefined, options: Options & 
       if (options.json) printJson(`{"error":${error.text}}`);
       else {
         complain(error.get("message")?.string ?? "");
-        if (outcome.kind === "failed" && outcome.error.kind === "unknown_name") complain(await hint(gateway, name));
+        if (outcome.kind === "failed" && outcome.error.kind === "unknown_name")
+          complain(await hint(gateway, name, interrupted));
       }
     }
   });
 }
 
 /** The usual slip is to leave out the server's prefix. */
-async function hint(gateway: Gateway, name: string): Promise<string> {
-  const outcome = await send(gateway, "tools/list", EMPTY_OBJECT);
+async function hint(gateway: Gateway, name: string, interrupted: AbortSignal): Promise<string> {
+  const outcome = await send(gateway, "tools/list", EMPTY_OBJECT, CLIENT, interrupted);
   const listed = outcome.kind === "complete" ? (outcome.result.get("tools")?.items ?? []) : [];
   const close = nearest(
     name,

@@ -8,7 +8,7 @@ import { EXIT, print, printJson, table } from "../output.ts";
 import { checkProfile, type ProfileOptions } from "../profile-option.ts";
 
 export function tools(options: ImpersonatingOptions & ProfileOptions & { search?: string }): Promise<void> {
-  return withGateway(options, async (gateway) => {
+  return withGateway(options, async (gateway, _, interrupted) => {
     checkProfile(options, gateway.config);
     const { profile, search } = options;
     const client = { ...clientAs(options, gateway), profile };
@@ -16,6 +16,7 @@ export function tools(options: ImpersonatingOptions & ProfileOptions & { search?
       search === undefined
         ? await list(gateway, client)
         : listOf(await gateway.operator.search(client, search, USUAL_MATCHES));
+    interrupted.throwIfAborted();
     const listed = result.get("tools")?.items ?? [];
     const rows = listed.map((tool) => [tool.get("name")?.string ?? "", tool.get("description")?.string ?? ""]);
     const none = search === undefined ? "No tools." : 'No tool matches. "manifold tools" lists them all.';
