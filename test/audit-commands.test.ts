@@ -22,14 +22,16 @@ test("query filters and shows any record, without the servers' variables or the 
   const { sandbox } = withLog();
   const query = async (...args: string[]) => (await sandbox.run("audit", "query", ...args)).stdout;
   expect(await query()).toMatch(/key:ci +files\/read +allow +ok +1.05.*\n.*erase\\u001b.*\n.*novel +colour=teal\n$/);
-  expect(JSON.parse(await query("--json", "--tool", "files/re*", "--since", "2h"))).toMatchObject({
+  expect(JSON.parse(await query("--json", "--tool", "files__re*", "--who", "ci", "--since", "2h"))).toMatchObject({
     result: { outcome: "ok" },
   });
-  expect((await query("--csv", "--who", "user:*", "--decision", "deny")).split("\n").slice(1)).toEqual([
-    expect.stringContaining(`,"'=HYPERLINK(""x"")",`),
-    "",
-  ]);
-  expect(await query("--json", "--until", "2020-01-01")).toBe("");
+  expect(
+    (await query("--csv", "--who", "user:*", "--tool", "files/er*", "--decision", "deny")).split("\n").slice(1),
+  ).toEqual([expect.stringContaining(`,"'=HYPERLINK(""x"")",`), ""]);
+  expect(await sandbox.run("audit", "query", "--json", "--tool", "files/re*", "--until", "2020-01-01")).toMatchObject({
+    stdout: "",
+    stderr: expect.stringContaining("No record matches"),
+  });
 });
 
 test.each([

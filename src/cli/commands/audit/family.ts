@@ -13,8 +13,8 @@ export function addAuditCommands(audit: Command): void {
   const reading = (name: string, summary: string, examples: string[]): Command =>
     command(name, summary, examples)
       .option("--csv", "print CSV")
-      .option("--who <caller>", "local, key:NAME or user:SUB; * stands for any text")
-      .option("--tool <name>", "the server's own name, or SERVER/NAME; * stands for any text")
+      .option("--who <caller>", "local, key:NAME, user:SUB, or only the name; * stands for any text")
+      .option("--tool <name>", "the server's own name, SERVER/NAME or SERVER__NAME; * stands for any text")
       .addOption(new Option("--decision <decision>", "only records with this decision").choices(["allow", "deny"]));
 
   command("verify", "Check that the log has not been altered.", ["", "--against checkpoint.json"])

@@ -19,6 +19,8 @@ const BATCH_CHARACTERS = 1024 * 1024;
 /** `tail` cannot see what is coming, so its columns start wide enough for most of it. */
 const TAIL_WIDTHS = [24, 9, 16, 32, 8, 11, 9];
 const MAX_RUNNING = 100_000;
+const OWN_NAMES =
+  'No record matches. The log has the server\'s own name for a tool, which "manifold explain NAME" shows as its target.';
 const MOMENT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?$/;
 
 export async function query(options: ReadOptions & { since?: string; until?: string }): Promise<void> {
@@ -28,7 +30,9 @@ export async function query(options: ReadOptions & { since?: string; until?: str
   const { dir } = auditSettings(options);
   const batch: Entry[] = [];
   let characters = 0;
+  let found = false;
   for await (const entry of readAudit(dir, { since, until, matches: filter(options), onDamage })) {
+    found = true;
     batch.push(entry);
     characters += entry.line.length;
     if (characters < BATCH_CHARACTERS) continue;
@@ -36,6 +40,7 @@ export async function query(options: ReadOptions & { since?: string; until?: str
     characters = 0;
   }
   await write(format(batch));
+  if (!found && options.tool !== undefined) complain(OWN_NAMES);
 }
 
 export async function tail(options: ReadOptions & { lines: number }): Promise<void> {
@@ -86,13 +91,25 @@ function formatOf({ json, csv }: ReadOptions, widths?: readonly number[]): Forma
 
 function filter({ who, tool, decision }: ReadOptions): (record: AuditRecord) => boolean {
   if (who?.startsWith("group:")) throw new UsageError("The log names callers, not groups: local, key:NAME, user:SUB.");
-  const isWho = who === undefined ? undefined : glob(who);
+  const isWho = who === undefined ? undefined : callerTest(who);
   const isTool = tool === undefined ? undefined : glob(tool);
+  // The log does not have the name that clients see, but unless the config changes it, it is this.
+  const namesOf = (record: AuditRecord): string[] =>
+    tool?.includes("__") && record.server ? [targetOf(record), `${record.server}__${record.tool}`] : [targetOf(record)];
   const fits = (test: (text: string) => boolean, value: unknown): boolean => typeof value === "string" && test(value);
   return (record) =>
     (!decision || record.decision === decision) &&
     (!isWho || fits(isWho, record.caller) || fits(isWho, record.approver)) &&
-    (!isTool || fits(isTool, record.tool) || (record.tool !== undefined && isTool(targetOf(record))));
+    (!isTool ||
+      fits(isTool, record.tool) ||
+      (record.tool !== undefined && namesOf(record).some((name) => isTool(name))));
+}
+
+/** A bare name is a key's or a user's, unless the log has it as it stands. */
+function callerTest(who: string): (caller: string) => boolean {
+  const test = glob(who);
+  if (/^(local$|operator$|key:|user:)/.test(who)) return test;
+  return (caller) => test(caller) || test(caller.replace(/^(key|user):/, ""));
 }
 
 /** A time without a zone is in UTC, as the log is. A date given to `--until` includes that day. */
