@@ -8,14 +8,17 @@ import {
   callText,
   RawStdioClient,
   round,
+  rpc,
   Sandbox,
   scripted,
   serve,
   stdio,
   temporaryFolder,
+  textOf,
 } from "./support/index.ts";
 import { freePort } from "./support/ports.ts";
 import { eventually, isRunning } from "./support/processes.ts";
+import { unruly } from "./support/unruly.ts";
 
 /** A launcher that ignores SIGTERM, with a server and a helper that ignores both that and its stdin. */
 function stubbornTree() {
@@ -126,6 +129,21 @@ describe("on SIGTERM", () => {
       ["approve", "confirm", "confirm"].map((rule) => `${rule} (shutdown)`),
     );
   });
+});
+
+test("a large result that is still being read gets the drain to finish", async () => {
+  const gateway = await serve({ servers: { odd: await unruly() }, limits: { drain: "30s" } });
+  const { url, headers } = await gateway.raw();
+  const body = JSON.stringify(rpc(1, "tools/call", { name: "odd__big", arguments: { size: 3e7 } }));
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { ...headers, "content-type": "application/json" },
+    body,
+  });
+  gateway.child.process.kill("SIGTERM");
+  await eventually(async () => (await gateway.get("/readyz")).status).toBe(503);
+  expect(textOf((await response.json()).result).length).toBe(3e7);
+  expect(await gateway.child.exited).toBe(0);
 });
 
 describe("a gateway among its own servers stops", () => {

@@ -37,6 +37,11 @@ export class Backlog {
     return this.bytes > this.limits().unreadOutput;
   }
 
+  /** How many responses have yet to be read. */
+  get size(): number {
+    return this.waiting.size;
+  }
+
   /** Clients that do read are never cut off. If they keep the backlog full, their callers get no new work done. */
   bars({ id }: Caller): boolean {
     return this.ticks - this.lastHadRoom > OVERFULL_TICKS && this.full && this.byCaller.of(id) > 0;

@@ -116,7 +116,8 @@ export class HttpFrontEnd implements FrontEnd {
   }
 
   get openRequests(): number {
-    return this.endpoint.replies.open.size + (this.router?.openRequests ?? 0);
+    const { open, backlog } = this.endpoint.replies;
+    return open.size + backlog.size + (this.router?.openRequests ?? 0);
   }
 
   /** Returns the port. */
