@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { loadConfig } from "../src/config/load.ts";
 import { Gateway } from "../src/gateway/gateway.ts";
 import { takeSnapshot } from "../src/gateway/snapshot.ts";
+import { caller } from "./support/approvals.ts";
 import {
   call,
   callText,
@@ -203,4 +204,33 @@ test.each([
   const [a, b] = [solitary("works", settings), solitary("works", settings)];
   await locked({ servers: { a: a.entry, b: b.entry }, limits });
   expect([a.overlapped(), b.overlapped()]).toEqual([false, false]);
+});
+
+test("under a lock, a call that waited for its server is still judged again after a reload", async () => {
+  const gate = join(temporaryFolder(), "gate");
+  writeFileSync(gate, "");
+  const { entry, received } = scripted({ tools: ["wipe"], onStart: { until: gate } });
+  const config = (denyTools: string[]) => ({ servers: { s: { ...entry, start: "lazy", denyTools } } });
+  const sandbox = await locked(config([]));
+  rmSync(gate);
+  const waiting = call(await stdio(sandbox).connect(), "s__wipe").catch(String);
+  await eventually(() => sandbox.auditedCalls()).toHaveLength(1);
+  await reconfigure(sandbox, config(["wipe"]));
+  writeFileSync(gate, "");
+  expect(await waiting).toContain("Unknown tool");
+  expect(received("tools/call")).toEqual([]);
+});
+
+test("a tool that changes while its call waits for a person is not called", async () => {
+  const policy = { rules: [{ name: "ask", effect: "confirm", tools: ["s/edit"] }] };
+  const sandbox = await locked({ ...serving(before), policy });
+  const changed = scripted(after);
+  const answer = async () => {
+    await reconfigure(sandbox, { servers: { s: changed.entry }, policy });
+    await use("s__same");
+    return "accept" as const;
+  };
+  const use = await caller("legacy", stdio(sandbox), { answer });
+  await expect(use("s__edit")).rejects.toThrow("Unknown tool");
+  expect(changed.received("tools/call")).toMatchObject([{ params: { name: "same" } }]);
 });

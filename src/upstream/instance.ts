@@ -225,7 +225,7 @@ export class Instance implements Host, OfferOwner, Supervised {
   }
 
   /** A first start is waited for as long as it may take, a restart only briefly, and a failed server not at all. */
-  private connectionFor(call: Call): Promise<Connection | GatewayError> {
+  connectionFor(call: Call): Promise<Connection | GatewayError> {
     const { supervisor, server } = this;
     const refusal = call.aborted ?? this.start();
     const result = (): Connection | GatewayError => supervisor.connection ?? this.whyUnavailable();

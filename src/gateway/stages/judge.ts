@@ -1,6 +1,7 @@
 import type { Route } from "../../catalog/route.ts";
 import type { Policy } from "../../policy/policy.ts";
 import { GatewayError } from "../../protocol/errors.ts";
+import type { Json } from "../../protocol/json.ts";
 import { failed } from "../../protocol/outcome.ts";
 import { TASK_METHODS } from "../../protocol/tasks.ts";
 import { notFound } from "../not-found.ts";
@@ -17,10 +18,11 @@ export function judge(policy: Policy): Stage {
   };
 }
 
-/** The refusal that a call has earned while it waited, if a reload has changed the decision on it. */
+/** The refusal that a call has earned while it waited, if a reload or a change to its tool has changed the decision. */
 export function withdrawn(call: RoutedCall): GatewayError | undefined {
   const { view, route, verdict, asked } = call;
-  const { server, feature, name, exposed, definition } = route;
+  const { server, feature, name, exposed } = route;
+  const definition = latestDefinition(call) ?? route.definition;
   const section = view.catalog.sections.get(server.name);
   if (!section) return notFound(feature, asked, "unknown");
   const refusal = refusalOf(call, section.route(feature, name, exposed, definition), view.snapshot.policy);
@@ -28,6 +30,12 @@ export function withdrawn(call: RoutedCall): GatewayError | undefined {
   call.verdict = verdict;
   if (refusal || !now || now.effect === "allow" || now.effect === verdict?.effect) return refusal;
   return new GatewayError("denied", "The policy changed while this call waited. Call again.", { reason: now.reason });
+}
+
+/** The called tool as its server lists it now. */
+export function latestDefinition({ method, instance, route }: RoutedCall): Json | undefined {
+  const tools = method === "tools/call" ? instance.offer.list("tools")?.items : undefined;
+  return tools?.find((tool) => tool.get("name")?.string === route.name);
 }
 
 function refusalOf(call: RoutedCall, target: Route, policy: Policy): GatewayError | undefined {

@@ -1,7 +1,8 @@
-import type { GatewayError } from "../../protocol/errors.ts";
+import { GatewayError } from "../../protocol/errors.ts";
 import { failed } from "../../protocol/outcome.ts";
 import { notFound } from "../not-found.ts";
 import type { RoutedCall, Stage } from "../stage.ts";
+import { latestDefinition, withdrawn } from "./judge.ts";
 
 /** A call may have been routed by a remembered list. Under a lock it waits for the running server's own. */
 export const confirmPin: Stage = (call, next) => {
@@ -11,21 +12,16 @@ export const confirmPin: Stage = (call, next) => {
 };
 
 async function objectionOnceListed(call: RoutedCall): Promise<GatewayError | undefined> {
-  const { instance, route, view, asked } = call;
-  const refusal = call.aborted ?? instance.start();
-  if (refusal) return refusal;
+  const { instance, asked } = call;
+  const connection = await instance.connectionFor(call);
+  if (connection instanceof GatewayError) return connection;
   await new Promise((resolve) => {
     call.onAbort = resolve;
-    void instance
-      .settled()
-      .then(() => instance.offer.fetching("tools"))
-      .then(resolve);
+    void Promise.resolve(call.aborted ?? instance.offer.fetching("tools")).then(resolve);
   });
   call.onAbort = undefined;
   call.heardAt = performance.now();
   if (call.aborted) return call.aborted;
   if (!instance.supervisor.connection) return instance.whyUnavailable();
-  const current = instance.offer.list("tools")?.items.find((tool) => tool.get("name")?.string === route.name);
-  const reason = current ? view.snapshot.lock?.holdsTool(route.server, current) : "unknown";
-  return reason === undefined ? undefined : notFound("tools", asked, reason);
+  return latestDefinition(call) ? withdrawn(call) : notFound("tools", asked, "unknown");
 }
