@@ -97,3 +97,20 @@ describe.each(transports)("a client over %s", (transport) => {
     });
   });
 });
+
+test("an unsubscribe cancels the subscribe that it overtakes", async () => {
+  const on = { "resources/subscribe": { result: {} } };
+  const server = scripted({
+    resources: ["note://a", "note://b"],
+    capabilities: { resources: { subscribe: true } },
+    on,
+  });
+  const client = await stdio({ servers: { s: server.entry } }).raw({ protocolVersion: "2025-03-26" });
+  const [a, b] = [{ uri: "note://a" }, { uri: "note://b" }];
+  await client.send([
+    rpc(1, "resources/subscribe", a),
+    rpc(2, "resources/unsubscribe", a),
+    rpc(3, "resources/subscribe", b),
+  ]);
+  expect(server.received("resources/subscribe")).toMatchObject([{ params: b }]);
+});

@@ -161,6 +161,17 @@ test.each([
   expect(calls.map(({ pid }) => pid)).toEqual(Array(rounds).fill(calls[0]?.pid));
 });
 
+test("redaction that is turned on while a call waits for a person applies to its result", async () => {
+  const servers = { s: scripted({ tools: [{ name: "t", does: { text: "EMP-123456" } }] }).entry };
+  const rules = [{ name: "ask", effect: "confirm", tools: ["s/t"] }];
+  const gateway = stdio({ servers, policy: { rules } });
+  const answer = async () => {
+    await reconfigure(gateway.sandbox, { servers, policy: { rules, redactResults: [{ pattern: "EMP-[0-9]+" }] } });
+    return "accept" as const;
+  };
+  expect(await (await caller("legacy", gateway, { answer }))("s__t")).toBe("[REDACTED]");
+});
+
 const key = (name: string, groups: string[] = []) => ({ name, key: `${name}-key-4f9c2b7e81d6a3059e7b1c44`, groups });
 
 test.each(["tool is denied", "key is revoked"])("a parked call is given up when its %s", async (change) => {

@@ -9,9 +9,8 @@ import { excerpt } from "../protocol/strings.ts";
 import { TASK_METHODS } from "../protocol/tasks.ts";
 import { callBuiltIn, isBuiltIn } from "./built-ins/index.ts";
 import { notFound } from "./not-found.ts";
-import type { Services } from "./pipeline.ts";
+import type { Pipeline, Services } from "./pipeline.ts";
 import { type Found, findRoute, isRoute } from "./routing.ts";
-import type { Next } from "./stage.ts";
 import { record } from "./stages/audit.ts";
 import type { View } from "./view.ts";
 
@@ -21,8 +20,7 @@ const NO_COMPLETIONS = complete(Json.of({ completion: { values: [] } }));
 export class Dispatcher {
   constructor(
     private readonly services: Services,
-    /** Read at the moment of use, so that a call which waited through a reload meets the new rules. */
-    private readonly pipeline: Next,
+    private readonly pipeline: Pipeline,
   ) {}
 
   dispatch(view: View, call: Call): Promise<Outcome> {
@@ -34,10 +32,11 @@ export class Dispatcher {
       case "prompts/get":
         return this.forward(view, call, "prompts", call.params);
       case "resources/read":
-      case "resources/subscribe":
         return this.forward(view, call, "resources", call.params);
+      case "resources/subscribe":
+        return this.services.watches.expect(call, () => this.forward(view, call, "resources", call.params));
       case "resources/unsubscribe":
-        this.services.watches.remove(call.client, call.params.get("uri")?.string ?? "");
+        this.services.watches.unsubscribe(call);
         return Promise.resolve(DONE);
       case "completion/complete":
         return this.complete(view, call);
@@ -73,7 +72,7 @@ export class Dispatcher {
     const instance = view.instances.get(route.server.name);
     if (!instance) return this.unroutable(call, route.exposed, notFound(route.feature, route.exposed, "unknown"));
     call.definition = route.definition;
-    return this.pipeline(Object.assign(call, { view, asked, route, instance }));
+    return this.pipeline.run(Object.assign(call, { view, asked, route, instance }));
   }
 
   private async unroutable(call: Call, exposed: string, error: Exclude<Found, Route>): Promise<Outcome> {

@@ -15,11 +15,10 @@ import { type Description, describe } from "./description.ts";
 import { Dispatcher } from "./dispatch.ts";
 import { HoldReports } from "./holds.ts";
 import { Operator } from "./operator.ts";
-import { buildPipeline, type Services } from "./pipeline.ts";
+import { Pipeline, type Services } from "./pipeline.ts";
 import { isPortable } from "./portable.ts";
 import { ownState, type SharedState } from "./shared-state.ts";
 import type { Snapshot } from "./snapshot.ts";
-import type { Next } from "./stage.ts";
 import { Load } from "./stages/capacity.ts";
 import { contain } from "./stages/contain.ts";
 import { withdrawn } from "./stages/judge.ts";
@@ -48,7 +47,7 @@ export class Gateway {
   private readonly dispatcher: Dispatcher;
   private readonly dispatch = (call: Call): Promise<Outcome> =>
     this.dispatcher.dispatch(this.views.of(call.client), call);
-  private pipeline: Next;
+  private readonly pipeline: Pipeline;
   private sweeper: NodeJS.Timeout | undefined;
 
   constructor(
@@ -98,8 +97,8 @@ export class Gateway {
       tasks: new Tasks(shared.seal),
       tracing,
     };
-    this.pipeline = buildPipeline(snapshot, this.services);
-    this.dispatcher = new Dispatcher(this.services, (call) => this.pipeline(call));
+    this.pipeline = new Pipeline(snapshot, this.services);
+    this.dispatcher = new Dispatcher(this.services, this.pipeline);
     this.scheduleSweep();
   }
 
@@ -136,7 +135,7 @@ export class Gateway {
     this.pool.configure(config);
     this.metrics.forgetRemovedServers();
     this.views.configure(snapshot);
-    this.pipeline = buildPipeline(snapshot, this.services);
+    this.pipeline.configure(snapshot);
     this.services.lot.evict(withdrawn);
     this.services.watches.renew((call) => this.handle(call));
     this.audit.event("reload", { accepted: true, config: config.hash });

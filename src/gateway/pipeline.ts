@@ -3,10 +3,11 @@ import { cutsResults } from "../catalog/reserved.ts";
 import type { Approvals } from "../policy/approvals.ts";
 import type { RateCounts } from "../policy/rate-counts.ts";
 import type { RedactionThread } from "../policy/redaction-thread.ts";
+import type { Outcome } from "../protocol/outcome.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { CutResults } from "./built-ins/cut-results.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { chain, type Next } from "./stage.ts";
+import { chain, type Next, type RoutedCall, type Stage } from "./stage.ts";
 import { approval } from "./stages/approve.ts";
 import { auditCalls, auditRefusals } from "./stages/audit.ts";
 import { type Load, limitLoad } from "./stages/capacity.ts";
@@ -47,14 +48,40 @@ export interface Services {
 }
 
 /** The path of every call, top to bottom. */
-export function buildPipeline(
-  { config, policy, lock, redactor }: Snapshot,
-  { audit, metrics, load, lot, room, approvals, rates, watches, tasks, cutResults, redactionThread, tracing }: Services,
-): Next {
+export class Pipeline {
+  private admit!: Next;
+  private deliver!: Next;
+
+  constructor(
+    snapshot: Snapshot,
+    private readonly services: Services,
+  ) {
+    this.configure(snapshot);
+  }
+
+  /** Each half is read as a call reaches it, so that one which waited through a reload meets the new settings. */
+  configure(snapshot: Snapshot): void {
+    const { services } = this;
+    this.admit = chain(admission(snapshot, services), (call) => this.deliver(call));
+    this.deliver = chain(delivery(snapshot, services), (call) =>
+      call.method === "resources/subscribe"
+        ? services.watches.add(call, snapshot.config.limits)
+        : call.instance.call(call, call.route.mirrored, withdrawn),
+    );
+  }
+
+  run(call: RoutedCall): Promise<Outcome> {
+    return this.admit(call);
+  }
+}
+
+/** Decides whether a call may be made. */
+function admission({ config, policy }: Snapshot, services: Services): Stage[] {
+  const { audit, metrics, load, lot, room, approvals, rates, tracing } = services;
   const { limits } = config;
   const { rateLimits } = config.policy;
   const consents = [confirmation(limits), approval(approvals, config.policy.approvals.wait)];
-  const stages = [
+  return [
     ...(tracing ? [tracing.stage] : []),
     measure(metrics),
     auditRefusals(audit),
@@ -66,6 +93,13 @@ export function buildPipeline(
     limitLoad(load, limits),
     ...(rateLimits.length > 0 ? [limitRate(rateLimits, rates)] : []),
     ...consents.filter(({ effect }) => policy.enforces(effect)).map((consent) => requireConsent(consent, room, audit)),
+  ];
+}
+
+/** Makes the call, and prepares its result for the client. */
+function delivery({ config, lock, redactor }: Snapshot, services: Services): Stage[] {
+  const { audit, tasks, cutResults, redactionThread } = services;
+  return [
     auditCalls(audit),
     deadline,
     contain,
@@ -76,9 +110,4 @@ export function buildPipeline(
     wrapTasks(tasks),
     followLinks,
   ];
-  return chain(stages, (call) =>
-    call.method === "resources/subscribe"
-      ? watches.add(call, limits)
-      : call.instance.call(call, call.route.mirrored, withdrawn),
-  );
 }

@@ -18,14 +18,25 @@ interface Watch extends Pick<RoutedCall, "view" | "instance"> {
 /** The resources that each client has subscribed to, by the URI that it used. */
 export class Watches {
   private readonly byClient = new Map<Client, Map<string, Watch>>();
-  private readonly renewals = new WeakSet<Call>();
+  /** The requests to subscribe that are still being routed, judged or audited. */
+  private readonly expected = new Set<Call>();
+
+  /** Runs a request to subscribe, so that an unsubscribe which overtakes it still cancels it. */
+  async expect(call: Call, run: () => Promise<Outcome>): Promise<Outcome> {
+    this.expected.add(call);
+    try {
+      return await run();
+    } finally {
+      this.expected.delete(call);
+    }
+  }
 
   async add(call: RoutedCall, limits: Limits): Promise<Outcome> {
     const { client, route, instance, view } = call;
     const watched = this.byClient.get(client) ?? new Map<string, Watch>();
     const before = watched.get(route.exposed);
-    // A renewal finds nothing if the client has unsubscribed meanwhile.
-    if (before ? before.view === view && before.instance === instance : this.renewals.has(call)) return DONE;
+    const wanted = this.expected.delete(call) && view.clients.has(client);
+    if (!wanted || (before?.view === view && before.instance === instance)) return DONE;
     before?.stop();
     if (!before && watched.size >= limits.subscriptions) {
       return fail("over_limit", `This client already has limits.subscriptions (${limits.subscriptions}).`);
@@ -53,7 +64,6 @@ export class Watches {
     for (const [client, watched] of this.byClient) {
       for (const [uri, watch] of watched) {
         const call = new Call(client, "resources/subscribe", Json.of({ uri }), 0, client);
-        this.renewals.add(call);
         void handle(call).then((outcome) => {
           const refused = outcome.kind === "failed" && !PASSING.includes(outcome.error.kind);
           if (refused && watched.get(uri) === watch) this.remove(client, uri);
@@ -62,14 +72,22 @@ export class Watches {
     }
   }
 
-  remove(client: Client, exposed: string): void {
-    const watched = this.byClient.get(client);
-    watched?.get(exposed)?.stop();
-    watched?.delete(exposed);
-    if (watched?.size === 0) this.byClient.delete(client);
+  unsubscribe({ client, params }: Call): void {
+    const uri = params.get("uri")?.string ?? "";
+    for (const call of this.expected) {
+      if (call.client === client && call.params.get("uri")?.string === uri) this.expected.delete(call);
+    }
+    this.remove(client, uri);
   }
 
   removeAll(client: Client): void {
     for (const exposed of this.byClient.get(client)?.keys() ?? []) this.remove(client, exposed);
+  }
+
+  private remove(client: Client, exposed: string): void {
+    const watched = this.byClient.get(client);
+    watched?.get(exposed)?.stop();
+    watched?.delete(exposed);
+    if (watched?.size === 0) this.byClient.delete(client);
   }
 }
