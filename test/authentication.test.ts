@@ -1,8 +1,10 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { Agent, request } from "undici";
 import { expect, test } from "vitest";
 import { certificate } from "./support/certificate.ts";
 import { bearer, defer, type HttpGateway, initializeRequest, post, Sandbox, serve } from "./support/index.ts";
-import { eventually, reloads } from "./support/reload.ts";
+import { eventually, reconfigure, reloads } from "./support/reload.ts";
 
 const handshake = async (gateway: HttpGateway, key?: string, headers = {}) =>
   (await post(gateway.url, initializeRequest(), { ...bearer(key), ...headers })).status;
@@ -21,6 +23,22 @@ test("manifold key prints a key, and an entry that admits it when pasted", async
   expect(second).toMatchObject({ entry: { name: "ci", groups: [] } });
   expect(second.key).not.toBe(key);
   expect((await sandbox.run("key", " ")).status).toBe(2);
+});
+
+test("removing the last key, an admin's, admits neither it nor the generated tokens", async () => {
+  const gateway = await serve({ servers: {} });
+  const { sandbox } = gateway;
+  const { client, admin } = JSON.parse(readFileSync(join(sandbox.stateDir, "tokens.json"), "utf8"));
+  const statuses = () => Promise.all(["ann", client, admin].map((key) => handshake(gateway, key)));
+  const revoked = 'servers: {}\nauth:\n  admins: ["key:ann"]\n  keys:\n';
+  await reconfigure(sandbox, `${revoked}    - { name: ann, key: ann }\n`);
+  expect(await statuses()).toEqual([200, 401, 401]);
+  await reconfigure(sandbox, revoked);
+  expect(await statuses()).toEqual([401, 401, 401]);
+  expect(await sandbox.run("check")).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining("warning: auth.admins names key:ann"),
+  });
 });
 
 test("a scraper reads /metrics and nothing else", async () => {
@@ -83,7 +101,6 @@ test("HTTPS takes up a renewed certificate once its key is there too", async () 
 test.each([
   [{ auth: { oidc: { issuer: "http://id.example.com", audience: "a" } } }, "must start with https://"],
   [{ auth: { oidc: { issuer: "https://id.example.com" } } }, "audience is missing"],
-  [{ auth: { scrapers: ["key:prom"] } }, "not in auth.keys"],
   [{ auth: { scrapers: ["*"] } }, "would keep every caller"],
   [{ http: { trustProxy: ["proxy"] } }, "must be an IP address"],
   [{ http: { trustProxy: ["0.0.0.0/0"] } }, "Name the proxies"],

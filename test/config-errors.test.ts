@@ -75,7 +75,7 @@ test.each([
   [top("auth:"), 'must be "none"'],
   [top("auth: { kyes: [] }"), 'Did you mean "keys"?'],
   [top("auth: { admins: [alice] }"), "admins[0] must be"],
-  [top('auth: { admins: ["key:ci"] }'), "not in auth.keys"],
+  [top("auth: { keys: ci }"), "keys must be a list"],
   [top("auth: { keys: [{ key: k }] }"), "name is missing"],
   [top("auth: { keys: [{ name: a }] }"), "either key or sha256"],
   [top('auth: { keys: [{ name: a, key: "${EMPTY}" }] }'), "key is empty"],

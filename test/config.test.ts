@@ -50,7 +50,7 @@ describe("gateway.yaml", () => {
       ],
       names: { separator: "__", maxLength: 46 },
       http: { host: "127.0.0.1", port: 8931, allowedOrigins: [] },
-      auth: { keys: [], admins: [] },
+      auth: { keys: undefined, admins: [] },
       limits: { requestSize: 16 * 2 ** 20, nesting: 512, question: 900_000 },
     });
   });

@@ -28,6 +28,7 @@ test.each([
   [true, top('http: { port: 80 }\nlimits: { pages: "${A:-9}", requestSize: 1MiB }\nx-anchors: [1]\nauth: none')],
   [true, top("policy: { rules: [{ name: r, effect: deny, tools: [s/x], who: local, except: [key:a] }] }")],
   [true, "mcpServers: { s: { command: x, alwaysAllow: [], timeout: 60000 } }"],
+  [true, top("auth:\n  keys:\n  admins:\n  scrapers:")],
   [false, server("timeout: 30")],
   [false, server("alowTools: [x]")],
   [false, server("readOnly: maybe")],

@@ -43,7 +43,8 @@ export interface Config {
 
 export type Limits = z.output<typeof limitsSchema>;
 
-export type AuthConfig = "none" | { keys: ApiKey[]; admins: string[]; scrapers: string[]; oidc?: OidcConfig };
+/** Without `keys` or `oidc`, tokens are generated. An empty `keys` admits nobody. */
+export type AuthConfig = "none" | { keys?: ApiKey[]; admins: string[]; scrapers: string[]; oidc?: OidcConfig };
 
 export interface OidcConfig {
   issuer: string;

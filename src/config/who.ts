@@ -13,7 +13,7 @@ export function appliesTo({ who, except }: Record<"who" | "except", readonly str
 /** The caller that a list such as `key:ci, group:bots` describes. A key brings the groups that the config gives it. */
 export function callerNamed(who: readonly string[], auth: AuthConfig): Caller {
   const id = who.find((one) => one !== "*" && !one.startsWith("group:")) ?? "user:(anyone)";
-  const key = auth === "none" ? undefined : auth.keys.find(({ name }) => `key:${name}` === id);
+  const key = auth === "none" ? undefined : auth.keys?.find(({ name }) => `key:${name}` === id);
   const groups = who.filter((one) => one.startsWith("group:")).map((one) => one.slice(6));
   return { id, groups: [...(key?.groups ?? []), ...groups] };
 }

@@ -2,27 +2,19 @@
 
 import { anyGlob } from "../config/patterns.ts";
 import { namePatterns } from "../config/targets.ts";
-import type { AuthConfig } from "../config/types.ts";
 import type { Snapshot } from "../gateway/snapshot.ts";
 import type { Rule } from "../policy/rules.ts";
 import type { Json } from "../protocol/json.ts";
-import { FEATURES, type Feature } from "../protocol/lists.ts";
+import { FEATURES } from "../protocol/lists.ts";
 import type { Examination, Inventory } from "./examination.ts";
 import { type Finding, respelling } from "./finding.ts";
 import { idleDenial, matchesAny, namesIn } from "./matching.ts";
+import { type Scope, scopesOf } from "./scopes.ts";
 
-type Scope = Pick<Rule, Feature | "who" | "except"> & Partial<Pick<Rule, "effect">>;
 type Reached = { server: string; patterns: string[]; inventory: Inventory };
 
 export function* ruleFindings({ config, policy }: Snapshot, examinations: readonly Examination[]): Generator<Finding> {
-  const scopes = [
-    ...policy.rules.map((rule): [string, Scope] => [`Rule "${rule.name}"`, rule]),
-    ...config.policy.rateLimits.map((limit, index): [string, Scope] => [`policy.rateLimits[${index}]`, limit]),
-  ];
-  for (const [title, scope] of scopes) {
-    yield* unmatched(title, scope, examinations);
-    yield* unknownKeys(title, scope, config.auth);
-  }
+  for (const [title, scope] of scopesOf(config)) yield* unmatched(title, scope, examinations);
   for (const rule of policy.rules) yield* unknownArguments(rule, examinations);
 }
 
@@ -51,17 +43,6 @@ function* unmatched(title: string, scope: Scope, examinations: readonly Examinat
         fix: respelling(reached[0]?.patterns[0] ?? target, names),
       };
     }
-  }
-}
-
-function* unknownKeys(title: string, { who, except }: Scope, auth: AuthConfig): Generator<Finding> {
-  const listed = auth === "none" ? [] : auth.keys.map(({ name }) => name);
-  const generated = auth !== "none" && listed.length === 0 && !auth.oidc;
-  const keys = generated ? ["client", "admin"] : listed;
-  for (const caller of new Set([...who, ...except])) {
-    if (!caller.startsWith("key:") || keys.includes(caller.slice(4))) continue;
-    const message = `${title} names ${caller}, which is not in auth.keys.`;
-    yield { level: "warning", message, fix: respelling(caller.slice(4), keys) };
   }
 }
 

@@ -2,21 +2,25 @@ import { ConfigError } from "../../config/error.ts";
 import { loadConfig } from "../../config/load.ts";
 import { locateConfig } from "../../config/locate.ts";
 import { lockPath } from "../../config/lock-file.ts";
+import { settingFindings } from "../../doctor/settings.ts";
 import { takeSnapshot } from "../../gateway/snapshot.ts";
 import { failedTests } from "../../policy/tests.ts";
 import { complain, count, EXIT, type Options, print, printJson } from "../output.ts";
 
 export async function check(options: Options): Promise<void> {
   try {
-    const { config, policy } = await takeSnapshot(loadConfig(locateConfig(options.config, { workingFolder: true })));
+    const snapshot = await takeSnapshot(loadConfig(locateConfig(options.config, { workingFolder: true })));
+    const { config, policy } = snapshot;
     if (config.lock?.damage) throw ConfigError.about(lockPath(config.path), config.lock.damage);
     const servers = config.servers.map(({ name }) => name);
     const tests = config.policy.tests.length;
     const problems = failedTests(config, policy);
     const ok = problems.length === 0;
     if (!ok) process.exitCode = EXIT.failed;
-    if (options.json) printJson(JSON.stringify({ ok, config: config.path, servers, tests, problems }));
-    else if (!ok) complain(new ConfigError(config.path, problems).message);
+    const warnings = [...settingFindings(snapshot)].map(({ message, fix }) => ({ message, fix }));
+    if (options.json) return printJson(JSON.stringify({ ok, config: config.path, servers, tests, problems, warnings }));
+    for (const { message, fix } of warnings) complain(`warning: ${message}${fix ? `\n  ${fix}` : ""}`);
+    if (!ok) complain(new ConfigError(config.path, problems).message);
     else {
       const parts = [`${count(servers.length, "server")}${servers.length ? ` (${servers.join(", ")})` : ""}`];
       if (policy.rules.length > 0) parts.push(count(policy.rules.length, "rule"));

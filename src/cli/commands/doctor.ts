@@ -3,6 +3,7 @@ import { type Examination, examine } from "../../doctor/examination.ts";
 import type { Finding } from "../../doctor/finding.ts";
 import { listFindings } from "../../doctor/lists.ts";
 import { ruleFindings } from "../../doctor/rules.ts";
+import { settingFindings } from "../../doctor/settings.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { LIST_KINDS } from "../../protocol/lists.ts";
 import { silenceLog, withGateway } from "../local-client.ts";
@@ -18,6 +19,7 @@ export function doctor(options: Options): Promise<void> {
       ...examinations.flatMap((examination) => examination.findings),
       ...listFindings(config, examinations),
       ...ruleFindings(snapshot, examinations),
+      ...settingFindings(snapshot),
     ];
     if (config.lock?.damage)
       findings.push({ level: "error", message: `${lockPath(config.path)} ${config.lock.damage}` });

@@ -88,7 +88,7 @@ async function tokensFor({ auth, cluster }: Config, host: string): Promise<Token
   if (auth === "none" && !isLoopback(host)) {
     throw new UsageError(`"auth: none" is for loopback only, and ${host} is not. Remove it to get a token.`);
   }
-  if (auth === "none" || auth.keys.length > 0 || auth.oidc) return undefined;
+  if (auth === "none" || auth.keys || auth.oidc) return undefined;
   if (cluster)
     throw new UsageError("A cluster needs auth.keys or auth.oidc: each replica would generate other tokens.");
   return generatedTokens(stateDir());

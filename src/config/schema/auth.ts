@@ -41,17 +41,26 @@ const oidc = z.strictObject({
     .describe("The scopes that every token must have."),
 });
 
+/** Deleting a list's last line leaves it with no value. To refuse that would keep a revoked key in force. */
+function emptiable<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
+  return z
+    .array(item)
+    .nullable()
+    .transform((list) => list ?? []);
+}
+
 const credentials = z
   .strictObject({
-    keys: z.array(apiKey).default([]).describe("The API keys that may connect."),
-    admins: z.array(who).default([]).describe("Who may use the administrative endpoints, such as /metrics."),
-    scrapers: z
-      .array(who.refine((one) => one !== "*", "would keep every caller from /mcp. Name a key, a user or a group."))
-      .default([])
+    keys: emptiable(apiKey).optional().describe("The API keys that may connect. An empty list admits none."),
+    admins: emptiable(who).prefault([]).describe("Who may use the administrative endpoints, such as /metrics."),
+    scrapers: emptiable(
+      who.refine((one) => one !== "*", "would keep every caller from /mcp. Name a key, a user or a group."),
+    )
+      .prefault([])
       .describe("Who may read /metrics and nothing else."),
     oidc: oidc.optional().describe("The identity provider whose access tokens are accepted."),
   })
-  .superRefine(({ keys, admins, scrapers }, context) => {
+  .superRefine(({ keys = [] }, context) => {
     const refuse = (path: PropertyKey[], message: string): void => context.addIssue({ code: "custom", path, message });
     const names = new Set<string>();
     const hashes = new Set<string>();
@@ -61,18 +70,11 @@ const credentials = z
       names.add(name);
       hashes.add(hash);
     }
-    for (const [role, members] of Object.entries({ admins, scrapers })) {
-      for (const [index, member] of members.entries()) {
-        if (member.startsWith("key:") && !names.has(member.slice(4))) {
-          refuse([role, index], "names a key that is not in auth.keys. Check its spelling.");
-        }
-      }
-    }
   });
 
 export const authSchema = z
   .union([z.literal("none"), credentials], 'must be "none", or a mapping with keys or oidc.')
-  .transform((auth) => (auth === "none" ? auth : { ...auth, keys: auth.keys.map(hashed) }));
+  .transform((auth) => (auth === "none" ? auth : { ...auth, keys: auth.keys?.map(hashed) }));
 
 function hashed({ name, key = "", sha256: hash, groups }: z.output<typeof apiKey>): ApiKey {
   return { name, sha256: hash?.toLowerCase() ?? sha256(key), groups };

@@ -61,7 +61,7 @@ export class Authenticator {
     const made = generated
       ? (["client", "admin"] as const).map((name) => ({ name, sha256: hash("sha256", generated[name]), groups: [] }))
       : [];
-    for (const { name, sha256, groups } of [...auth.keys, ...made]) {
+    for (const { name, sha256, groups } of [...(auth.keys ?? []), ...made]) {
       const before = previous?.byHash.get(sha256)?.caller;
       const now = { id: `key:${name}`, groups };
       const caller = before && isDeepStrictEqual(before, now) ? before : now;

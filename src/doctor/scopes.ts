@@ -1,0 +1,13 @@
+import type { RuleConfig } from "../config/policy.ts";
+import type { Config } from "../config/types.ts";
+import type { Feature } from "../protocol/lists.ts";
+
+export type Scope = Partial<Pick<RuleConfig, Feature | "who" | "except" | "effect">>;
+
+/** Each setting that holds `SERVER/NAME` patterns, with its title in a finding. */
+export function scopesOf({ policy }: Config): [string, Scope][] {
+  return [
+    ...policy.rules.map((rule): [string, Scope] => [`Rule "${rule.name}"`, rule]),
+    ...policy.rateLimits.map((limit, index): [string, Scope] => [`policy.rateLimits[${index}]`, limit]),
+  ];
+}

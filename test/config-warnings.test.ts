@@ -1,0 +1,27 @@
+import { expect, test } from "vitest";
+import { parseConfig } from "../src/config/load.ts";
+import { settingFindings } from "../src/doctor/settings.ts";
+import { takeSnapshot } from "../src/gateway/snapshot.ts";
+
+async function warnings(text: string) {
+  const whole = text.startsWith("servers:") ? text : `servers: { s: { command: x } }\n${text}`;
+  const snapshot = await takeSnapshot(parseConfig(whole, "/gateway.yaml", {}));
+  return [...settingFindings(snapshot)].map(({ message, fix }) => `${message} ${fix}`);
+}
+const like = (patterns: RegExp[]) => patterns.map((pattern) => expect.stringMatching(pattern));
+const rule = (more: string) => `policy: { rules: [{ name: r, effect: deny, tools: ["*"], ${more} }] }`;
+const KEYS = "keys: [{ name: bob, key: k, groups: [interns] }]";
+const OIDC = "oidc: { issuer: https://id.example.com, audience: a }";
+
+test.each<[string, ...RegExp[]]>([
+  [`auth: { ${KEYS}, admins: ["key:bob", "key:ann"] }`, /auth.admins names key:ann/],
+  [`auth: { ${KEYS}, scrapers: ["key:bobb"] }`, /auth.scrapers names key:bobb.*"bob"/],
+  [`auth: { ${KEYS} }\n${rule('except: "key:ann"')}`, /Rule "r" names key:ann/],
+  ["auth: { keys: [] }", /no client can connect/],
+  ["auth:\n  keys:\n  admins:\n  scrapers:", /no client can connect/],
+  [`auth: { keys: [], ${OIDC} }`],
+  ["auth: none"],
+  [rule('who: "key:client"')],
+])("the callers in %j", async (text, ...expected) => {
+  expect(await warnings(text)).toEqual(like(expected));
+});
