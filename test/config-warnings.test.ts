@@ -22,6 +22,11 @@ test.each<[string, ...RegExp[]]>([
   [`auth: { keys: [], ${OIDC} }`],
   ["auth: none"],
   [rule('who: "key:client"')],
+  [`auth: { ${KEYS} }\n${rule('who: ["group:intern", "group:interns", local]')}`, /group:intern,.*"interns"/],
+  [`auth: { ${KEYS}, admins: ["user:ann"] }`, /user:ann.*no auth.oidc/],
+  [`auth: { ${OIDC} }\n${rule('who: ["group:intern", "user:ann", "group:cn=a, ou=b"]')}`],
+  [`auth: { ${OIDC} }\n${rule('who: ["group:contractor-*", "key:*"]')}`, /contractor.*no wildcard/, /no wildcard/],
+  ['auth: { keys: [{ name: a, key: k, groups: ["read:*"] }], admins: ["group:read:*"] }'],
 ])("the callers in %j", async (text, ...expected) => {
   expect(await warnings(text)).toEqual(like(expected));
 });

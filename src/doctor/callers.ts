@@ -15,11 +15,21 @@ export function* callerFindings(config: Config): Generator<Finding> {
     ["auth.scrapers", auth.scrapers],
     ...scopesOf(config).map(([title, { who = [], except = [] }]): [string, string[]] => [title, [...who, ...except]]),
   ];
+  const groups = auth.keys?.flatMap((key) => key.groups) ?? [];
   for (const [title, callers] of lists) {
     for (const caller of new Set(callers)) {
-      if (!caller.startsWith("key:") || keys.includes(caller.slice(4))) continue;
-      const message = `${title} names ${caller}, which is not in auth.keys.`;
-      yield { level: "warning", message, fix: respelling(caller.slice(4), keys) };
+      const [, kind, name = ""] = /^(\w+):(.*)/.exec(caller) ?? [];
+      const known = kind === "key" ? keys : kind === "group" ? groups : [];
+      if (!kind || known.includes(name)) continue;
+      const warning = (why: string, fix: string): Finding => ({
+        level: "warning",
+        message: `${title} names ${caller}, ${why}.`,
+        fix,
+      });
+      if (name.includes("*")) yield warning('where "*" is no wildcard', `Name each ${kind}, unless that is its name.`);
+      else if (kind === "key") yield warning("which is not in auth.keys", respelling(name, known));
+      // Only the provider knows its users and groups.
+      else if (!auth.oidc) yield warning("which no key matches, and there is no auth.oidc", respelling(name, known));
     }
   }
 }
