@@ -30,6 +30,8 @@ export interface Condition {
   readonly readsTool: boolean;
   /** The arguments that it reads by name. */
   readonly argumentNames: readonly string[];
+  /** What in it is probably not meant. Each continues a sentence that starts with the rule's name. */
+  readonly doubts?: readonly string[];
   /** Throws if the answer is anything but true or false. The message holds no argument's value. */
   holds(subject: Subject): boolean;
 }
