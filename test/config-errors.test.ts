@@ -72,6 +72,10 @@ test.each([
   [top("defaults: { env: {} }"), "defaults.env is not a setting"],
   [top("limits: { requestSize: 16 }"), "a number and a unit"],
   [top("http: { allowedOrigins: [https://h/path] }"), "one origin"],
+  [
+    top(String.raw`policy: { redactResults: [{ pattern: "\bEMP-[0-9]+\b" }] }`),
+    "pattern has a \\b that is read as a backspace",
+  ],
   [top("auth:"), 'must be "none"'],
   [top("auth: { kyes: [] }"), 'Did you mean "keys"?'],
   [top("auth: { admins: [alice] }"), "admins[0] must be"],

@@ -30,3 +30,20 @@ test.each<[string, ...RegExp[]]>([
 ])("the callers in %j", async (text, ...expected) => {
   expect(await warnings(text)).toEqual(like(expected));
 });
+
+const redacting = (pattern: string) => `policy: { redactResults: [secrets, { pattern: ${pattern} }] }`;
+
+test.each<[string, ...RegExp[]]>([
+  [redacting("'/EMP-[0-9]+/i'"), /redactResults\[1\] has slashes/],
+  [redacting("'/EMP-[0-9]+/'"), /has slashes/],
+  [redacting("'[/]home/[a-z]+/'")],
+  [redacting(String.raw`'\bEMP-[0-9]+\b'`)],
+  [redacting(String.raw`".\b"`)],
+  [rule(`when: 'regex(args.q, "/drop/i")'`), /Rule "r" has slashes/],
+  [rule(`when: 'regex(args.p, "/secrets/") || regex(args.p, "/srv/img")'`)],
+  [rule(`when: 'within(args.p, "/srv/team-*")'`), /no wildcard/],
+  [rule(`when: 'within(args.p, "\${UNSET:-}")'`), /empty folder/],
+  [rule(`when: 'within(args.p, r"\${userHome}/secrets") || within(args.p, "/")'`)],
+])("the patterns and folders in %j", async (text, ...expected) => {
+  expect(await warnings(text)).toEqual(like(expected));
+});

@@ -56,6 +56,15 @@ describe("a condition", () => {
     ['within(args.p, "/srv")', { p: "/srv/a/../b" }, { p: "/srv/../etc" }],
     ['args.p.all(p, within(p, "/srv"))', { p: ["/srv", "/srv/a"] }, { p: ["/srv/a", "/srv2"] }],
     ['regex(args.q, "(?i)^select ")', { q: "SELECT 1" }, { q: "drop; select 1" }],
+    [String.raw`regex(args.q, r"\bDROP\b")`, { q: "a DROP b" }, { q: "DROPS" }],
+    [String.raw`regex(args.q, "a[\b]")`, { q: "a\b" }, { q: "a" }],
+    [String.raw`regex(args.q, "a\x08")`, { q: "a\b" }, { q: "a" }],
+    [String.raw`within(args.p, r"C:\temp")`, { p: "C:/temp/a" }, { p: "C:/a" }],
+    [
+      'timestamp(args.t) > timestamp("2026-01-31T09:00:00Z") + duration("1h30m")',
+      { t: "2026-02-01T00:00:00Z" },
+      { t: "2026-01-31T10:00:00Z" },
+    ],
     ['regex(args.q, "b+")', { q: "abc" }, { q: "ac" }],
     ['regex(args.q, "^(a+)+$")', { q: "aaa" }, { q: `${"a".repeat(50_000)}!` }],
     ["args.n <= 100", { n: 100 }, { n: 100.5 }],
@@ -76,6 +85,8 @@ describe("a condition", () => {
     const hours = await allowing({ when: 'now.getHours("UTC") < 17' });
     expect(ask(hours, { now: new Date("2026-01-01T09:00Z") }).effect).toBe("allow");
     expect(ask(hours, { now: new Date("2026-01-01T18:00Z") })).toMatchObject({ effect: "deny", hidden: false });
+    const anywhere = await allowing({ when: "now.getHours(args.zone) < 17" });
+    expect(ask(anywhere, { args: { zone: "Mars" } }).message).toBe("It cannot be checked: unknown time zone.");
     const gentle = await allowing({ when: "!tool.annotations.destructiveHint" });
     expect(ask(gentle, { annotations: { readOnlyHint: true } }).effect).toBe("allow");
     expect(ask(gentle).hidden).toBe(true);
@@ -140,6 +151,16 @@ describe("a bad policy is reported with its line and column", () => {
     [`when: 'args.l.all(q, q.matches("a"))'`, /7:\d+ .*Use regex/],
     ["when: regex(args.q, args.p)", /7:\d+ .*not a string in quotes/],
     [`when: 'regex(args.q, "(?=a)")'`, /7:\d+ .*not valid RE2/],
+    [String.raw`when: 'regex(args.q, "\bDROP\b")'`, /7:\d+ .*backspace.*r"/],
+    [String.raw`when: "regex(args.q, r'\bDROP')"`, /7:\d+ .*backspace.*single quotes/],
+    [String.raw`when: 'regex(args.q, "\d+")'`, /7:\d+ .*Invalid escape.*r"/],
+    [`when: 'within(args.p, "~/secrets")'`, /7:\d+ .*not absolute/],
+    [`when: 'args.l.all(p, !within(p, "./data"))'`, /7:\d+ .*not absolute/],
+    [`when: 'within(args.p, "/srv/*")'`, /7:\d+ .*no wildcard/],
+    [String.raw`when: 'within(args.p, "C:\\a\temp")'`, /7:\d+ .*as an escape/],
+    [`when: 'now.getHours("Europe/Berlim") < 9'`, /7:\d+ .*not a time zone/],
+    [`when: 'now > timestamp("tomorrow")'`, /7:\d+ .*not a time,/],
+    [`when: 'now - timestamp(args.t) > duration("1d")'`, /7:\d+ .*not a duration/],
     ["when: args.n >", /7:\d+ .*rules\[0\].when is not valid CEL/],
     ["when: caller.nmae == 'a'", /7:\d+ .*not valid CEL/],
     ["when: 1 + 1", /7:\d+ .*must be true or false/],

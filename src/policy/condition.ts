@@ -2,8 +2,14 @@ import { Environment } from "@marcbachmann/cel-js";
 import { foldCase } from "../protocol/strings.ts";
 import { ArgumentReader } from "./arguments.ts";
 import { allowanceOf, type Node } from "./growth.ts";
+import { checkLiteral, type LiteralCall, RAW } from "./literals.ts";
 import type { Condition, Subject, Target } from "./subject.ts";
 import { within } from "./within.ts";
+
+const TIMES: Record<string, string> = {
+  timestamp: 'a time, such as "2026-01-31T09:00:00Z"',
+  duration: 'a duration, such as "1h30m"',
+};
 
 const expressions = new Map<string, (text: string) => boolean>();
 
@@ -21,7 +27,7 @@ class Reading {
   readonly argumentNames = new Set<string>();
   /** Every field name and string in it: any of them could be used as a key. */
   readonly words = new Set<string>();
-  readonly patterns: string[] = [];
+  readonly literalCalls: LiteralCall[] = [];
   /** Whether it uses `args` other than by naming a member. */
   wholeArgs = false;
 
@@ -46,7 +52,9 @@ class Reading {
     } else if (op === "call" || op === "rcall") {
       if (first === "matches")
         throw new Error("uses matches(), which can take exponential time. Use regex(TEXT, PATTERN).");
-      if (first === "regex") this.patterns.push(literal(second[1]) ?? notLiteral());
+      const text = literal((args as Node[][]).at(-1)?.at(-1));
+      if (text !== undefined) this.literalCalls.push({ name: first, text });
+      else if (first === "regex") throw new Error("gives regex() a pattern that is not a string in quotes.");
       this.visit((args as unknown[]).slice(1));
     } else this.visit(args);
   }
@@ -56,19 +64,20 @@ const isArgs = (node: Node | undefined): boolean => node?.op === "id" && node.ar
 const literal = (node: Node | undefined): string | undefined =>
   node?.op === "value" && typeof node.args === "string" ? node.args : undefined;
 
-function notLiteral(): never {
-  throw new Error("gives regex() a pattern that is not a string in quotes.");
-}
-
 /** Throws with a message that continues a sentence which starts with the setting's name. */
 export async function compileCondition(source: string): Promise<Condition> {
   const { valid, type, error } = environment.check(source);
-  if (!valid) throw new Error(`is not valid CEL: ${summaryOf(error)}.`);
+  if (!valid)
+    throw new Error(`is not valid CEL: ${summaryOf(error)}.${error?.code.includes("escape") ? ` ${RAW}` : ""}`);
   if (type !== "bool" && type !== "dyn") throw new Error(`must be true or false, but is of type ${type}.`);
   const evaluate = environment.parse(source);
   const reading = new Reading();
   reading.visit(evaluate.ast);
-  for (const pattern of reading.patterns) await compilePattern(pattern);
+  const doubts = reading.literalCalls.flatMap((call) => checkLiteral(call, source) ?? []);
+  for (const { name, text } of reading.literalCalls) {
+    if (name === "regex") await compilePattern(text);
+    else tryTime(name, text);
+  }
 
   const { variables, argumentNames, wholeArgs } = reading;
   const reader = new ArgumentReader(reading.words, allowanceOf(evaluate.ast));
@@ -81,6 +90,7 @@ export async function compileCondition(source: string): Promise<Condition> {
     readsCaller: variables.has("caller"),
     readsTool,
     argumentNames: [...argumentNames],
+    doubts,
     holds({ caller, target, args, now }: Subject): boolean {
       // Only what the rule reads is decoded, so a rule on a path costs nothing for a megabyte of content.
       const given = reader.read(
@@ -113,6 +123,18 @@ async function compilePattern(pattern: string): Promise<void> {
   }
 }
 
+/** The library reads a time zone, a time or a duration only at a call, which a bad one would deny. */
+function tryTime(name: string, text: string): void {
+  const zoned = /^get[A-Z]/.test(name);
+  const wanted = zoned ? 'a time zone, such as "Europe/Berlin"' : TIMES[name];
+  if (!wanted) return;
+  try {
+    environment.evaluate(`${zoned ? "now." : ""}${name}(args.text)`, { now: new Date(), args: { text } });
+  } catch {
+    throw new Error(`gives ${name}() a string that is not ${wanted}.`);
+  }
+}
+
 /** Missing annotations have the specification's defaults, which assume the worst. */
 function toolOf({ server, feature, name, definition }: Target): object {
   // A resource can be asked for without its listing, so a rule must not depend on that.
@@ -131,6 +153,7 @@ function summaryOf(error: unknown): string {
 function withoutValues(error: unknown, words: ReadonlySet<string>): string {
   const { code = "error" } = error as { code?: string };
   const summary = summaryOf(error);
+  if (summary.includes("Invalid time zone")) return "unknown time zone";
   const harmless = code.endsWith("_overload") || (code === "no_such_key" && words.has(summary.replace(/^.*?: /, "")));
   return harmless ? summary : code.replaceAll("_", " ");
 }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { hasLostBoundary } from "../regex-slips.ts";
 import { who } from "./auth.ts";
 import { duration, filled, flag, integer, size, webUrl } from "./values.ts";
 
@@ -83,10 +84,13 @@ const approvals = z.strictObject({
   webhook: webUrl.optional().describe("A URL that is told of each request, without argument values."),
 });
 
-const redaction = z.union(
-  [z.literal("secrets"), z.strictObject({ pattern: filled.describe("A regular expression in RE2 syntax.") })],
-  { error: "must be secrets, or { pattern: REGEX }." },
-);
+const pattern = filled
+  .refine((text) => !hasLostBoundary(text), "has a \\b that is read as a backspace. Use single quotes, or write \\\\b.")
+  .describe("A regular expression in RE2 syntax.");
+
+const redaction = z.union([z.literal("secrets"), z.strictObject({ pattern })], {
+  error: "must be secrets, or { pattern: REGEX }.",
+});
 
 export const policySchema = z.strictObject({
   default: z.enum(["allow", "deny"]).default("allow").describe("The decision when no rule matches."),

@@ -1,0 +1,35 @@
+// Literal operands with which a function in a condition always fails, or is always false.
+import { hasLostBoundary, isSlashed, SLASHED } from "../config/regex-slips.ts";
+import { within } from "./within.ts";
+
+export const RAW = String.raw`Write a string that holds backslashes as r"...", as in r"\bDROP\b", and the condition in single quotes.`;
+
+/** A call whose last operand is a string in quotes. */
+export interface LiteralCall {
+  name: string;
+  text: string;
+}
+
+/** Throws if the operand cannot be meant, and returns a doubt if it only may not be. `source` is the whole condition. */
+export function checkLiteral({ name, text }: LiteralCall, source: string): string | undefined {
+  if (name === "within") return checkFolder(text);
+  if (name !== "regex") return undefined;
+  const spelledOut = /\\(x08|u0008|010)/.test(source);
+  if (hasLostBoundary(text) && !spelledOut) throw new Error(`has a \\b that is read as a backspace. ${RAW}`);
+  // Without flags, it is as likely to be part of a path.
+  return isSlashed(text) && !text.endsWith("/") ? SLASHED : undefined;
+}
+
+function checkFolder(folder: string): string | undefined {
+  const refuse = (what: string): never => {
+    throw new Error(`gives within() a folder ${what}`);
+  };
+  // A variable may be left empty on purpose.
+  if (folder === "") return "gives within() an empty folder, in which nothing lies.";
+  if (/\p{Cc}/u.test(folder)) refuse(`in which a backslash is read as an escape. ${RAW}`);
+  if (!within(folder, folder))
+    refuse('that is not absolute, so nothing lies in it. Write it in full, or as r"${userHome}/folder".');
+  const starred = 'with a "*", which is no wildcard there. A folder covers all that is under it.';
+  if (/[\\/]\*+([\\/]|$)/.test(folder)) refuse(starred);
+  return folder.includes("*") ? `gives within() a folder ${starred}` : undefined;
+}
