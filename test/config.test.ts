@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, afterEach, describe, expect, test, vi } from "vitest";
@@ -106,6 +106,21 @@ describe("gateway.yaml", () => {
 
   test("a file that is not UTF-8 is refused", () => {
     expect(() => loadConfig(write("wide.yaml", Buffer.from("\uFEFFservers: {}", "utf16le")))).toThrow("not UTF-8");
+  });
+
+  test("a linked config has the lock beside the link, or else the one beside the real file, and watches both", () => {
+    const pinning = (name) => JSON.stringify({ version: 1, servers: { [name]: { instructions: [], tools: {} } } });
+    const link = join(folder, "linked/gateway.yaml");
+    mkdirSync(dirname(link));
+    symlinkSync(write("real/gateway.yaml", "servers: {}"), link);
+    const [near, far] = ["linked", "real"].map((place) => join(folder, place, "gateway.lock"));
+    expect(loadConfig(link)).toMatchObject({ lock: undefined, files: [link, near, far] });
+    expect(lockPath(link)).toBe(far);
+    writeFileSync(far, pinning("far"));
+    expect(loadConfig(link).lock.servers.has("far")).toBe(true);
+    writeFileSync(near, pinning("near"));
+    expect(loadConfig(link).lock.servers.has("near")).toBe(true);
+    expect(lockPath(link)).toBe(near);
   });
 
   test("keys are kept only as hashes", () => {

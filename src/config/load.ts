@@ -4,7 +4,7 @@ import { ConfigError } from "./error.ts";
 import { readText } from "./files.ts";
 import { readHttp } from "./http.ts";
 import { readJson } from "./json.ts";
-import { lockPath, readLock } from "./lock-file.ts";
+import { lockPath, lockPlaces, readLock } from "./lock-file.ts";
 import { readPolicy } from "./policy.ts";
 import { readProfiles } from "./profiles.ts";
 import { type AuditConfig, auditSchema } from "./schema/audit.ts";
@@ -68,7 +68,7 @@ export function parseConfig(text: string, path: string, env: NodeJS.ProcessEnv =
   return {
     path: source.path,
     hash: sha256(text),
-    files: [...source.files, lockPath(source.path)],
+    files: [...source.files, ...lockPlaces(source.path)],
     lock: readLock(lockPath(source.path)),
     servers,
     defaultDenyTools: settings.defaults.denyTools ?? [],

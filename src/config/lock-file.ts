@@ -1,4 +1,4 @@
-import { lstatSync } from "node:fs";
+import { accessSync, constants, lstatSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { Json } from "../protocol/json.ts";
@@ -31,13 +31,39 @@ export interface LockFile {
   damage?: string;
 }
 
+/** Where a lock is looked for, in order: beside the config and, if that is a link, beside the file that it leads to. */
+export function lockPlaces(configPath: string): string[] {
+  const configs = [configPath];
+  try {
+    if (lstatSync(configPath).isSymbolicLink()) configs.push(realpathSync(configPath));
+  } catch {
+    // A config need not be a file on disk: it may come through a pipe.
+  }
+  return [...new Set(configs.map((path) => join(dirname(path), "gateway.lock")))];
+}
+
+/** The lock that applies. A new one goes beside the real file if it can, where every path to the config finds it. */
 export function lockPath(configPath: string): string {
-  return join(dirname(configPath), "gateway.lock");
+  const places = lockPlaces(configPath);
+  return places.find(isThere) ?? places.findLast(canCreate) ?? (places[0] as string);
+}
+
+function isThere(path: string): boolean {
+  return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+}
+
+function canCreate(path: string): boolean {
+  try {
+    accessSync(dirname(path), constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** `undefined` only if there is no such file. */
 export function readLock(path: string): LockFile | undefined {
-  if (!lstatSync(path, { throwIfNoEntry: false })) return undefined;
+  if (!isThere(path)) return undefined;
   const damaged = (why: string): LockFile => ({
     servers: new Map(),
     damage: `${why} Every tool is held back until it is restored, or written again with \`manifold lock\`.`,

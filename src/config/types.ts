@@ -13,7 +13,7 @@ export interface Config {
   path: string;
   /** SHA-256 of the file, in hex. */
   hash: string;
-  /** The config file and every file that it made us read, and the place of the lock. */
+  /** The config file and every file that it made us read, and each place where a lock may be. */
   files: string[];
   /** In file order, without the disabled ones. */
   servers: ServerConfig[];
