@@ -93,15 +93,25 @@ test("fails on a rule that reads an argument which no matching tool has", async 
   expect([status, errors]).toEqual([1, like(/"slip" reads args.pth.*Did you mean "path"/, /"wrong-tool"/)]);
 });
 
-test("only warns of idle allow patterns, tool settings and keys", async () => {
+test("only warns of idle allow patterns, tool settings, profiles and keys", async () => {
   const { status, warnings } = await doctor({
     servers: { files: { ...files(), allowTools: ["read_*", "list_*"], tools: { red_file: { name: "r" } } } },
     auth: { keys: [{ name: "deploy", key: "a-long-enough-key" }] },
     policy: { rules: [{ name: "r", effect: "allow", tools: ["files/nope"], who: ["key:deploy", "key:deplyo"] }] },
+    alwaysList: ["files/read_fiel"],
+    profiles: { p: { tools: ["files/read_*", "files/wirte_file"], alwaysList: ["files/gone"] } },
   });
   expect([status, warnings]).toEqual([
     0,
-    like(/list_\*/, /red_file.*read_file/, /files\/nope/, /key:deplyo.*"deploy"/),
+    like(
+      /list_\*/,
+      /red_file.*read_file/,
+      /files\/nope/,
+      /^alwaysList.*"read_file"/,
+      /^profiles.p:.*"write_file"/,
+      /^profiles.p.alwaysList/,
+      /key:deplyo.*"deploy"/,
+    ),
   ]);
 });
 
