@@ -3,10 +3,10 @@ import { parseConfig } from "../src/config/load.ts";
 import { settingFindings } from "../src/doctor/settings.ts";
 import { takeSnapshot } from "../src/gateway/snapshot.ts";
 
-async function warnings(text: string) {
+async function warnings(text: string, examinations = []) {
   const whole = text.startsWith("servers:") ? text : `servers: { s: { command: x } }\n${text}`;
   const snapshot = await takeSnapshot(parseConfig(whole, "/gateway.yaml", {}));
-  return [...settingFindings(snapshot)].map(({ message, fix }) => `${message} ${fix}`);
+  return [...settingFindings(snapshot, examinations)].map(({ message, fix }) => `${message} ${fix}`);
 }
 const like = (patterns: RegExp[]) => patterns.map((pattern) => expect.stringMatching(pattern));
 const rule = (more: string) => `policy: { rules: [{ name: r, effect: deny, tools: ["*"], ${more} }] }`;
@@ -46,4 +46,27 @@ test.each<[string, ...RegExp[]]>([
   [rule(`when: 'within(args.p, r"\${userHome}/secrets") || within(args.p, "/")'`)],
 ])("the patterns and folders in %j", async (text, ...expected) => {
   expect(await warnings(text)).toEqual(like(expected));
+});
+
+const SAY = "tools: { echo: { name: say } }";
+const renaming = (settings: string, rest = "") => `servers: { ev: { command: x, ${settings} } }\n${rest}`;
+const guarding = (tools: string) => `policy: { rules: [{ name: r, effect: approve, tools: [${tools}] }] }`;
+
+test.each<[string, ...RegExp[]]>([
+  [renaming(SAY, guarding("ev/say")), /Rule "r" does not cover ev\/echo.*Write ev\/echo.*"say: {}"/],
+  [renaming(SAY, guarding('"*/sa*"')), /Write ev\/echo/],
+  [renaming(SAY, "policy: { tests: [{ tool: ev/say, expect: allow }] }"), /tests\[0\].*Write ev\/echo/],
+  [renaming(SAY, "alwaysList: [ev/say]"), /alwaysList/],
+  [renaming(`${SAY}, denyTools: [say]`), /denyTools.*Write echo/],
+  [renaming(SAY, guarding("ev/say, ev/echo"))],
+  [renaming(SAY, guarding('"ev/*"'))],
+  [renaming("tools: { echo: { name: say }, say: {} }", guarding("ev/say"))],
+  [renaming("tools: { echo: { name: say }, say: { name: echo } }", guarding("ev/say"))],
+])("the new names in %j", async (text, ...expected) => {
+  expect(await warnings(text)).toEqual(like(expected));
+});
+
+test("a new name that the server lists as one of its own is no slip", async () => {
+  const examination = { server: { name: "ev" }, inventory: { tools: [{ name: "echo" }, { name: "say" }] } };
+  expect(await warnings(renaming(SAY, guarding("ev/say")), [examination])).toEqual([]);
 });

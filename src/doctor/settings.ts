@@ -1,11 +1,17 @@
 import { isSlashed, SLASHED } from "../config/regex-slips.ts";
 import type { Snapshot } from "../gateway/snapshot.ts";
 import { callerFindings } from "./callers.ts";
+import type { Examination } from "./examination.ts";
 import type { Finding } from "./finding.ts";
+import { renameFindings } from "./renames.ts";
 
-/** What is valid but probably not meant, as far as the config alone shows. `check` and `doctor` both warn of it. */
-export function* settingFindings({ config, policy }: Snapshot): Generator<Finding> {
+/** What is valid but probably not meant. `check` warns of it too, though it has examined no server. */
+export function* settingFindings(
+  { config, policy }: Snapshot,
+  examinations: readonly Examination[] = [],
+): Generator<Finding> {
   yield* callerFindings(config);
+  yield* renameFindings(config, examinations);
   for (const { name, condition } of policy.rules)
     for (const doubt of condition?.doubts ?? []) yield { level: "warning", message: `Rule "${name}" ${doubt}` };
   for (const [index, entry] of config.policy.redactResults.entries()) {

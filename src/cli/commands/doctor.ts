@@ -19,7 +19,7 @@ export function doctor(options: Options): Promise<void> {
       ...examinations.flatMap((examination) => examination.findings),
       ...listFindings(config, examinations),
       ...ruleFindings(snapshot, examinations),
-      ...settingFindings(snapshot),
+      ...settingFindings(snapshot, examinations),
     ];
     if (config.lock?.damage)
       findings.push({ level: "error", message: `${lockPath(config.path)} ${config.lock.damage}` });
