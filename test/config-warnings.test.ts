@@ -70,3 +70,12 @@ test("a new name that the server lists as one of its own is no slip", async () =
   const examination = { server: { name: "ev" }, inventory: { tools: [{ name: "echo" }, { name: "say" }] } };
   expect(await warnings(renaming(SAY, guarding("ev/say")), [examination])).toEqual([]);
 });
+
+test.each<[string, ...RegExp[]]>([
+  ["[full]", /without brackets/],
+  ["[path, redacted]", /"redacted"/],
+  ["full"],
+  ["[path]"],
+])("audit.arguments: %s", async (value, ...expected) => {
+  expect(await warnings(`audit: { arguments: ${value} }`)).toEqual(like(expected));
+});

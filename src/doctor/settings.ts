@@ -18,4 +18,9 @@ export function* settingFindings(
     if (entry !== "secrets" && isSlashed(entry.pattern))
       yield { level: "warning", message: `policy.redactResults[${index}] ${SLASHED}` };
   }
+  const recorded = config.audit.arguments;
+  for (const mode of Array.isArray(recorded) ? recorded.filter((name) => name === "full" || name === "redacted") : []) {
+    const message = `audit.arguments lists "${mode}", so it records the value of an argument of that name.`;
+    yield { level: "warning", message, fix: `To record all values, write "arguments: ${mode}", without brackets.` };
+  }
 }
