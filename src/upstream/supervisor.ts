@@ -161,15 +161,16 @@ export class Supervisor {
 
 function startFailure(server: ServerContext, thrown: unknown): GatewayError {
   // The system refuses some launches outright: a working folder that is a file, or arguments that are too long.
-  const { message, details } =
+  const { message, details }: Pick<GatewayError, "message" | "details"> =
     thrown instanceof GatewayError
       ? thrown
       : {
           message: `Server "${server.config.name}" could not be started.`,
           details: { diagnosis: server.scrub(messageOf(thrown)) },
         };
-  const { diagnosis } = details;
+  const { diagnosis, status } = details;
   return new GatewayError("unavailable", message.replace(/(exited with code \d+)\./, "$1 while starting."), {
     diagnosis,
+    status,
   });
 }
