@@ -49,6 +49,7 @@ test("gives the cause and the fix for each server that is down, and judges no pa
       },
       silent: { ...script("setInterval(() => {}, 1000)"), startTimeout: "300ms" },
       locked: (await scriptedHttp({}, { status: 403 })).entry,
+      stale: { ...(await scriptedHttp({}, { status: 401 })).entry, headers: { Authorization: "Bearer old" } },
       listless: scripted({ tools: ["a"], on: { "tools/list": { error: { code: -32000, message: "No disk" } } } }).entry,
     },
     defaults: { denyTools: ["y"] },
@@ -60,7 +61,8 @@ test("gives the cause and the fix for each server that is down, and judges no pa
       /not found.*Install/,
       /code 3.*Bad key \[secret\].*env/,
       /raise servers.silent.startTimeout/,
-      /403/,
+      /403.*servers.locked.headers.*manifold login/,
+      /401.*servers.stale.headers\.$/,
       /No disk/,
     ),
   );

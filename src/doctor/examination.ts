@@ -95,7 +95,11 @@ function remedy(
 ): string | undefined {
   const setting = (key: string): string => `servers.${name}.${key}`;
   if (account.includes("manifold login") || account.includes("limits.")) return undefined;
-  if (details.status === 401 || details.status === 403) return `Check the credentials in ${setting("headers")}.`;
+  if (launch.kind === "http" && (details.status === 401 || details.status === 403)) {
+    if (launch.oauth) return `Check ${setting("oauth")}, and what its client or user is allowed.`;
+    const login = launch.headers.authorization ? "" : " If the server uses OAuth, run `manifold login` for it.";
+    return `Check the credentials in ${setting("headers")}.${login}`;
+  }
   if (protocol !== "auto" && message.includes("protocol"))
     return `Remove ${setting("protocol")}, so that it is detected.`;
   if (message.includes("startTimeout"))
