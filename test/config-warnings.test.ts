@@ -1,7 +1,10 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parseConfig } from "../src/config/load.ts";
 import { settingFindings } from "../src/doctor/settings.ts";
 import { takeSnapshot } from "../src/gateway/snapshot.ts";
+import { temporaryFolder } from "./support/cleanup.ts";
 
 async function warnings(text: string, examinations = []) {
   const whole = text.startsWith("servers:") ? text : `servers: { s: { command: x } }\n${text}`;
@@ -78,4 +81,12 @@ test.each<[string, ...RegExp[]]>([
   ["[path]"],
 ])("audit.arguments: %s", async (value, ...expected) => {
   expect(await warnings(`audit: { arguments: ${value} }`)).toEqual(like(expected));
+});
+
+test("a value that an env file cuts off is named by its line, and not quoted", async () => {
+  const path = join(temporaryFolder(), "a.env");
+  writeFileSync(path, "A=hunter2#hunter2\n");
+  const said = await warnings(`envFile: ${path}`);
+  expect(said).toEqual(like([/a.env:1 has a "#"/]));
+  expect(said[0]).not.toContain("hunter2");
 });

@@ -160,13 +160,48 @@ describe("variables", () => {
     expect(config.files).toEqual([config.path, token, envFile, lockPath(config.path)]);
   });
 
-  test("an untidy envFile loses no variable, and a broken line is refused", () => {
+  test("an untidy envFile loses no variable", () => {
     write("untidy.env", "A=1\n  # note\nB=2\n   \n\tC=3\n  # D=4\n");
     expect(server("command: x, envFile: untidy.env").launch.env).toEqual({ A: "1", B: "2", C: "3" });
     write("long.env", 'export KEY="one\r\ntwo" # note\r\nB=2\r\n');
     expect(server("command: x, envFile: long.env").launch.env).toEqual({ KEY: "one\ntwo", B: "2" });
-    write("broken.env", "A: 1\nB=2\n");
-    expect(() => server("command: x, envFile: broken.env")).toThrow("not NAME=value");
+  });
+
+  const withEnv = (lines) =>
+    parse(`servers: { a: { command: x, envFile: ${write("typed.env", `# it's\nZ=1\n${lines}`)} } }`);
+
+  test.each([
+    ["A: hunter2\nB=2", "is not NAME=value"],
+    ["hunter2", "is not NAME=value"],
+    [String.raw`A="{\"hunter2\":1}"`, "has a quote inside quotes"],
+    ["A='hunter2''s'", "has a quote inside quotes"],
+    ['A="hunter2\nB="2"', "has a quote inside quotes"],
+  ])("%j in an envFile is refused, by its file and line alone", (lines, cause) => {
+    expect(() => withEnv(lines)).toThrow(`${join(folder, "typed.env")}:3, that ${cause}`);
+    expect(() => withEnv(lines)).not.toThrow("hunter2");
+  });
+
+  test.each([
+    ["A=pa#ss", "pa", '"#"'],
+    ["A=#fff", "", '"#"'],
+    ['A="pa";', "pa", "after its closing quote"],
+    [String.raw`A="pa\" #ss"`, "pa\\", "after its closing quote"],
+    ["export  A\t=pa", "pa"],
+    ['A="pa', '"pa', "not closed"],
+    [String.raw`A="C:\new"`, "C:\new", "line break"],
+    ["A='pa#ss' # it's", "pa#ss"],
+    ["A=pa # one#two", "pa"],
+    ["A= # none", ""],
+    [`A='{"a":1}'`, '{"a":1}'],
+    ['A={"a":1}', '{"a":1}'],
+    ['A=`it\'s "so"`', `it's "so"`],
+    [String.raw`A="one\ntwo"`, "one\ntwo"],
+    ['A="C:\\dir\\"', "C:\\dir\\"],
+    ['  # B="old\nA="new"', "new"],
+  ])("%j in an envFile gives %j", (lines, A, doubt = undefined) => {
+    const { servers, warnings } = withEnv(lines);
+    expect(servers[0].launch.env).toEqual({ Z: "1", A });
+    expect(warnings).toEqual(doubt ? [expect.stringMatching(`typed.env:3 .*${doubt}`)] : []);
   });
 
   test("secrets are collected longest first, without short values", () => {

@@ -69,6 +69,7 @@ export function parseConfig(text: string, path: string, env: NodeJS.ProcessEnv =
     path: source.path,
     hash: sha256(text),
     files: [...source.files, ...lockPlaces(source.path)],
+    warnings: [...source.warnings],
     lock: readLock(lockPath(source.path)),
     servers,
     defaultDenyTools: settings.defaults.denyTools ?? [],

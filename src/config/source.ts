@@ -10,6 +10,8 @@ export class Source {
   readonly folder: string;
   env: NodeJS.ProcessEnv;
   readonly files: Set<string>;
+  /** What loads, but may not be read as it was meant. Like a problem, a warning never quotes a value. */
+  readonly warnings = new Set<string>();
   #lines: LineCounter | undefined;
   readonly #shownPath: string;
   readonly #problems = new Map<number, Set<string>>();

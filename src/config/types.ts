@@ -15,6 +15,8 @@ export interface Config {
   hash: string;
   /** The config file and every file that it made us read, and each place where a lock may be. */
   files: string[];
+  /** What those files hold that may not be read as it was meant. */
+  warnings: string[];
   /** In file order, without the disabled ones. */
   servers: ServerConfig[];
   /** Each server's `denyTools` starts with these. */

@@ -10,6 +10,7 @@ export function* settingFindings(
   { config, policy }: Snapshot,
   examinations: readonly Examination[] = [],
 ): Generator<Finding> {
+  for (const message of config.warnings) yield { level: "warning", message };
   yield* callerFindings(config);
   yield* renameFindings(config, examinations);
   for (const { name, condition } of policy.rules)
