@@ -10,6 +10,7 @@ import { Gateway } from "../gateway/gateway.ts";
 import type { SharedState } from "../gateway/shared-state.ts";
 import { takeSnapshot } from "../gateway/snapshot.ts";
 import { failureOf } from "../gateway/stages/contain.ts";
+import { log } from "../telemetry/log.ts";
 import { wantedProtocol } from "../telemetry/trace-settings.ts";
 import type { Tenancy } from "../upstream/server.ts";
 import { ANCESTORS } from "../upstream/transports/environment.ts";
@@ -32,6 +33,7 @@ export async function openProcess(config: Config, tenancy: Tenancy, shared?: Sha
   process.env[ANCESTORS] = [...ancestors, self].join(delimiter);
   // The last resort, for unhandled rejections too: a bug must not take every other call and server with it.
   process.on("uncaughtException", failureOf);
+  for (const warning of config.warnings) log.warn(warning);
   const otlp = wantedProtocol();
   const tracing = otlp && (await import("../gateway/stages/trace.ts")).startTracing(otlp);
   const gateway = new Gateway(await takeSnapshot(config), stateDir(), tenancy, tracing, shared);
