@@ -93,12 +93,16 @@ test("what cannot be carried over is reported and left out", async () => {
     asks: { command: "a", env: { K: "${input:k}" } },
     typo: { command: "a", disabledTool: ["x"] },
     unset: { command: "a", args: ["${env:NOWHERE}/"] },
+    odd: { command: "a", args: ["--api-key", "hunter2"], env: { TOKEN: "hunter2\"'` #" } },
     files: { command: "npx", args: ["@modelcontextprotocol/server-filesystem"] },
   });
   const { stdout } = await desk.run("init");
   expect(Object.keys(desk.gateway().servers)).toEqual(["files"]);
   for (const said of [/asks: It prompts/, /typo: .*disabledTool/, /unset: .*NOWHERE/, /files: .*roots: client/])
     expect(stdout).toMatch(said);
+  expect(stdout).toContain("odd: The secret in its env (TOKEN)");
+  expect(stdout).not.toMatch(/Moved|hunter2/);
+  expect(existsSync(join(desk.dir, desk.folder, "gateway.env"))).toBe(false);
 });
 
 test("a project's server keeps its folder and its client's deny rules, and -c names the output", async () => {

@@ -22,7 +22,9 @@ export class Vault {
     this.#scrub = scrub;
   }
 
+  /** Throws `NotPortable`, and keeps none of the entry's secrets, if one of them cannot be stored. */
   hide(server: string, entry: Entry): Entry {
+    const lines = new Map<string, string>();
     const hidden = { ...entry };
     const scopes = listOf(mappingOf(entry.oauth).scopes);
     for (const part of ["command", "args", "env", "url", "headers", "oauth"].filter((key) => key in entry)) {
@@ -35,13 +37,18 @@ export class Vault {
         const pieces = text.split(REFERENCE);
         // Beside a variable, the name speaks of the variable.
         const byName = named && !pieces.some((piece) => piece.startsWith("${"));
+        const setting = name === part || name === "arg" ? part : `${part} (${name})`;
         const move = (piece: string): string =>
           this.#isSecret(piece, byName, pieces.length > 1)
-            ? this.#store(`${server}__${name.replace(/^-+/, "")}`, piece)
+            ? this.#store(`${server}__${name.replace(/^-+/, "")}`, piece, setting, lines)
             : piece;
         return pieces.map((piece, at) => (at % 2 ? piece : move(piece))).join("");
       };
       hidden[part] = mapText(entry[part], change, part);
+    }
+    for (const [name, line] of lines) {
+      this.#taken.add(name);
+      this.lines.push(line);
     }
     return hidden;
   }
@@ -54,7 +61,7 @@ export class Vault {
     return named || assigned || RANDOM.test(text);
   }
 
-  #store(label: string, text: string): string {
+  #store(label: string, text: string, setting: string, lines: Map<string, string>): string {
     const opening = OPENING.exec(text)?.[0] ?? "";
     const kept = opening === text || RANDOM.test(opening) ? "" : opening;
     const secret = text.slice(kept.length);
@@ -63,12 +70,16 @@ export class Vault {
       .replace(/\W/g, "_")
       .replace(/^(?![A-Z])/, "S");
     let name = base;
-    for (let copy = 2; this.#taken.has(name); copy++) name = `${base}_${copy}`;
-    const spellings = ["'", '"', "`", ""].map((quote) => `${name}=${quote}${secret}${quote}\n`);
+    for (let copy = 2; this.#taken.has(name) || lines.has(name); copy++) name = `${base}_${copy}`;
+    // Unquoted, a secret that starts with a quote would run on into the lines after it.
+    const quotes = ["'", '"', "`", ...(/^\s*['"`]/.test(secret) ? [] : [""])];
+    const spellings = quotes.map((quote) => `${name}=${quote}${secret}${quote}\n`);
     const line = spellings.find((spelling) => parseEnv(spelling)[name] === secret);
-    if (!line) throw new NotPortable("It has a secret that an env file cannot hold. Keep that in a file of its own.");
-    this.#taken.add(name);
-    this.lines.push(line);
+    if (!line) {
+      const advice = "Keep it in a file of its own, and add the server to the gateway with ${file:PATH} in its place.";
+      throw new NotPortable(`The secret in its ${setting} cannot be written to an env file. ${advice}`);
+    }
+    lines.set(name, line);
     return `${kept}\${${name}}`;
   }
 }
