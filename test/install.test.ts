@@ -65,15 +65,19 @@ test("the shell's variables are passed on where a client can, and named where it
   expect(existsSync(join(desk.dir, PLACES.cursor[0]))).toBe(false);
 });
 
-test("only servers that the gateway holds are removed, and a project's are warned of", async () => {
+test("only servers that the gateway holds are removed, and a project's or unpinned ones are warned of", async () => {
   const desk = new Desk();
   desk.write(".roo/mcp.json", { mcpServers: { local: { command: "l" } } });
   desk.give("roo", { same: { command: "a" }, changed: { command: "b" }, stricter: { command: "c" } });
-  await desk.run("init");
+  const pins = { instructions: [], tools: {} };
+  desk.write(`${desk.folder}/gateway.lock`, { version: 1, servers: { changed: pins, stricter: pins, local: pins } });
+  const hidden = /gateway.lock does not pin same\. .*manifold lock/;
+  expect((await desk.run("init")).stdout).toMatch(hidden);
   const kept = { changed: { command: "b", args: ["new"] }, stricter: { command: "c", disabledTools: ["x"] } };
   desk.give("roo", { same: { command: "a", timeout: 300 }, ...kept });
   const { stdout } = await desk.run("install", "roo", "--yes");
   expect(desk.servers("roo")).toEqual({ manifold: expect.objectContaining({ timeout: 300 }), ...kept });
+  expect(stdout).toMatch(hidden);
   expect(stdout).toMatch(/local belongs to .* every project/);
   expect((await desk.run("install", "zed", "--dry-run")).stdout).toMatch(/local belongs to .* every project/);
 });

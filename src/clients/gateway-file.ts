@@ -1,4 +1,5 @@
 import { readRoot } from "../config/load.ts";
+import { lockPath, readLock } from "../config/lock-file.ts";
 import { SERVER_LISTS } from "../config/servers.ts";
 import { Source } from "../config/source.ts";
 import { type Entry, mappingOf, mapText } from "./dialects.ts";
@@ -32,4 +33,17 @@ export function readGatewayFile(path: string): GatewayFile {
     written.map(([name, entry]) => [name, mapText(mappingOf(entry), (text) => text.replace(REFERENCE, fill))]),
   );
   return { source, settings, stored, servers };
+}
+
+/** A warning, if there is a lock and it has no pins for some of the servers. */
+export function unpinned({ source, servers }: GatewayFile): string[] {
+  const path = lockPath(source.path);
+  const lock = readLock(path);
+  const names = [...servers].flatMap(([name, { disabled }]) =>
+    disabled === "true" || lock?.servers.has(name) ? [] : name,
+  );
+  if (!lock || names.length === 0) return [];
+  return [
+    `${path} does not pin ${names.join(", ")}. Their tools stay hidden until you run \`manifold lock\` on this config.`,
+  ];
 }

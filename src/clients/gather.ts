@@ -4,7 +4,7 @@ import { type Document, isScalar, isSeq, parseDocument, type Scalar, type Tags, 
 import { secretScrubber } from "../policy/secrets.ts";
 import { type ClientFile, type Listed, otherProjectsIn, serversIn, startsManifold } from "./client-file.ts";
 import { type Entry, listOf, mappingOf } from "./dialects.ts";
-import { type GatewayFile, PROJECTS } from "./gateway-file.ts";
+import { type GatewayFile, PROJECTS, unpinned } from "./gateway-file.ts";
 import { type Imported, importServer, missingFrom, sameServer, validate } from "./import.ts";
 import { NotPortable, variablesIn } from "./references.ts";
 import { endpointsIn } from "./sign-in.ts";
@@ -105,7 +105,10 @@ export async function gather(gateway: GatewayFile, files: ClientFile[]): Promise
   const changed = document.toString() !== before;
   return {
     findings,
-    notes: files.flatMap(otherProjectsIn).map((folder) => `${folder} has servers of its own. Run init there for them.`),
+    notes: [
+      ...files.flatMap(otherProjectsIn).map((folder) => `${folder} has servers of its own. Run init there for them.`),
+      ...unpinned(gateway),
+    ],
     yaml: changed ? document.toString({ lineWidth: 0, flowCollectionPadding: false }) : undefined,
     secrets: { file: source.resolve(envFile), lines: vault.lines },
   };

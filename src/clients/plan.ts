@@ -5,7 +5,7 @@ import { type Change, changeOf, entryAt } from "./change.ts";
 import { type ClientFile, type Listed, pathsOf, readClientFile, serversIn, startsManifold } from "./client-file.ts";
 import { type Entry, mappingOf } from "./dialects.ts";
 import { editorFor } from "./formats.ts";
-import { type GatewayFile, PROJECTS } from "./gateway-file.ts";
+import { type GatewayFile, PROJECTS, unpinned } from "./gateway-file.ts";
 import { importServer, missingFrom, sameServer } from "./import.ts";
 import { checkStarts, neededVariables, ownEntry } from "./own-entry.ts";
 import { NotPortable } from "./references.ts";
@@ -65,6 +65,7 @@ export function planInstall(client: Client, gateway: GatewayFile, only?: string)
   }
   if (plan.changes.length && !files[0]?.project) plan.warnings.push(...madeGlobal(gateway, held));
   if (held.length) plan.warnings.push("Tools get new names. Update any of the client's own rules that name them.");
+  plan.warnings.push(...unpinned(gateway));
   const unreachable = client.passes ? [] : neededVariables(gateway);
   if (unreachable.length) {
     const advice = "Put them in the file that the top-level envFile names, or servers start without them.";
