@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { AuditLog } from "../src/audit/log.ts";
@@ -43,7 +43,7 @@ test.each([
   expect((await withLog().sandbox.run("audit", ...args)).status).toBe(2);
 });
 
-test("verify names the line, and a checkpoint exposes a cut tail", async () => {
+test("verify names the line, a checkpoint exposes a cut tail, and a wiped folder fails", async () => {
   const { sandbox, dir } = withLog();
   sandbox.env.KEY = HMAC_KEY;
   expect((await sandbox.run("audit", "verify")).stdout).toMatch(/is intact: 4 records.*\nThis does not prove/);
@@ -53,6 +53,11 @@ test("verify names the line, and a checkpoint exposes a cut tail", async () => {
   expect(await sandbox.run("audit", "verify", "--dir", dir, "--against", saved)).toMatchObject({
     status: 1,
     stdout: expect.stringContaining(`${file}:5  The end was cut off`),
+  });
+  rmSync(file);
+  expect(await sandbox.run("audit", "verify")).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining("holds no audit records"),
   });
 });
 
