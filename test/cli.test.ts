@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Child, Sandbox, scripted, textOf } from "./support/index.ts";
 
@@ -77,6 +79,15 @@ describe("call", () => {
     expect(status).toBe(0);
     expect(textOf(json())).toContain('{"id":9007199254740993}');
     expect(sandbox.auditedCalls()).toMatchObject([{ caller: "local", tool: "echo", result: { outcome: "ok" } }]);
+  });
+
+  test("gives a file the result's text as it is, but not a pipe", async () => {
+    const text = "a\r\n\u001b[2J";
+    const { entry } = scripted({ tools: [{ name: "t", does: { result: { content: [{ type: "text", text }] } } }] });
+    const sandbox = new Sandbox({ servers: { s: entry } });
+    const [piped] = await Promise.all([sandbox.run("call", "s__t"), inShell(sandbox, '"$@" > out', "call", "s__t")]);
+    expect(piped.stdout).toBe("a\n\\u001b[2J\n");
+    expect(readFileSync(join(sandbox.dir, "out"), "utf8")).toBe(`${text}\n`);
   });
 
   test.each([

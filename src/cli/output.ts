@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { fstatSync, writeFileSync } from "node:fs";
 import { Socket } from "node:net";
 import pTimeout from "p-timeout";
 import { printable } from "../telemetry/printable.ts";
@@ -55,6 +55,12 @@ function harmless(text: string): string {
 
 export function print(text: string): void {
   void write(`${harmless(text)}\n`);
+}
+
+/** A file gets the text as it is. A pipe does not, since it may lead to a terminal. */
+export function printContent(text: string): void {
+  if (fstatSync(1).isFile()) void write(`${text}\n`);
+  else print(text);
 }
 
 export function printLabelled(style: Style, label: string, text: string): void {

@@ -7,7 +7,7 @@ import { EMPTY_OBJECT, Json } from "../../protocol/json.ts";
 import { amend, quote } from "../../protocol/splice.ts";
 import { confirming } from "../confirming.ts";
 import { CLIENT, send, withGateway } from "../local-client.ts";
-import { complain, EXIT, type Options, print, printJson, UsageError } from "../output.ts";
+import { complain, EXIT, type Options, printContent, printJson, UsageError } from "../output.ts";
 
 export function call(name: string, json: string | undefined, options: Options & { yes?: boolean }): Promise<void> {
   const params = amend(undefined, { name: quote(name), arguments: readArguments(json) });
@@ -21,7 +21,7 @@ export function call(name: string, json: string | undefined, options: Options & 
     if (!result || result.get("isError")?.isTrue) process.exitCode = EXIT.failed;
     if (result) {
       if (options.json) printJson(result.text);
-      else print(readable(result));
+      else printContent(readable(result));
     } else if ("error" in outcome) {
       const error = outcome.kind === "failed" ? Json.of(outcome.error) : outcome.error;
       if (options.json) printJson(`{"error":${error.text}}`);
