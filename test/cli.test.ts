@@ -81,6 +81,12 @@ describe("call", () => {
     expect(sandbox.auditedCalls()).toMatchObject([{ caller: "local", tool: "echo", result: { outcome: "ok" } }]);
   });
 
+  test("reads the arguments from stdin when they are -", async () => {
+    const { sandbox, server } = setUp();
+    await inShell(sandbox, `echo '{"text":"x"}' | "$@"`, "call", "s__echo", "-");
+    expect(server.received("tools/call")).toMatchObject([{ params: { arguments: { text: "x" } } }]);
+  });
+
   test("gives a file the result's text as it is, but not a pipe", async () => {
     const text = "a\r\n\u001b[2J";
     const { entry } = scripted({ tools: [{ name: "t", does: { result: { content: [{ type: "text", text }] } } }] });

@@ -17,7 +17,7 @@ export function confirming(client: Client, inAdvance: boolean): Client {
 }
 
 async function agrees(message: string, signal: AbortSignal): Promise<boolean> {
-  if (!process.stdin.isTTY) {
+  if (!process.stdin.isTTY || process.stdin.readableEnded) {
     complain("This call needs confirmation, and there is no terminal to ask at. Pass --yes to give it.");
     return false;
   }

@@ -16,6 +16,7 @@ function port(text: string): number {
   return Number(text);
 }
 
+const STDIN = ["after", "\nWith - in place of the JSON, the arguments are read from stdin."] as const;
 const PROFILE = ["--profile <name>", "offer only what this profile of the config does"] as const;
 const AS = ["--as <who>", "the caller: local, key:NAME, user:SUB or group:NAME, or several with commas"] as const;
 const REMOTE = ["--url <url>", "ask this gateway, with the token in MANIFOLD_TOKEN, not your own processes"] as const;
@@ -66,10 +67,15 @@ printing("tools", "List the tools as a client sees them.", ["", "--as group:writ
   .option(...PROFILE)
   .option(...AS)
   .action(async (options) => (await import("./commands/tools.ts")).tools(options));
-printing("call <name> [json]", "Call a tool, by the same path as a client.", [`users__query_user '{"userId":"001"}'`])
+printing("call <name> [json]", "Call a tool, by the same path as a client.", [
+  `users__query_user '{"userId":"001"}'`,
+  "users__query_user - < arguments.json",
+])
+  .addHelpText(...STDIN)
   .option("-y, --yes", "confirm the call, if a rule asks for that")
   .action(async (name, json, options) => (await import("./commands/call.ts")).call(name, json, options));
 printing("explain <name> [json]", "Say what policy would decide, and by which rule.", ["files/move_file --as key:ci"])
+  .addHelpText(...STDIN)
   .option(...AS)
   .action(async (name, json, options) => (await import("./commands/explain.ts")).explain(name, json, options));
 

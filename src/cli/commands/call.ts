@@ -9,8 +9,12 @@ import { confirming } from "../confirming.ts";
 import { CLIENT, send, withGateway } from "../local-client.ts";
 import { complain, EXIT, type Options, printContent, printJson, UsageError } from "../output.ts";
 
-export function call(name: string, json: string | undefined, options: Options & { yes?: boolean }): Promise<void> {
-  const params = amend(undefined, { name: quote(name), arguments: readArguments(json) });
+export async function call(
+  name: string,
+  json: string | undefined,
+  options: Options & { yes?: boolean },
+): Promise<void> {
+  const params = amend(undefined, { name: quote(name), arguments: await readArguments(json) });
   return withGateway(options, async (gateway, own, interrupted) => {
     const { policy } = gateway.snapshot;
     if (policy.enforces("approve")) openControlSocket(own);
@@ -46,9 +50,11 @@ async function hint(gateway: Gateway, name: string, interrupted: AbortSignal): P
   return close.length > 0 ? `Did you mean ${close.join(" or ")}?` : '"manifold tools" lists the names.';
 }
 
-export function readArguments(json = "{}"): Json {
+/** `-` stands for stdin. */
+export async function readArguments(json = "{}"): Promise<Json> {
+  const bytes = json === "-" ? Buffer.concat(await process.stdin.toArray()) : Buffer.from(json);
   try {
-    const given = Json.scan(Buffer.from(json), { nesting: 512, uniqueKeys: true });
+    const given = Json.scan(bytes, { nesting: 512, uniqueKeys: true });
     if (given.isObject) return given;
     throw new Error("They are not an object.");
   } catch (error) {

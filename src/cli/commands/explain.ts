@@ -15,8 +15,8 @@ const MEANING: Record<Effect, string> = {
 };
 
 /** Says what policy would decide. The servers are started for their lists, and nothing is called. */
-export function explain(name: string, json: string | undefined, options: ImpersonatingOptions): Promise<void> {
-  const args = readArguments(json);
+export async function explain(name: string, json: string | undefined, options: ImpersonatingOptions): Promise<void> {
+  const args = await readArguments(json);
   return withGateway(options, async (gateway) => {
     const client = clientAs(options, gateway);
     const { caller } = client;
