@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import { ConfigError } from "../config/error.ts";
 import { IDENTITY } from "../protocol/eras.ts";
 import { messageOf } from "../protocol/errors.ts";
+import { releaseClosedTerminal } from "./hang-up.ts";
 import { complain, EXIT, flushOutput, printJson, UsageError, write } from "./output.ts";
 import { hasColour, paint } from "./terminal.ts";
 
@@ -46,6 +47,7 @@ function namesOf(command: Command): string[] {
 }
 
 export async function run(): Promise<never> {
+  process.once("exit", releaseClosedTerminal);
   try {
     await program.commandsGroup("Help:").helpCommand("help [command]", "Show a command's help.").parseAsync();
   } catch (error) {
