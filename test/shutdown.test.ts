@@ -146,6 +146,18 @@ test("a large result that is still being read gets the drain to finish", async (
   expect(await gateway.child.exited).toBe(0);
 });
 
+test.runIf(process.platform === "linux")("serve stops cleanly when its terminal is closed", async () => {
+  const sandbox = new Sandbox({ servers: {} });
+  const { command, args, ...rest } = sandbox.entry("serve", "--port", "0");
+  const status = sandbox.write("status", "");
+  // Like an interactive shell, it passes the hang-up on to its job.
+  const shell = `"${command}" "${args.join('" "')}" & trap "kill -HUP $!" HUP; wait; wait $!; echo $? > status`;
+  const terminal = new Child({ ...rest, command: "script", args: ["-qc", shell, "/dev/null"] });
+  await terminal.until(() => /is serving/.exec(terminal.stdout)?.[0]);
+  terminal.process.kill("SIGKILL");
+  await eventually(() => readFileSync(status, "utf8")).toBe("0\n");
+});
+
 describe("a gateway among its own servers stops", () => {
   test("when it is launched by itself", async () => {
     const sandbox = new Sandbox({ servers: {} });

@@ -11,6 +11,7 @@ import { HttpFrontEnd } from "../../downstream/http/server.ts";
 import { generatedTokens, type Tokens, tokensPath } from "../../downstream/http/tokens.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { mountDashboard } from "../admin-site.ts";
+import { hungUp } from "../hang-up.ts";
 import { explainListening, openProcess, shutDown, stopRequested } from "../lifecycle.ts";
 import { complain, count, type Options, print, UsageError } from "../output.ts";
 import { refuseOwnUrl } from "../own-url.ts";
@@ -39,7 +40,7 @@ export async function serveConfig(
 ): Promise<void> {
   const http = { ...config.http, host: options.host ?? config.http.host, port: options.port ?? config.http.port };
   const tokens = await tokensFor(config, http.host);
-  const stop = stopRequested();
+  const stop = Promise.race([stopRequested(), hungUp()]);
   const cluster = config.cluster && (await (await import("../../cluster/cluster.ts")).Cluster.join(config.cluster));
   const own = await (cluster ? openReplica(config, cluster) : openProcess(config, "many"));
   const { gateway } = own;
