@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { asksForever, caller } from "./support/approvals.ts";
 import {
+  answering,
   Child,
   callText,
   RawStdioClient,
@@ -108,6 +109,23 @@ describe("on SIGTERM", () => {
     expect(gateway.sandbox.auditedCalls()).toMatchObject([{ result: { type: "result" } }]);
   });
 
+  test("answers and later rounds are taken during the drain, and new requests are not", async () => {
+    const rules = [{ name: "ask", effect: "confirm", tools: ["a/*"] }];
+    const servers = { a: scripted({ tools: ["work"] }).entry };
+    const gateway = await serve({ servers, policy: { rules }, limits: { drain: "1h" } });
+    const work = (more = {}) => round(gateway, "tools/call", { name: "a__work", ...more });
+    const parked = await work();
+    const answer = async () => {
+      gateway.child.process.kill("SIGTERM");
+      await eventually(async () => (await gateway.get("/readyz")).status).toBe(503);
+      return "accept" as const;
+    };
+    expect(await (await caller("legacy", gateway, { answer }))("a__work")).toBe("scripted:work");
+    expect((await work()).status).toBe(503);
+    expect(textOf((await work(answering(parked))).result)).toBe("scripted:work");
+    expect(await gateway.child.exited).toBe(0);
+  });
+
   test("calls that wait for a person are answered and audited, parked ones too", async () => {
     const server = scripted({ modern: true, tools: ["approve", "confirm", asksForever] });
     const rules = ["approve", "confirm"].map((effect) => ({ name: effect, effect, tools: [`a/${effect}`] }));
@@ -119,8 +137,9 @@ describe("on SIGTERM", () => {
     await eventually(() => questions).toBe(2);
     await eventually(() => gateway.stderr).toContain("waits for approval");
     gateway.child.process.kill("SIGTERM");
-    for (const answer of [approve, confirm]) expect(await answer).toMatch(/shutting down.*not made/);
+    await eventually(async () => (await gateway.get("/readyz")).status).toBe(503);
     gateway.child.process.kill("SIGTERM");
+    for (const answer of [approve, confirm]) expect(await answer).toMatch(/shutting down.*not made/);
     expect(await asks).toContain("outcome is unknown");
     expect(await gateway.child.exited).toBe(0);
     const [allowed, ...denied] = gateway.sandbox.auditedCalls();

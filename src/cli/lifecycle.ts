@@ -65,7 +65,6 @@ export async function shutDown(gateway: Gateway, front: FrontEnd): Promise<void>
   void stopRequested().then(() => {
     deadline = 0;
   });
-  gateway.beginDrain();
   front.stopAccepting();
   while (front.openRequests > 0 && performance.now() < deadline) await sleep(10);
   await gateway.close();

@@ -55,7 +55,7 @@ export class Gateway {
     stateDir: string,
     tenancy: Tenancy,
     tracing?: CallTracing,
-    private readonly shared: SharedState = ownState(stateDir),
+    shared: SharedState = ownState(stateDir),
   ) {
     const { config } = snapshot;
     this.pool = new Pool(config, stateDir, tenancy);
@@ -120,6 +120,11 @@ export class Gateway {
     return this.services.lot.expectsRounds;
   }
 
+  /** Whether a request claims to be the next round of a call that is parked here. */
+  resumes({ params }: Request): boolean {
+    return this.services.lot.issued(params.get("requestState")?.string);
+  }
+
   /** Starts the servers that should not wait for their first use. */
   warm(): void {
     this.pool.warm();
@@ -177,11 +182,6 @@ export class Gateway {
     for (const { server, supervisor } of this.views.of(client).instances.values()) {
       if (server.config.roots === "client") supervisor.connection?.rootsChanged?.();
     }
-  }
-
-  /** Refuses the calls that wait for consent, since no answer would be let in. A replica goes on taking answers. */
-  beginDrain(): void {
-    if (!this.shared.replica) void this.services.room.close();
   }
 
   /** Ends every server. Calls that are still open fail, and are audited. */

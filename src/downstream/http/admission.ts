@@ -22,6 +22,8 @@ declare module "fastify" {
   }
 }
 
+export const SHUTTING_DOWN = "The gateway is shutting down.";
+
 /** The checks that every request passes before its body is read. */
 export class Admission {
   draining = false;
@@ -106,7 +108,11 @@ export class Admission {
       if (result.status === 503) void reply.header("retry-after", 5);
       return refuse(reply, result.status, result.message);
     }
-    if (this.draining) return refuse(reply.header("connection", "close"), 503, "The gateway is shutting down.");
+    if (this.draining) {
+      reply.raw.setHeader("connection", "close");
+      // A POST may bring an answer that an open call is waiting for. The endpoint refuses any other.
+      if (request.method !== "POST" || access !== "clients") return refuse(reply, 503, SHUTTING_DOWN);
+    }
     request.credential = result;
     request.caller = result.caller;
     return true;

@@ -12,6 +12,7 @@ import { endInFailure } from "../last-resort.ts";
 import type { LegacySession } from "../legacy-session.ts";
 import { isModern } from "../modern-client.ts";
 import { serveModern } from "../modern-request.ts";
+import { SHUTTING_DOWN } from "./admission.ts";
 import { HttpReply, Replies } from "./replies.ts";
 import { Sessions } from "./sessions.ts";
 
@@ -21,6 +22,8 @@ const SESSION = "mcp-session-id";
 export class McpEndpoint {
   readonly replies: Replies;
   readonly sessions: Sessions;
+  /** While set, it takes only what open calls need: answers, cancellations and later rounds. */
+  draining = false;
 
   constructor(private readonly gateway: Gateway) {
     this.replies = new Replies(() => gateway.config.limits);
@@ -33,7 +36,8 @@ export class McpEndpoint {
     const incoming = readFrame(body, this.gateway.config.limits);
     const id = !Array.isArray(incoming) && incoming.kind === "request" ? incoming.id : undefined;
     try {
-      if ((id || Array.isArray(incoming)) && this.replies.backlog.bars(caller)) {
+      if (this.draining && this.beginsWork(incoming)) refuse(reply, 503, SHUTTING_DOWN, id, "internal");
+      else if ((id || Array.isArray(incoming)) && this.replies.backlog.bars(caller)) {
         refuse(
           reply,
           503,
@@ -93,6 +97,10 @@ export class McpEndpoint {
     for (const { caller, response } of this.replies.open) if (unwelcome(caller)) response.destroy();
     this.sessions.endAll(unwelcome);
     this.gateway.expel(unwelcome);
+  }
+
+  private beginsWork(frame: Incoming | Incoming[]): boolean {
+    return [frame].flat().some((one) => one.kind === "request" && !(isModern(one) && this.gateway.resumes(one)));
   }
 
   private initialize(request: Request, profile: string | undefined, reply: HttpReply): void {

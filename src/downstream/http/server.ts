@@ -117,7 +117,7 @@ export class HttpFrontEnd implements FrontEnd {
 
   get openRequests(): number {
     const { open, backlog } = this.endpoint.replies;
-    return open.size + backlog.size + (this.router?.openRequests ?? 0);
+    return open.size + backlog.size + (this.router?.openRequests ?? Number(this.gateway.expectsRounds));
   }
 
   /** Returns the port. */
@@ -140,7 +140,7 @@ export class HttpFrontEnd implements FrontEnd {
   stopAccepting(): void {
     // A replica refuses nothing. It forwards, and then stops listening, which tells a balancer to try another.
     if (this.router) void this.router.drain().then(() => this.stopListening());
-    else this.admission.draining = true;
+    else this.admission.draining = this.endpoint.draining = true;
     this.admission.failures.flush();
     for (const reply of this.endpoint.replies.open) reply.onShutdown?.();
   }
