@@ -12,7 +12,9 @@ function merged(known: ActivityRow[], fresh: ActivityRow[]): ActivityRow[] {
 /** The newest page, kept up by asking only for what came after it. */
 export async function follow(filters: Query, last?: Activity): Promise<Activity> {
   const answer = await ask("GET /api/activity", { ...filters, limit: PAGE, after: last?.newer });
-  if (!last || answer.older !== null) return answer;
+  if (!last) return answer;
+  // More came than a page holds. It may all be one replica's, so it cannot stand for the newest page.
+  if (answer.older !== null) return follow(filters);
   const rows = merged(last.rows, answer.rows);
   // Dropping rows would leave a hole before `older`, so a page that has grown too long is fetched anew.
   return rows.length > 2 * PAGE ? follow(filters) : { rows, older: last.older, newer: answer.newer };
