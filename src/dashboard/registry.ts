@@ -48,10 +48,10 @@ export async function runningGateways(
     const entry = await readFile(join(controlDir(stateDir), name), "utf8")
       .then((text) => registration.parse(JSON.parse(text)))
       .catch(() => undefined);
-    // A home folder can be shared with other hosts, whose sockets never answer here.
-    if (entry?.host !== hostname()) continue;
+    if (!entry) continue;
     if (surelyRuns(entry) || (await listens(entry.socket))) running.push(entry);
-    else unregister(stateDir, entry);
+    // A home folder can be shared with other hosts, whose sockets never answer here. A laptop's own name may change.
+    else if (entry.host === hostname()) unregister(stateDir, entry);
   }
   return running.sort((one, other) => one.startedAt.localeCompare(other.startedAt));
 }
