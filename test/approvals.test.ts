@@ -87,6 +87,15 @@ test("a grant goes to a call whose wait is over, but not to one that was given u
   expect(await take(false)).toMatchObject({ approved: true });
 });
 
+test("an approval that has been decided leaves room for another", async () => {
+  const store = new MemoryApprovals();
+  const open = (id: string) => store.open(id, { id, expiresAt: new Date(Date.now() + 60_000).toISOString() }, 1);
+  await open("a");
+  expect(await open("b")).toBeUndefined();
+  await store.decide("a", { approved: false, approver: "key:bob" }, 60_000);
+  expect(await open("b")).toMatchObject({ id: "b" });
+});
+
 test("a call that a reload has forbidden is not run by its approval", async () => {
   const { sandbox, server, config } = setUp();
   const result = (await caller("legacy", stdio(sandbox)))("s__move").catch(String);

@@ -29,7 +29,7 @@ const OPEN = `
 local id, caller, binding, approval, ms, mostPerCaller = unpack(ARGV, 2)
 local own, known = 0, nil
 each("caller", "binding", function(other, itsCaller, itsBinding)
-  if itsCaller == caller then own = own + 1 end
+  if itsCaller == caller and redis.call("HEXISTS", key(other), "decision") == 0 then own = own + 1 end
   if itsBinding == binding then known = other end
 end)
 if known then return redis.call("HGET", key(known), "approval") end

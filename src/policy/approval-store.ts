@@ -54,7 +54,8 @@ export class MemoryApprovals implements ApprovalStore {
     const own = [...this.byId.values()].filter(({ approval }) => approval.caller === fresh.caller);
     const known = own.find((entry) => entry.binding === binding);
     if (known) return known.approval;
-    if (own.length >= mostPerCaller || this.byId.size >= MOST_APPROVALS) return undefined;
+    const undecided = own.filter(({ decision }) => !decision);
+    if (undecided.length >= mostPerCaller || this.byId.size >= MOST_APPROVALS) return undefined;
     const expiry = this.expireIn(fresh.id, Date.parse(fresh.expiresAt) - Date.now());
     this.byId.set(fresh.id, { binding, approval: fresh, expiry, takers: new Set() });
     return fresh;

@@ -3,7 +3,7 @@ import type { PolicyConfig } from "../config/policy.ts";
 import type { Caller } from "../protocol/call.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { log } from "../telemetry/log.ts";
-import { type Approval, type ApprovalStore, type Decision, MemoryApprovals } from "./approval-store.ts";
+import type { Approval, ApprovalStore, Decision } from "./approval-store.ts";
 
 export type ApprovalRequest = Omit<Approval, "id" | "requestedAt" | "expiresAt">;
 
@@ -17,7 +17,7 @@ export class Approvals {
   constructor(
     private readonly audit: { event(type: "approval", fields: object): void },
     private readonly settings: () => PolicyConfig["approvals"],
-    readonly store: ApprovalStore = new MemoryApprovals(),
+    readonly store: ApprovalStore,
   ) {}
 
   async hasApproverFor(caller: Caller): Promise<boolean> {

@@ -92,7 +92,7 @@ test("a task id from one replica is good on every other, for its caller alone", 
 
 describe("an approval", () => {
   test("is listed once and decided on any replica, and its grant is used once, however slow Redis is", async () => {
-    const rig = await start({ wait: "20ms" });
+    const rig = await start({ wait: "20ms", perCaller: 1 });
     const asked = await Promise.all(rig.replicas.map((replica) => call(replica, "risky", "ann", { n: 1 })));
     const [id, ...others] = new Set(asked.map(pendingId));
     expect(others).toEqual([]);
