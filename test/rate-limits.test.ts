@@ -59,3 +59,14 @@ test.each([
   expect(status).toBe(2);
   expect(stderr).toMatch(message);
 });
+
+test("a handle from before a restart is not given to a modern server as its own state", async () => {
+  const server = scripted({ modern: true, tools: ["a"] });
+  const gateway = await serve({
+    servers: { s: server.entry },
+    policy: { rateLimits: [{ tools: ["s/*"], rate: "9/h" }] },
+  });
+  const { error } = await round(gateway, "tools/call", { name: "s__a", requestState: "manifold.earlier.handle" });
+  expect(error?.message).toContain("has expired");
+  expect(server.received("tools/call")).toEqual([]);
+});

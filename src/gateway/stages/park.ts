@@ -15,6 +15,10 @@ export function holderIn(state: string | undefined): string | undefined {
   return state?.startsWith(HANDLE_START) ? state.split(".", 2)[1] : undefined;
 }
 
+export function staleHandle(): Outcome {
+  return fail("invalid_params", "The requestState has expired, was used, or is for another call.");
+}
+
 /** Live calls that wait for their client to come back with answers, each behind a handle that works once. */
 export class ParkingLot {
   /** Tells this process's handles from a server's own state, even if that server is another gateway. */
@@ -52,7 +56,7 @@ export class ParkingLot {
 
   async resume(handle: string, round: Call): Promise<Outcome> {
     const call = this.parked.get(handle)?.binding === bindingOf(round) ? this.take(handle) : undefined;
-    if (!call) return fail("invalid_params", "The requestState has expired, was used, or is for another call.");
+    if (!call) return staleHandle();
     this.resumed++;
     return call.resume(round).finally(() => this.resumed--);
   }

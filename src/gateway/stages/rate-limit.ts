@@ -6,7 +6,7 @@ import { RuleIndex } from "../../policy/rules.ts";
 import { fail, type Outcome } from "../../protocol/outcome.ts";
 import type { Next, RoutedCall, Stage } from "../stage.ts";
 import { contain } from "./contain.ts";
-import { CAN_ASK } from "./park.ts";
+import { CAN_ASK, holderIn, staleHandle } from "./park.ts";
 
 type Limit = PolicyConfig["rateLimits"][number] & { key: string; setting: string };
 
@@ -15,6 +15,8 @@ export function limitRate(configured: PolicyConfig["rateLimits"], counts: RateCo
   const index = new RuleIndex(keyed(configured));
 
   async function counted(call: RoutedCall, limits: Limit[], next: Next): Promise<Outcome> {
+    // A live handle stops at `park`. This one is from before a restart, and a server must not take it for its own state.
+    if (holderIn(call.params.get("requestState")?.string) !== undefined) return staleHandle();
     const { id } = call.client.caller;
     const taking = await counts.take(
       limits.map(({ key, per, rate, setting }) => ({ ...rate, setting, key: per === "all" ? key : `${key} ${id}` })),
