@@ -125,6 +125,11 @@ test.each([
   expect(message).not.toContain("hunter2");
 });
 
+test("a header or variable whose colon is missing is not quoted", () => {
+  for (const text of [remote("headers: { Authorization Bearer hunter2 }"), local("env: { TOKEN hunter2 }")])
+    expect(refusal(text).message).not.toContain("hunter2");
+});
+
 test("a key cannot send control characters to the terminal", () => {
   expect(refusal(top('"\\e[2J\\n": 1')).message).not.toMatch(/\p{Cc}/u);
 });

@@ -33,8 +33,10 @@ export function closest(setting: Setting, path: Path): Setting {
 
 /** `servers.files.args[0]`. A slip such as `{ TOKEN=abc }` makes a value part of a key, so keys are cut there. */
 export function label(path: Path): string {
-  const steps = path.map((key) =>
-    typeof key === "number" ? `[${key}]` : `.${String(key).replace(/([:=]).+/s, "$1…")}`,
-  );
+  const steps = path.map((key, at) => {
+    // A server's name may hold a space, but in a header's or a variable's it is a forgotten colon.
+    const end = path[at - 1] === "headers" || path[at - 1] === "env" ? /([:=\s]).+/s : /([:=]).+/s;
+    return typeof key === "number" ? `[${key}]` : `.${String(key).replace(end, "$1…")}`;
+  });
   return steps.join("").slice(1) || "The file";
 }
