@@ -1,5 +1,7 @@
 // Reads the log without checking its chain. Memory depends on how many series overlap in time, not on their length.
+
 import { stat } from "node:fs/promises";
+import { RecentMap } from "../protocol/recent-map.ts";
 import {
   type AuditRecord,
   DAY_MS,
@@ -50,8 +52,12 @@ interface Cursor {
 /** How many records are held back while an earlier call waits for its result. */
 const WINDOW = 4096;
 const RESULT = /^\{"seq":(\d+),"time":"[^"]*","type":"result","call":(\d+)/;
+/** How many series a process that keeps reading remembers things about. */
+export const MOST_REMEMBERED = 100_000;
 /** Sorts after every time. */
 const NEVER = "~";
+/** By path, for the parts whose day is over. A live tail would otherwise look at each of them at every poll. */
+const finalTimes = new RecentMap<string>(MOST_REMEMBERED);
 
 /** Calls, each with its result, and events, from every series in time order. Headers are left out. */
 export async function* readAudit(dir: string, selection: Selection = {}): AsyncGenerator<Entry> {
@@ -99,9 +105,15 @@ async function partsSince(parts: Part[], since: string): Promise<Part[]> {
 }
 
 async function endOf(parts: Part[]): Promise<string> {
-  const file = await stat((parts.at(-1) as Part).path).catch(unlessMissing);
+  const { path } = parts.at(-1) as Part;
+  const known = finalTimes.get(path);
+  if (known) return known;
+  const file = await stat(path).catch(unlessMissing);
+  if (!file) return NEVER;
   // Some file systems round the time down by as much as two seconds.
-  return file ? new Date(file.mtimeMs + 2000).toISOString() : NEVER;
+  const end = new Date(file.mtimeMs + 2000).toISOString();
+  if (Date.now() - file.mtimeMs > DAY_MS) finalTimes.set(path, end);
+  return end;
 }
 
 export function entriesOf(part: Part, lines: string[], onDamage: Selection["onDamage"]): Entry[] {

@@ -1,5 +1,7 @@
 import { type Header, listSeries, type Part, readHeader } from "../audit/parts.ts";
+import { MOST_REMEMBERED } from "../audit/reader.ts";
 import { bounded } from "../audit/records.ts";
+import { RecentMap } from "../protocol/recent-map.ts";
 
 export interface AuditPlace {
   dirs(): Promise<string[]>;
@@ -10,7 +12,7 @@ export interface AuditPlace {
 
 /** The part of the audit log that one dashboard shows. */
 export class AuditScope {
-  private readonly headers = new Map<string, Header>();
+  private readonly headers = new RecentMap<Header>(MOST_REMEMBERED);
 
   constructor(readonly place: AuditPlace) {}
 
@@ -21,7 +23,7 @@ export class AuditScope {
     for (const dir of new Set(await dirs())) {
       for (const [series, parts] of await listSeries(dir)) {
         const header = this.headers.get(series) ?? (await readHeader(parts[0] as Part));
-        if (header) this.headers.set(series, header);
+        if (header && !this.headers.has(series)) this.headers.set(series, header);
         const foreign = config !== undefined && header !== undefined && header.configPath !== bounded(config);
         if (!foreign && wanted(header)) found.set(series, parts);
       }
