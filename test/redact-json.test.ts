@@ -4,7 +4,7 @@ import { redactData, redactMessage } from "../src/policy/redact-json.ts";
 import { secretScrubber } from "../src/policy/secrets.ts";
 import { Json } from "../src/protocol/json.ts";
 
-const scrub = await secretScrubber();
+const scrub = secretScrubber();
 const token = `ghp_${"a1B2".repeat(9)}`;
 const body = "MIIEvQIB".repeat(8);
 const redacted = (json: string, by = scrub) => redactMessage(Json.scan(Buffer.from(json)), by).text;

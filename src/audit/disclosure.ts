@@ -24,7 +24,7 @@ export async function compileDisclosure(mode: AuditConfig["arguments"]): Promise
   if (mode === "keys") return undefined;
   if (mode === "full") return { values: (all) => values(all, exact), uri: (uri) => bounded(uri, MAX_VALUE) };
   if (mode === "redacted") {
-    const scrub = await (await import("../policy/secrets.ts")).secretScrubber();
+    const scrub = (await import("../policy/secrets.ts")).secretScrubber();
     return {
       values: (all) => values(all, (value, room) => redacted(value, room, scrub)),
       uri: (uri) => bounded(scrub(maskParameters(uri, isSecretName)), MAX_VALUE),

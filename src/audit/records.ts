@@ -3,6 +3,7 @@
 
 import { decimal, THOUSANDTHS } from "../protocol/decimal.ts";
 import type { Json } from "../protocol/json.ts";
+import { excerpt } from "../protocol/strings.ts";
 
 /** What a record shows when `audit.arguments` asks for more than names. */
 export interface Disclosure {
@@ -44,7 +45,7 @@ const RESERVED = new Set(["seq", "time", "type", "hash"]);
 const PASSWORD = /^([^/?#]*\/\/[^/?#:[]*):(?:[^/?#]*|(?!\d+[/?#])[^@]*)@/;
 
 export function bounded(text: string, most = MAX_TEXT): string {
-  return text.length > most ? `${text.slice(0, most)}…` : text;
+  return excerpt(text, most);
 }
 
 export function withoutPassword(uri: string): string {

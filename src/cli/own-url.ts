@@ -1,4 +1,5 @@
 import { hostname, networkInterfaces } from "node:os";
+import { baseOf } from "../config/http.ts";
 import type { Config } from "../config/types.ts";
 import { UsageError } from "./output.ts";
 
@@ -12,9 +13,7 @@ export function refuseOwnUrl({ path, servers, http }: Config, host: string, port
     (names.includes(url.hostname.replace(/^\[|\]$/g, "")) &&
       url.protocol === (http.tls ? "https:" : "http:") &&
       Number(url.port || (http.tls ? 443 : 80)) === port) ||
-    (!!published &&
-      url.origin === published.origin &&
-      `${url.pathname}/`.startsWith(published.pathname.replace(/(\/mcp)?\/?$/, "/mcp/")));
+    (!!published && `${url.origin}${url.pathname}/`.startsWith(`${baseOf(published.href)}/mcp/`));
   const self = servers.find(({ launch }) => launch.kind === "http" && isOwn(new URL(launch.url)));
   if (self)
     throw new UsageError(`${path} lists this gateway among its own servers, as "${self.name}". Remove that entry.`);

@@ -38,7 +38,7 @@ export async function gather(gateway: GatewayFile, files: ClientFile[]): Promise
   // A server that is also in a user's file then merges into that one, and stays independent of any project.
   listed.sort((a, b) => Number(Boolean(a.project)) - Number(Boolean(b.project)));
   const taken = [...Object.keys(stored), ...variablesIn([settings, listed.map(({ written }) => written)])];
-  const vault = new Vault(taken, await secretScrubber());
+  const vault = new Vault(taken, secretScrubber());
   const listFor = (name: string): string => (name in mappingOf(settings.mcpServers) ? "mcpServers" : "servers");
 
   function merge(name: string, held: Entry, { entry }: Imported): string[] {

@@ -1,9 +1,10 @@
 import { asToolResult } from "../downstream/failures.ts";
 import type { Incoming } from "../downstream/intake.ts";
 import { isModern } from "../downstream/modern-client.ts";
+import { asComplete } from "../downstream/modern-results.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { errorResponse, type Request, resultResponse } from "../protocol/message.ts";
-import { arrayOf, type Fragment, withMembers } from "../protocol/splice.ts";
+import { arrayOf, type Fragment } from "../protocol/splice.ts";
 import type { Ownerless } from "./owners.ts";
 
 /** A request's body. GET and DELETE have none. */
@@ -35,5 +36,5 @@ function unknownTo(request: Request): Fragment {
   const error = new GatewayError("crashed", `${STOPPED} The outcome is unknown: the call may have taken effect.`);
   const result = asToolResult(request.method, error);
   if (!result) return errorResponse(request.id, new GatewayError("crashed", STOPPED));
-  return resultResponse(request.id, isModern(request) ? withMembers(result, { resultType: '"complete"' }) : result);
+  return resultResponse(request.id, isModern(request) ? asComplete(result) : result);
 }

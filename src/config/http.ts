@@ -22,3 +22,9 @@ export function readHttp(section: Section, { tls, ...http }: z.output<typeof fil
   }
   return { ...http, tls: { cert, key } };
 }
+
+/** `http.publicUrl` may be written with or without the final `/mcp`. */
+export function baseOf(publicUrl: string): string {
+  const { origin, pathname } = new URL(publicUrl);
+  return origin + pathname.replace(/(\/mcp)?\/?$/, "");
+}

@@ -1,4 +1,5 @@
 import { Agent, type Dispatcher, request } from "undici";
+import { baseOf } from "../config/http.ts";
 import { dispatcherFor } from "../config/proxy.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { type Registration, runningGateways } from "./registry.ts";
@@ -18,8 +19,7 @@ export class AdminClient {
 
   /** `url` may be the MCP endpoint's. */
   static at(url: string, token: string | undefined): AdminClient {
-    const { origin, pathname } = new URL(url);
-    return new AdminClient(origin, origin + pathname.replace(/(\/mcp)?\/?$/, ""), token, dispatcherFor(process.env));
+    return new AdminClient(new URL(url).origin, baseOf(url), token, dispatcherFor(process.env));
   }
 
   /** A client for each running gateway process of this user. */

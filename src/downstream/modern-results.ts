@@ -22,7 +22,11 @@ export function modernResponse(id: Json, call: Call, outcome: Outcome): Wire {
   if (outcome.kind === "error") return [serverError(id, outcome.error, errorCode(outcome))];
   const error = explained(call, outcome.error);
   const result = asToolResult(call.method, error);
-  return result ? [resultResponse(id, withMembers(result, COMPLETE))] : ownError(id, error);
+  return result ? [resultResponse(id, asComplete(result))] : ownError(id, error);
+}
+
+export function asComplete(result: Json): Fragment {
+  return withMembers(result, COMPLETE);
 }
 
 export function ownError(id: Json, error: GatewayError): Wire {

@@ -10,7 +10,7 @@ export type RedactionSettings = Pick<Config, "path" | "servers"> & Pick<Config["
 
 /** Joins all of `policy.redactResults` in one function. Throws a `ConfigError` that lists every bad pattern. */
 export async function resultScrubber({ path, servers, redactResults }: RedactionSettings): Promise<Scrub> {
-  const scrubs = redactResults.includes("secrets") ? [credentialScrubber(servers), await secretScrubber()] : [];
+  const scrubs = redactResults.includes("secrets") ? [credentialScrubber(servers), secretScrubber()] : [];
   const problems: Problem[] = [];
   for (const [index, entry] of redactResults.entries()) {
     if (entry === "secrets") continue;

@@ -48,7 +48,7 @@ const INTRODUCED: readonly string[] = [
 ];
 
 /** Replaces well-known token formats, private keys, and bearer and URL credentials. Takes decoded text, not JSON. */
-export async function secretScrubber(): Promise<(text: string) => string> {
+export function secretScrubber(): (text: string) => string {
   const whole = new RegExp(PATTERNS.join("|"), "g");
   const introduced = INTRODUCED.map((source) => new RegExp(source, "g"));
   // One pass for the literals with which the patterns begin clears almost all text.

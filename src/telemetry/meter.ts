@@ -4,8 +4,6 @@ export const BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5,
 /** The label value that stands for everything past a limit. */
 export const OTHER = "(other)";
 
-const MAX_OUTCOMES = 32;
-
 export interface CallMeter {
   begin(): void;
   end(outcome: string, seconds: number): void;
@@ -30,8 +28,7 @@ export class Meter implements CallMeter {
 
   end(outcome: string, seconds: number): void {
     this.inFlight--;
-    const label = this.outcomes.size < MAX_OUTCOMES || this.outcomes.has(outcome) ? outcome : OTHER;
-    this.outcomes.set(label, (this.outcomes.get(label) ?? 0) + 1);
+    this.outcomes.set(outcome, (this.outcomes.get(outcome) ?? 0) + 1);
     const bucket = BUCKETS.findIndex((bound) => seconds <= bound);
     this.buckets[bucket] = (this.buckets[bucket] ?? 0) + 1;
     this.seconds += seconds;

@@ -1,12 +1,12 @@
 import { isIPv6 } from "node:net";
 import type { Cluster } from "../../cluster/cluster.ts";
+import { baseOf } from "../../config/http.ts";
 import { loadConfig } from "../../config/load.ts";
 import { locateConfig, stateDir } from "../../config/locate.ts";
 import { isLoopback } from "../../config/schema/values.ts";
 import type { Config } from "../../config/types.ts";
 import type { OwnProcess } from "../../dashboard/own-process.ts";
 import { Authenticator } from "../../downstream/http/auth.ts";
-import { baseOf } from "../../downstream/http/protected-resource.ts";
 import { HttpFrontEnd } from "../../downstream/http/server.ts";
 import { generatedTokens, type Tokens, tokensPath } from "../../downstream/http/tokens.ts";
 import type { Gateway } from "../../gateway/gateway.ts";

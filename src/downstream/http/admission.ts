@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import type { FastifyReply, FastifyRequest } from "fastify";
+import { baseOf } from "../../config/http.ts";
 import type { Config } from "../../config/types.ts";
 import type { Caller } from "../../protocol/call.ts";
 import { Credential } from "../../protocol/credential.ts";
@@ -9,7 +10,7 @@ import { toBuffer } from "../../protocol/splice.ts";
 import type { Access, Authenticator } from "./auth.ts";
 import { LoginFailure, type LoginFailures } from "./login-failures.ts";
 import { Origins } from "./origins.ts";
-import { baseOf, challenge } from "./protected-resource.ts";
+import { challenge } from "./protected-resource.ts";
 
 declare module "fastify" {
   interface FastifyRequest {

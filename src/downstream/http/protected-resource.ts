@@ -4,12 +4,6 @@ import type { LoginFailure } from "./login-failures.ts";
 
 export const METADATA_PATH = "/.well-known/oauth-protected-resource";
 
-/** `http.publicUrl` may be written with or without the final `/mcp`. */
-export function baseOf(publicUrl: string): string {
-  const { origin, pathname } = new URL(publicUrl);
-  return origin + pathname.replace(/(\/mcp)?\/?$/, "");
-}
-
 /**
  * The MCP endpoint that a request's path, or the path of its metadata, is about. A client must discard metadata that
  * names any other address than the one it asked (RFC 9728, 3.3). Whether a profile exists is not told before a sign-in.
