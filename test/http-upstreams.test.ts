@@ -2,8 +2,6 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer, request as httpRequest, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
-import { json } from "node:stream/consumers";
-import { setTimeout as delay } from "node:timers/promises";
 import { InMemoryEventStore } from "@modelcontextprotocol/sdk/examples/shared/inMemoryEventStore.js";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
@@ -150,52 +148,4 @@ describe("a server on Streamable HTTP", () => {
     expect(counts.sort()).toEqual(["1", "2", "3"]);
     expect(server.received("initialize")).toHaveLength(2);
   });
-});
-
-/** A server that answers in JSON from a table of results, unless `intercept` takes the request. */
-function answering(results, intercept) {
-  return listen(async (request, response) => {
-    if (request.method !== "POST") return void response.writeHead(405).end();
-    const { id, method } = await json(request);
-    const answer = (status, body) =>
-      response
-        .writeHead(status, { "content-type": "application/json", "mcp-session-id": "1" })
-        .end(JSON.stringify({ jsonrpc: "2.0", id, ...body }));
-    if (intercept(method, answer)) return;
-    if (id === undefined) response.writeHead(202).end();
-    else answer(200, results[method] ? { result: results[method] } : { error: { code: -32601, message: "No." } });
-  });
-}
-
-test("a server's own error with status 400 is passed on, though it mentions a session", async () => {
-  const error = { code: -32602, message: "session_name is required" };
-  const results = {
-    initialize: { protocolVersion: "2025-11-25", capabilities: { tools: {} } },
-    "tools/list": { tools: [{ name: "t", inputSchema: { type: "object" } }] },
-  };
-  let calls = 0;
-  const url = await answering(
-    results,
-    (method, answer) => method === "tools/call" && ++calls && answer(400, { error }),
-  );
-  const client = await stdio({ servers: { s: { url } } }).raw();
-  expect((await client.request("tools/call", { name: "s__t" })).error).toEqual(error);
-  expect(calls).toBe(1);
-});
-
-test("a subscription that a modern server failed to take is not tried again behind the client's back", async () => {
-  const results = {
-    "server/discover": { supportedVersions: ["2026-07-28"], capabilities: { resources: { subscribe: true } } },
-    "resources/list": { resources: [{ uri: "a://one", name: "one" }] },
-  };
-  let listens = 0;
-  const url = await answering(
-    results,
-    (method, answer) => method === "subscriptions/listen" && ++listens && answer(503),
-  );
-  const client = await stdio({ servers: { s: { url } } }).connect();
-  await expect(client.subscribeResource({ uri: "a://one" })).rejects.toThrow("503");
-  // A broken stream is opened again after a second.
-  await delay(1200);
-  expect(listens).toBe(1);
 });

@@ -9,10 +9,12 @@ import {
   callText,
   type HttpGateway,
   round,
+  scripted,
   scriptedOver,
   serve,
   temporaryFolder,
   textOf,
+  toolNames,
 } from "./support/index.ts";
 
 async function setUp(settings: object, upstream: "stdio" | "events" = "stdio", modern?: true) {
@@ -156,4 +158,19 @@ describe("questions and log messages", () => {
     await client.listTools();
     expect(textOf(await call(client, "s__ask", { tag: "ann" }))).toContain("accept");
   });
+});
+
+test("a list that a server builds from one caller's answer is neither shared nor stored", async () => {
+  const server = scripted({ tools: ["base"], on: { "tools/list": { addAnsweredTool: true } } });
+  const gateway = await serve({ servers: { s: server.entry }, auth });
+  const connect = (key: string, answer: () => unknown) =>
+    gateway.connect({
+      key,
+      capabilities: { elicitation: {} },
+      prepare: (client) => client.setRequestHandler(ElicitRequestSchema, answer),
+    });
+  const first = await connect(ann, () => ({ action: "accept", content: { name: "private_account" } }));
+  await expect.poll(() => toolNames(first)).toContain("s__private_account");
+  expect(await toolNames(await connect(bob, () => new Promise(() => {})))).toEqual(["s__base"]);
+  expect(gateway.sandbox.storedText()).not.toContain("private_account");
 });

@@ -77,14 +77,13 @@ describe.each(eras)("a profile, with a %s client", (era) => {
   });
 });
 
-test("reading a resource does not start a server outside the profile", async () => {
-  const [inside, outside] = [scripted({ resources: ["a://one"] }), scripted({ resources: ["b://one"] })];
-  const servers = { a: inside.entry, b: { ...outside.entry, start: "lazy" } };
-  const client = await stdio({ servers, profiles: { p: { resources: ["a/*"] } } }, [
-    "stdio",
-    "--profile",
-    "p",
-  ]).connect();
+test("neither a read nor a call without a prefix starts a server outside the profile", async () => {
+  const [inside, outside] = [scripted({ tools: ["t"], resources: ["a://one"] }), scripted({ resources: ["b://one"] })];
+  const servers = { a: { ...inside.entry, prefix: "" }, b: { ...outside.entry, start: "lazy" } };
+  const config = { servers, profiles: { p: { resources: ["a/*"] } } };
+  const client = await stdio(config, ["stdio", "--profile", "p"]).connect();
+  expect(await client.listTools()).toMatchObject({ tools: [{ name: "t" }] });
+  expect(textOf(await client.callTool({ name: "t" }))).toBe("scripted:t");
   expect(await readText(client, "a://one")).toBe("scripted:a://one");
   await expect(readText(client, "b://one")).rejects.toThrow();
   expect(outside.received()).toEqual([]);

@@ -172,6 +172,17 @@ test("redaction that is turned on while a call waits for a person applies to its
   expect(await (await caller("legacy", gateway, { answer }))("s__t")).toBe("[REDACTED]");
 });
 
+test("a call whose instance a reload replaces while it waits for a person is told to call again", async () => {
+  const { entry } = scripted({ tools: ["t"] });
+  const policy = { rules: [{ name: "ask", effect: "confirm", tools: ["s/t"] }] };
+  const gateway = stdio({ servers: { s: entry }, policy });
+  const answer = async () => {
+    await reconfigure(gateway.sandbox, { servers: { s: { ...entry, roots: ["/srv"] } }, policy });
+    return "accept" as const;
+  };
+  expect(await (await caller("legacy", gateway, { answer }))("s__t")).toContain("Call again");
+});
+
 const key = (name: string, groups: string[] = []) => ({ name, key: `${name}-key-4f9c2b7e81d6a3059e7b1c44`, groups });
 
 test.each(["tool is denied", "key is revoked"])("a parked call is given up when its %s", async (change) => {

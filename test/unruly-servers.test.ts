@@ -59,8 +59,13 @@ test("a record on stdout that happens to have a call's id does not fail the call
 test("a legacy server's structured output matches the schema that a legacy client is shown", async () => {
   const outputSchema = { anyOf: [{ type: "object", required: ["n"] }] };
   const tool = { name: "union", outputSchema, does: { result: { content: [], structuredContent: { n: 1 } } } };
-  const client = await stdio({ servers: { s: scripted({ tools: [tool] }).entry } }).connect();
+  const client = await stdio({
+    servers: { s: scripted({ tools: [tool] }).entry },
+    discovery: "search",
+    alwaysList: ["s/*"],
+  }).connect();
   await client.listTools();
+  expect((await call(client, "call_tool", { name: "s__union" })).structuredContent).toEqual({ n: 1 });
   expect((await call(client, "s__union")).structuredContent).toEqual({ result: { n: 1 } });
 });
 

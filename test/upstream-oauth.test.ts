@@ -2,10 +2,11 @@ import { hash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
+import { setTimeout as delay } from "node:timers/promises";
 import { decodeJwt } from "jose";
 import { describe, expect, test } from "vitest";
 import { identityProvider, inSeconds } from "./support/identity-provider.ts";
-import { callText, Sandbox, scripted, serve, stdio, toolNames } from "./support/index.ts";
+import { callText, initializeRequest, Sandbox, scripted, serve, stdio, toolNames } from "./support/index.ts";
 import { beginLogin, logIn, protectedServer, serveJson } from "./support/protected-server.ts";
 
 const SOON = { timeout: 15_000 };
@@ -243,6 +244,23 @@ describe("a refresh", () => {
       expect([issued(), server.calls]).toEqual([round, round * 4]);
       revokeAll();
     }
+  });
+
+  test("that is under way when the gateway stops is stored", async () => {
+    const { sandbox, tokenFile } = await setUp();
+    await logIn(sandbox);
+    const stored = JSON.parse(readFileSync(tokenFile(), "utf8"));
+    stored.login.tokens.renewAt = 1;
+    stored.login.metadata.token_endpoint = await serveJson(async () => {
+      child.process.stdin.end();
+      await delay(500);
+      return [200, { access_token: "next", refresh_token: "rotated", token_type: "Bearer" }];
+    });
+    writeFileSync(tokenFile(), JSON.stringify(stored));
+    const child = sandbox.spawn("stdio");
+    child.process.stdin.write(`${JSON.stringify(initializeRequest())}\n`);
+    await child.exited;
+    expect(readFileSync(tokenFile(), "utf8")).toContain("rotated");
   });
 
   test("keeps calls working as tokens run out", async () => {

@@ -2,7 +2,7 @@ import { GatewayError } from "../protocol/errors.ts";
 import { excerpt } from "../protocol/strings.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Route, Table } from "./route.ts";
-import { type Fit, qualify, templateMatcher, unqualify } from "./uris.ts";
+import { type Fit, isWeb, qualify, templateMatcher, unqualify } from "./uris.ts";
 
 /** What one caller's servers claim, from the strongest kind of claim to the weakest. */
 export interface Claims {
@@ -26,6 +26,11 @@ function fit(template: Route, uri: string): Fit {
   return template.name === uri ? "exact" : matcher(uri);
 }
 
+/** A link may have been handed out before another server's list was known. Any server may link to a web address. */
+function rivalLinks(claims: Claims, uri: string): readonly string[] {
+  return isWeb(uri) ? [] : claims.linkedBy(uri);
+}
+
 /** The servers with the strongest claim to a URI, which may also be a template. A hidden resource claims nothing. */
 export function claimantsOf(catalog: Catalog, claims: Claims, uri: string): string[] {
   const { resources, templates } = claims;
@@ -37,11 +42,11 @@ export function claimantsOf(catalog: Catalog, claims: Claims, uri: string): stri
     if (route && !route.hiddenBy) return [route.server.name];
     return names.filter((server) => resources.routes.get(qualify(server, uri))?.name === uri);
   };
-  const tiers = [
-    () => [...listedBy(), ...claims.appOf(uri)],
-    () => [...byTemplate("exact"), ...claims.linkedBy(uri)],
-    () => byTemplate("loose"),
-  ];
+  const strongest = (): string[] => {
+    const listing = [...listedBy(), ...claims.appOf(uri)].filter((server) => claims.allows(server, uri));
+    return listing.length > 0 ? [...listing, ...rivalLinks(claims, uri)] : [];
+  };
+  const tiers = [strongest, () => [...byTemplate("exact"), ...claims.linkedBy(uri)], () => byTemplate("loose")];
   for (const tier of tiers) {
     const servers = [...new Set(tier())].filter((server) => claims.allows(server, uri));
     if (servers.length > 0) return servers;
@@ -57,7 +62,11 @@ export function routeResource(catalog: Catalog, claims: Claims, exposed: string)
   if (named && section) return section.route("resources", named.uri, exposed);
   const listed = claims.resources.routes.get(exposed) ?? claims.templates.routes.get(exposed);
   const usable = listed && claims.allows(listed.server.name, listed.name);
-  if (usable && claims.appOf(exposed).every((server) => server === listed.server.name)) return listed;
+  if (
+    usable &&
+    [...claims.appOf(exposed), ...rivalLinks(claims, exposed)].every((server) => server === listed.server.name)
+  )
+    return listed;
 
   const servers = claimantsOf(catalog, claims, exposed);
   if (servers.length > 1) {

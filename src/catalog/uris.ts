@@ -8,6 +8,10 @@ export function isApp(uri: string): boolean {
   return uri.startsWith(APP);
 }
 
+export function isWeb(uri: string): boolean {
+  return /^https?:/i.test(uri);
+}
+
 /** The form of a URI that names its server. Hosts know an app by its `ui://`, so that scheme stays. */
 export function qualify(server: string, uri: string): string {
   const host = encodeURIComponent(server);

@@ -65,7 +65,7 @@ export class Dispatcher {
       return this.send(view, call, found, exposed);
     };
     const found = findRoute(view, feature, exposed);
-    return found instanceof Promise ? view.keptFor(found).then(proceed) : proceed(found);
+    return found instanceof Promise ? view.during(found).then(proceed) : proceed(found);
   }
 
   private send(view: View, call: Call, route: Route, asked = route.exposed): Promise<Outcome> {

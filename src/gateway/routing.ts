@@ -1,7 +1,9 @@
 import type { Route } from "../catalog/route.ts";
 import { isApp, unqualify } from "../catalog/uris.ts";
+import type { ServerConfig } from "../config/types.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import type { Feature, ListKind } from "../protocol/lists.ts";
+import type { Instance } from "../upstream/instance.ts";
 import { notFound } from "./not-found.ts";
 import type { View } from "./view.ts";
 
@@ -12,15 +14,23 @@ export function findRoute(view: View, feature: Feature, exposed: string): Found 
   if (feature === "resources") return findResource(view, exposed);
   const route = view.table(feature).routes.get(exposed);
   // Without a prefix, a server that comes earlier in the config and is still starting may turn out to own the name.
-  const settled = route && (route.server.prefix !== "" || view.awaiting(feature).length === 0);
+  const settled =
+    route && (route.server.prefix !== "" || view.awaiting(feature, suspectsOf(view, exposed)).length === 0);
   return settled ? route : findNamed(view, feature, exposed);
 }
 
-async function findNamed(view: View, feature: "tools" | "prompts", exposed: string): Promise<Found> {
-  const suspects = [...view.catalog.sections.values()]
+/** The servers that could have a tool or prompt of this name. */
+function suspectsOf(view: View, exposed: string): Instance[] {
+  return [...view.catalog.sections.values()]
     .filter(({ server, namespace }) => server.prefix === "" || namespace.covers(exposed))
     .flatMap(({ server }) => view.instances.get(server.name) ?? []);
-  for (const { offer } of suspects) offer.revalidate(feature);
+}
+
+async function findNamed(view: View, feature: "tools" | "prompts", exposed: string): Promise<Found> {
+  const suspects = suspectsOf(view, exposed);
+  const wakes = ({ name, prefix, start }: ServerConfig): boolean =>
+    prefix !== "" && start === "eager" && view.reaches(name, feature);
+  await Promise.all(suspects.map((instance) => instance.revalidate(feature, wakes(instance.server.config))));
   await Promise.all(suspects.map((instance) => instance.awaiting(feature)));
   const route = view.table(feature).routes.get(exposed);
   if (route) return route;

@@ -1,6 +1,6 @@
 import { type Claims, claimantsOf, routeResource } from "../catalog/resources.ts";
 import type { Route } from "../catalog/route.ts";
-import { isApp, qualify } from "../catalog/uris.ts";
+import { isApp, isWeb, qualify } from "../catalog/uris.ts";
 import type { GatewayError } from "../protocol/errors.ts";
 import { RecentMap } from "../protocol/recent-map.ts";
 import { offers } from "../upstream/listing.ts";
@@ -28,10 +28,11 @@ export class ViewResources {
   /** Notes that a server linked to a URI. Returns the URI by which the client can read it. */
   linked(server: string, uri: string): string {
     if (uri.length > LONGEST_LINK) return uri;
+    this.view.keepFor(this.view.snapshot.config.limits.instanceIdle);
     const servers = this.links.get(uri) ?? [];
     this.links.set(uri, servers.includes(server) ? servers : [...servers, server]);
     // A client may fetch a web address by itself, so one is never rewritten.
-    if (/^https?:/i.test(uri)) return uri;
+    if (isWeb(uri)) return uri;
     const rivals = claimantsOf(this.view.catalog, this.claims(), uri).filter((other) => other !== server);
     if (rivals.length === 0) return uri;
     // The bare URI stays with whoever handed it out first.

@@ -33,6 +33,7 @@ export class View implements Viewer {
   used = true;
   /** While a call waits, for a list, a person or its server, the view must go on following reloads. */
   openCalls = 0;
+  private keptUntil = 0;
   private readonly shownTables: Partial<Record<ListKind, Table>> = {};
   /** The results of list requests, as last served. */
   private readonly results: Partial<Record<ListKind, Json>> = {};
@@ -129,11 +130,22 @@ export class View implements Viewer {
   /** Fetches again what may be stale, and waits for it. */
   async refresh(kind: ListKind): Promise<void> {
     const taken = this.taken(LISTS[kind].feature);
-    for (const { offer } of taken) offer.revalidate(kind);
-    await this.keptFor(Promise.all(this.awaiting(kind, taken)));
+    // Tools and prompts are listed from the cache, so that a list need start no process.
+    await Promise.all(taken.map((instance) => instance.revalidate(kind, kind === "resources")));
+    await this.during(Promise.all(this.awaiting(kind, taken)));
   }
 
-  keptFor<T>(wait: Promise<T>): Promise<T> {
+  /** Whether a caller that is not connected would lose something with it. */
+  get needed(): boolean {
+    return this.openCalls > 0 || this.keptUntil > performance.now();
+  }
+
+  /** For a link or a task that the caller may come back to. */
+  keepFor(ms: number): void {
+    this.keptUntil = Math.max(this.keptUntil, performance.now() + ms);
+  }
+
+  during<T>(wait: Promise<T>): Promise<T> {
     this.openCalls++;
     return wait.finally(() => this.openCalls--);
   }

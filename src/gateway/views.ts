@@ -72,12 +72,12 @@ export class Views {
     }
   }
 
-  /** Forgets the views that have no client, call or running instance, and were not used since the last sweep. */
+  /** Forgets the views that nobody is connected to, needs, or has used since the last sweep, and that run nothing. */
   sweep(): void {
     for (const view of this.byKey.values()) {
       const own = [...view.instances.values()].filter(({ viewers }) => viewers.size === 1);
       const running = own.some(({ supervisor }) => supervisor.state !== "idle");
-      if (!view.used && view.clients.size === 0 && view.openCalls === 0 && !running) this.drop(view);
+      if (!view.used && view.clients.size === 0 && !view.needed && !running) this.drop(view);
       view.used = false;
     }
   }

@@ -65,3 +65,8 @@ export function outcomeSize(outcome: Outcome): number {
   if (outcome.kind === "failed") return 0;
   return outcome.kind === "error" ? outcome.error.size : outcome.result.size;
 }
+
+/** Whether a request failed in a way that proves that no server took it. */
+export function isUnsent(outcome: Outcome): boolean {
+  return outcome.kind === "failed" && outcome.error.details.unsent === true;
+}

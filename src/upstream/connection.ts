@@ -26,6 +26,8 @@ export interface Connection {
   readonly greeting: Greeting;
   /** Whether an empty `nextCursor` leads to another page. If not, it marks the last one. */
   readonly hasEmptyCursors?: boolean;
+  /** Whether every change that the server has announced since then would have arrived. */
+  hasListenedSince(time: number): boolean;
   call(call: Call, mirrored: readonly MirroredArgument[]): Promise<Outcome>;
   /** A request of the gateway's own, such as a list. */
   send(method: string, params: Changes): Promise<Outcome>;
@@ -41,6 +43,7 @@ export interface Host {
   readonly server: ServerContext;
   /** What the server is told that its clients can do. */
   readonly capabilities: Capabilities;
+  readonly offer: { personalize(): Promise<void> };
   /** The connected clients that may hear what the server says outside any call. */
   audience(): Client[];
   listChanged(feature: Feature): void;

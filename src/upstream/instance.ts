@@ -5,18 +5,16 @@ import { GatewayError } from "../protocol/errors.ts";
 import type { MirroredArgument } from "../protocol/headers.ts";
 import type { Json } from "../protocol/json.ts";
 import { type Feature, LIST_KINDS, LISTS, type ListKind } from "../protocol/lists.ts";
-import { failed, type Outcome } from "../protocol/outcome.ts";
+import { failed, isUnsent, type Outcome } from "../protocol/outcome.ts";
 import { log } from "../telemetry/log.ts";
 import type { Connection, Host } from "./connection.ts";
 import { Handshake } from "./handshake.ts";
-import { Offer, type OfferOwner } from "./offer.ts";
+import { EMPTY_LIST } from "./listing.ts";
+import { Offer, type OfferOwner, REFRESH_WAIT_MS } from "./offer.ts";
 import type { Prospectus, SharedKind } from "./prospectus.ts";
 import type { Server } from "./server.ts";
 import { type Subscriber, Subscriptions } from "./subscriptions.ts";
 import { type Supervised, Supervisor } from "./supervisor.ts";
-
-/** How long a list that is already known waits for a newer one that is on its way. */
-const REFRESH_WAIT_MS = 1000;
 
 /** How long merged lists wait for a server that a reload brought in. The others are in use, and it will be announced. */
 const NEWCOMER_WAIT_MS = 1000;
@@ -126,30 +124,37 @@ export class Instance implements Host, OfferOwner, Supervised {
     objection: (call: C) => GatewayError | undefined,
   ): Promise<Outcome> {
     for (let resent = false; ; resent = true) {
-      const ready = this.supervisor.connection;
+      const ready = this.offer.personal ? this.supervisor.connection : undefined;
       const connection = ready ?? (await this.connectionFor(call));
       const refusal = ready ? undefined : objection(call);
       if (refusal) return failed(refusal);
       if (connection instanceof GatewayError) return failed(connection);
-      this.offer.pristine = false;
       const outcome = await connection.call(call, mirrored);
       this.usedAt = performance.now();
       if (outcome.kind !== "failed") this.supervisor.failures = 0;
-      if (outcome.kind !== "failed" || !outcome.error.details.unsent) return outcome;
+      if (!isUnsent(outcome)) return outcome;
       call.sent = false;
       if (resent) return outcome;
     }
   }
 
-  async subscribe(call: Call, uri: string, subscriber: Subscriber): Promise<Outcome> {
+  async subscribe(call: Call, uri: string, subscriber: Subscriber, resent = false): Promise<Outcome> {
     const connection = this.supervisor.connection ?? (await this.connectionFor(call));
-    return connection instanceof GatewayError
-      ? failed(connection)
-      : this.subscriptions.add(connection, uri, subscriber);
+    if (connection instanceof GatewayError) return failed(connection);
+    const outcome = await this.subscriptions.add(connection, uri, subscriber);
+    return isUnsent(outcome) && !resent ? this.subscribe(call, uri, subscriber, true) : outcome;
   }
 
   unsubscribe(uri: string, subscriber: Subscriber): void {
     this.subscriptions.remove(this.supervisor.connection, uri, subscriber);
+  }
+
+  /** Fetches a stale list again. With `wake`, an idle server is started for it, and briefly waited for. */
+  async revalidate(kind: ListKind, wake: boolean): Promise<void> {
+    const { offer, supervisor } = this;
+    if (!wake || supervisor.state !== "idle") return void (offer.isStale(kind) && offer.refresh(kind));
+    if (offer.list(kind) === EMPTY_LIST || !offer.list(kind) || this.start()) return;
+    await pTimeout(this.settled(), { milliseconds: REFRESH_WAIT_MS, message: false });
   }
 
   /** What a client that wants this list should wait for first, if anything. The wait is bounded. */
@@ -224,8 +229,15 @@ export class Instance implements Host, OfferOwner, Supervised {
     this.server.stateChanged(this);
   }
 
+  /** A connection that is ready to be given something of a caller's. */
+  async connectionFor(call: Call): Promise<Connection | GatewayError> {
+    const connection = await this.whenUp(call);
+    if (!(connection instanceof GatewayError)) await this.offer.personalize();
+    return connection;
+  }
+
   /** A first start is waited for as long as it may take, a restart only briefly, and a failed server not at all. */
-  connectionFor(call: Call): Promise<Connection | GatewayError> {
+  private whenUp(call: Call): Promise<Connection | GatewayError> {
     const { supervisor, server } = this;
     const refusal = call.aborted ?? this.start();
     const result = (): Connection | GatewayError => supervisor.connection ?? this.whyUnavailable();

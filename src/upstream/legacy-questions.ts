@@ -93,7 +93,9 @@ export class LegacyQuestions {
       ((progress: Json): void =>
         void this.link.notify("notifications/progress", withMembers(progress, { progressToken })));
     try {
-      this.answer(request, await ask(this.host.server, owner, { method, params, signal: wanted.signal, onProgress }));
+      const answer = await ask(this.host.server, owner, { method, params, signal: wanted.signal, onProgress });
+      await this.host.offer.personalize();
+      this.answer(request, answer);
     } catch (thrown) {
       if (!wanted.signal.aborted) this.refuse(request, GatewayError.from(thrown));
     } finally {

@@ -37,6 +37,9 @@ export class LegacyServer implements Connection, Listener {
   /** A change of level that a call would overtake if it were sent now. */
   private settingLevel: Promise<unknown> | undefined;
 
+  /** The latest open request to subscribe to a URI or to unsubscribe. */
+  private readonly watching = new Map<string, Promise<Outcome>>();
+
   private constructor(
     readonly link: Link,
     private readonly host: Host,
@@ -68,6 +71,10 @@ export class LegacyServer implements Connection, Listener {
     return server;
   }
 
+  hasListenedSince(time: number): boolean {
+    return (this.link.transport.listeningSince ?? 0) <= time;
+  }
+
   call(call: Call): Promise<Outcome> {
     // The state of a parked call never gets this far, so this one is stale. Ignoring it would run the call again.
     if (call.params.get("requestState")) {
@@ -92,12 +99,11 @@ export class LegacyServer implements Connection, Listener {
   subscribe(uri: string): Promise<Outcome> {
     // We offer subscriptions to every client; a server that has none simply never reports an update.
     if (!this.offers("resources")?.get("subscribe")?.isTrue) return Promise.resolve(DONE);
-    return this.send("resources/subscribe", { uri: quote(uri) });
+    return this.inTurn("resources/subscribe", uri);
   }
 
   unsubscribe(uri: string): void {
-    if (this.offers("resources")?.get("subscribe")?.isTrue)
-      void this.send("resources/unsubscribe", { uri: quote(uri) });
+    if (this.offers("resources")?.get("subscribe")?.isTrue) void this.inTurn("resources/unsubscribe", uri);
   }
 
   setLogLevel(level: LogLevel): void {
@@ -138,6 +144,14 @@ export class LegacyServer implements Connection, Listener {
 
   answeredCall(progress: Json): Call | undefined {
     return this.tasks.callOf(progress);
+  }
+
+  /** A subscribe must not overtake the unsubscribe before it. */
+  private inTurn(method: string, uri: string): Promise<Outcome> {
+    const send = (): Promise<Outcome> => this.send(method, { uri: quote(uri) });
+    const outcome = this.watching.get(uri)?.then(send) ?? send();
+    this.watching.set(uri, outcome);
+    return outcome.finally(() => this.watching.get(uri) === outcome && this.watching.delete(uri));
   }
 
   /** The request that is waiting for the task's result, or else the call that made the task. */

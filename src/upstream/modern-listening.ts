@@ -31,7 +31,12 @@ export class ModernListening {
     if (this.changing.length > 0) void this.listen(LIST_CHANGES);
   }
 
+  get hearsChanges(): boolean {
+    return this.streams.get(LIST_CHANGES)?.settled === false;
+  }
+
   async add(uri: string): Promise<Outcome> {
+    this.remove(uri);
     return this.capabilities.get("resources")?.get("subscribe")?.isTrue ? this.listen(uri) : DONE;
   }
 

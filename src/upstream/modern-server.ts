@@ -65,6 +65,11 @@ export class ModernServer implements Connection, Listener {
     });
   }
 
+  /** Lists are fetched again after a break in the stream, so only the present matters. */
+  hasListenedSince(): boolean {
+    return this.listening.hearsChanges;
+  }
+
   async call(call: Call, mirrored: readonly MirroredArgument[]): Promise<Outcome> {
     // Between two rounds no request is open, but the call is.
     this.link.hold();

@@ -1,3 +1,4 @@
+import pTimeout from "p-timeout";
 import { messageOf } from "../protocol/errors.ts";
 import { LIST_KINDS, LISTS, type ListKind } from "../protocol/lists.ts";
 import { log } from "../telemetry/log.ts";
@@ -11,6 +12,8 @@ const REFETCH_GAP_MS = 100;
 /** A server that announces no changes is asked again when a client lists, but no more often than this. */
 const UNANNOUNCED_FRESH_MS = 1000;
 const RETRY_MS = 5000;
+/** How long anything waits for a list that it could do without. */
+export const REFRESH_WAIT_MS = 1000;
 
 interface Fetch {
   done: Promise<void>;
@@ -30,8 +33,8 @@ const isShared = (kind: ListKind): kind is SharedKind => SHARED_KINDS.includes(k
 
 /** What one instance offers now. It outlives connections: a server that is down keeps its tools and its claims. */
 export class Offer {
-  /** Until the first call, nothing that the server lists can be one caller's doing. */
-  pristine = true;
+  /** Once the server has had a call or a client's answer, what it lists may be one caller's doing. */
+  personal = false;
   /** Why each list could not be fetched, the last time that it could not. */
   readonly failures: Partial<Record<ListKind, unknown>> = {};
   private connection: Connection | undefined;
@@ -68,11 +71,22 @@ export class Offer {
     return this.fetches.get(kind)?.done;
   }
 
+  /**
+   * Comes before a server is given anything of a caller's. It waits a little for the first lists, since later ones
+   * are neither shared nor cached.
+   */
+  async personalize(): Promise<void> {
+    const { connection } = this;
+    const first = this.personal ? [] : SHARED_KINDS.flatMap((kind) => this.fetching(kind) ?? []);
+    if (first.length > 0) await pTimeout(Promise.all(first), { milliseconds: REFRESH_WAIT_MS, message: false });
+    if (this.connection === connection) this.personal = true;
+  }
+
   connected(connection: Connection): void {
     const before = LIST_KINDS.map((kind) => this.list(kind));
     const { prospectus } = this.owner;
     this.connection = connection;
-    this.pristine = true;
+    this.personal = false;
     this.ownGreeting = connection.greeting;
     prospectus.greeting = connection.greeting;
     prospectus.confirmed = true;
@@ -93,11 +107,14 @@ export class Offer {
     }
   }
 
-  /** Fetches a list again if the server would not have told us of a change, and its own time to live has run out. */
-  revalidate(kind: ListKind): void {
+  /** Whether a list's own time to live has run out, and a change to it might not have been heard of. */
+  isStale(kind: ListKind): boolean {
     const list = this.own[kind];
-    if (!list || this.announces(kind) || this.fetches.has(kind)) return;
-    if (performance.now() - list.fetchedAt > Math.max(list.ttlMs, UNANNOUNCED_FRESH_MS)) this.refresh(kind);
+    // SDKs promise to announce changes to resources, but do not when a callback makes the list.
+    const announced = kind !== "resources" && this.announces(kind);
+    if (!list || this.fetches.has(kind) || (announced && this.connection?.hasListenedSince(list.fetchedAt)))
+      return false;
+    return performance.now() - list.fetchedAt > Math.max(list.ttlMs, UNANNOUNCED_FRESH_MS);
   }
 
   refresh(kind: ListKind): void {
@@ -142,7 +159,7 @@ export class Offer {
     const before = this.list(kind);
     this.own[kind] = list;
     if (before?.id !== list.id) this.owner.listReplaced(kind, !before);
-    if (!this.pristine || !isShared(kind) || prospectus.lists[kind]?.id === list.id) return;
+    if (this.personal || !isShared(kind) || prospectus.lists[kind]?.id === list.id) return;
     const first = !prospectus.lists[kind];
     prospectus.lists[kind] = list;
     void prospectus.save();

@@ -172,7 +172,7 @@ export class Server implements ServerContext {
     const regroup = !isDeepStrictEqual(grouping(config), grouping(this.config));
     if (relaunch) {
       this.formerSecrets = [...this.config.secrets, ...this.authorizers.secrets(this.instances)];
-      this.authorizers.close();
+      void this.authorizers.close();
       this.authorizers = this.newAuthorizers();
     }
     this.config = config;
@@ -207,8 +207,7 @@ export class Server implements ServerContext {
 
   async stop(): Promise<void> {
     this.stopped = true;
-    this.authorizers.close();
-    const saves = [...this.prospectuses.values()].map((prospectus) => prospectus.saving);
+    const saves = [this.authorizers.close(), ...[...this.prospectuses.values()].map(({ saving }) => saving)];
     await Promise.all([this.takeSpawned()?.close(), ...[...this.instances].map((each) => this.drop(each)), ...saves]);
   }
 

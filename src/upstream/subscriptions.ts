@@ -1,6 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Json } from "../protocol/json.ts";
 import { DONE, type Outcome } from "../protocol/outcome.ts";
 import type { Connection } from "./connection.ts";
+
+const FIRST_RETRY_MS = 250;
+const LONGEST_RETRY_MS = 30_000;
 
 export type Subscriber = (update: Json) => void;
 
@@ -37,7 +41,7 @@ export class Subscriptions {
 
   /** A new connection knows nothing of the last one's subscriptions. */
   renew(connection: Connection): void {
-    for (const uri of this.byUri.keys()) void connection.subscribe(uri);
+    for (const uri of this.byUri.keys()) void this.insist(connection, uri);
   }
 
   /** An update may be about a part of what was subscribed to. */
@@ -47,6 +51,14 @@ export class Subscriptions {
       const within =
         uri.startsWith(watched) && (watched.endsWith("/") || /^(?:$|[/?#])/.test(uri.slice(watched.length)));
       if (within) for (const subscriber of subscribers) subscriber(update);
+    }
+  }
+
+  private async insist(connection: Connection, uri: string): Promise<void> {
+    const subscription = this.byUri.get(uri);
+    for (let tries = 0; !connection.link.closedBy && this.byUri.get(uri) === subscription; tries++) {
+      if ((await connection.subscribe(uri)).kind !== "failed") return;
+      await sleep(Math.min(FIRST_RETRY_MS * 2 ** tries, LONGEST_RETRY_MS), undefined, { ref: false });
     }
   }
 }

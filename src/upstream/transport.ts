@@ -69,5 +69,7 @@ export interface Transport {
   negotiated?(version: string): void;
   /** Opens the stream on which a legacy server speaks outside any request. */
   listen?(): void;
+  /** When that stream opened, on the clock of `performance.now`. Infinity while it is not open. */
+  readonly listeningSince?: number;
   close(): Promise<void>;
 }

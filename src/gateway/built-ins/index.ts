@@ -33,5 +33,7 @@ export async function callBuiltIn(
   const flaw = unwrap(call);
   if (flaw) return answer(async () => toolError(flaw));
   const outcome = await dispatch();
+  // The client takes this for a result of `call_tool`, which has no output schema for it to be fitted to.
+  call.definition = undefined;
   return outcome.kind === "failed" && outcome.error.kind === "unknown_name" ? unknownTool(view, nameOf(call)) : outcome;
 }

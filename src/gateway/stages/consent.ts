@@ -63,6 +63,8 @@ async function obtain(consent: Consent, call: RoutedCall, verdict: Verdict): Pro
     const note = await Call.pauseFor([call], consent.obtain({ call, verdict, args, signal: wanted.signal }));
     const lapsed = call.aborted ?? withdrawn(call);
     if (lapsed) throw lapsed;
+    if (call.instance.dropped)
+      throw refusal(verdict, "reloaded", "The server's settings changed while this call waited. Call again.");
     call.verdict = { ...verdict, reason: `${verdict.reason} (${note})` };
     // The gateway holds a modern server's state from here on, so that later rounds join this call.
     call.stateless = false;

@@ -11,7 +11,7 @@ export abstract class Authorizer {
   renewAt = 0;
   /** The latest tokens and those that they replaced, which a server may still quote. */
   secrets: string[] = [];
-  private renewal: Promise<void> | undefined;
+  protected renewal: Promise<void> | undefined;
 
   constructor(protected readonly server: ServerContext) {}
 

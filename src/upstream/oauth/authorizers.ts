@@ -47,8 +47,8 @@ export class Authorizers {
     return [this.common, ...[...instances].map((each) => this.personal.get(each))].flatMap((one) => one?.secrets ?? []);
   }
 
-  close(): void {
-    if (this.common instanceof StoredLogin) this.common.close();
+  async close(): Promise<void> {
+    if (this.common instanceof StoredLogin) await this.common.close();
   }
 }
 

@@ -38,9 +38,11 @@ export class StoredLogin extends Authorizer {
     return this.launch.oauth !== undefined || this.login !== undefined;
   }
 
-  close(): void {
+  /** A refresh under way has spent its token, so the login is lost unless the new one gets stored. */
+  async close(): Promise<void> {
     this.closed = true;
     clearInterval(this.watcher);
+    await this.renewal?.catch(() => {});
   }
 
   async refusal({ stepUp, scope, resourceMetadata }: Challenge): Promise<GatewayError> {

@@ -18,12 +18,13 @@ export interface HttpRequest {
   method: "GET" | "POST" | "DELETE";
   headers: Headers;
   body?: string | Buffer;
-  response(status: number, headers: IncomingHttpHeaders): BodySink;
+  /** `path` is the one that answered, after any redirects. */
+  response(status: number, headers: IncomingHttpHeaders, path: string): BodySink;
   /** `unsent` is true if no connection was ever made. A want of tokens is a `GatewayError`. Not called after `hangUp`. */
   error(error: Error, unsent: boolean): void;
 }
 
-/** Where requests go. A redirect that keeps the origin and the method moves it. */
+/** Where requests go. A lasting redirect that keeps the origin and the method moves it. */
 export interface Endpoint {
   origin: string;
   path: string;
@@ -48,6 +49,7 @@ export class HttpCall implements Dispatcher.DispatchHandler {
   private sink: BodySink | undefined;
   private decoder: Unzip | undefined;
   private redirects = 0;
+  private path: string;
   private challenge: Challenge | undefined;
   private resent = false;
   private readonly ticket: number;
@@ -60,6 +62,7 @@ export class HttpCall implements Dispatcher.DispatchHandler {
     private readonly authorizer: Authorizer | undefined,
   ) {
     this.ticket = open.add(this);
+    this.path = endpoint.path;
     if (authorizer && Date.now() >= authorizer.renewAt) this.dispatchAfter(authorizer.renew());
     else this.dispatch();
   }
@@ -75,13 +78,13 @@ export class HttpCall implements Dispatcher.DispatchHandler {
   }
 
   onResponseStart(controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
-    if (status < 200 || ((status === 307 || status === 308) && this.follow(headers.location))) return;
+    if (status < 200 || ((status === 307 || status === 308) && this.follow(status, headers.location))) return;
     if (this.authorizer && (status === 401 || status === 403)) {
       const implied = status === 401 && this.authorizer.expected ? { stepUp: false } : undefined;
       this.challenge = challengeIn(status, headers["www-authenticate"]) ?? implied;
       if (this.challenge) return;
     }
-    this.sink = this.request.response(status, headers);
+    this.sink = this.request.response(status, headers, this.path);
     const coding = headers["content-encoding"];
     if (coding) this.decoder = this.decode(String(coding).toLowerCase(), controller);
   }
@@ -144,9 +147,10 @@ export class HttpCall implements Dispatcher.DispatchHandler {
   private dispatch(): void {
     const {
       headers,
+      path,
       request: { method, body },
     } = this;
-    const { origin, path } = this.endpoint;
+    const { origin } = this.endpoint;
     this.controller = undefined;
     if (this.authorizer?.header) headers.authorization = this.authorizer.header;
     else if (this.authorizer && headers.authorization) delete headers.authorization;
@@ -158,11 +162,18 @@ export class HttpCall implements Dispatcher.DispatchHandler {
   }
 
   /** Another origin is never followed: it would be sent this server's credentials. */
-  private follow(location: string | undefined): boolean {
-    const { origin, path } = this.endpoint;
-    const target = location === undefined ? null : URL.parse(location, origin + path);
-    if (target?.origin !== origin || this.redirects++ >= MOST_REDIRECTS) return false;
-    this.endpoint.path = endpointOf(target).path;
+  private follow(status: number, location: string | undefined): boolean {
+    const { endpoint, path: from } = this;
+    const target = location === undefined ? null : URL.parse(location, endpoint.origin + from);
+    if (target?.origin !== endpoint.origin || this.redirects++ >= MOST_REDIRECTS) return false;
+    this.path = endpointOf(target).path;
+    // Python's frameworks add or remove a final slash with a 307, at every request.
+    const lasting = status === 308 || withoutFinalSlash(from) === withoutFinalSlash(this.path);
+    if (lasting && from === endpoint.path) endpoint.path = this.path;
     return true;
   }
+}
+
+function withoutFinalSlash(path: string): string {
+  return path.replace(/\/(\?|$)/, "$1");
 }

@@ -1,4 +1,5 @@
 import type { HttpLaunch } from "../../config/types.ts";
+import { IDENTITY } from "../../protocol/eras.ts";
 import { GatewayError, messageOf } from "../../protocol/errors.ts";
 import { Roster } from "../../protocol/roster.ts";
 import { type Fragment, merged, toBuffer, toChunks } from "../../protocol/splice.ts";
@@ -23,7 +24,7 @@ export class HttpPeer {
   ) {
     this.endpoint = endpointOf(new URL(launch.url));
     this.oneWay = new OneWayQueue(context);
-    this.headers = { ...launch.headers };
+    this.headers = { "user-agent": IDENTITY.name, ...launch.headers };
   }
 
   /** Sends a request and returns the function that hangs it up. */

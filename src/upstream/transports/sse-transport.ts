@@ -28,23 +28,23 @@ export class SseTransport implements Transport {
       receiver.closed(new GatewayError("crashed", `Server "${context.config.name}" ${what}.`));
     this.peer = peer;
     this.inbox = new Promise((found) => {
-      const event = (name: string, data: Pieces): void => {
+      const event = (name: string, data: Pieces, path: string): void => {
         if (name === "message") receiver.frame(data);
         if (name !== "endpoint") return;
-        const url = URL.parse(joined(data).toString(), peer.endpoint.origin + peer.endpoint.path);
+        const url = URL.parse(joined(data).toString(), peer.endpoint.origin + path);
         if (url?.origin === peer.endpoint.origin) found(endpointOf(url));
         else lost("named an address on another origin, to which its credentials will not be sent");
       };
       peer.request({
         method: "GET",
         headers: { accept: "text/event-stream" },
-        response: (status, headers) =>
+        response: (status, headers, path) =>
           isEventStream(status, headers)
             ? eventStream(
                 context.limits.resultSize,
                 {},
                 {
-                  event,
+                  event: (name, data) => event(name, data, path),
                   oversized: (edges) => receiver.oversized(edges),
                   end: () => lost("closed its event stream"),
                 },

@@ -27,6 +27,7 @@ const GOODBYE_MS = 1000;
 /** Streamable HTTP, of either era: a POST for each message, answered with JSON or an event stream. */
 export class StreamableTransport implements Transport {
   readonly streamsPerRequest = true;
+  listeningSince = Number.POSITIVE_INFINITY;
   private readonly peer: HttpPeer;
   private negotiating = true;
   private closing: Promise<void> | undefined;
@@ -63,22 +64,29 @@ export class StreamableTransport implements Transport {
     return undefined;
   }
 
-  listen(position: StreamPosition = {}, reopened = false): void {
+  listen(position: StreamPosition = {}, offered = false): void {
     if (this.closing) return;
-    const again = (): void => this.afterRetry(position, () => this.listen(position, true));
+    const again = (from = position): void => {
+      this.listeningSince = Number.POSITIVE_INFINITY;
+      this.afterRetry(position, () => this.listen(from, offered));
+    };
     const hangUp = this.openStream(position, {
+      opened: () => {
+        this.listeningSince = performance.now();
+        offered = true;
+      },
       event: (data) => this.receiver.frame(data),
       oversized: () => {
         hangUp();
         this.receiver.oversized(NO_EDGES);
-        this.afterRetry(position, () => this.listen({}, true));
+        again({});
       },
-      ended: again,
+      ended: () => again(),
       refused: (failure) => {
         const { status = 0, unsent } = failure.details;
         // A server need not offer this stream. One that did, and now refuses it, has forgotten us.
         if (status >= 500 || status === 409 || status === 429) again();
-        else if (reopened || unsent) this.receiver.expired(failure);
+        else if (offered || unsent) this.receiver.expired(failure);
       },
     });
   }
@@ -174,14 +182,16 @@ export class StreamableTransport implements Transport {
     return this.peer.request({
       method: "GET",
       headers: { accept: "text/event-stream", ...(lastEventId && { "last-event-id": lastEventId }) },
-      response: (status, headers) =>
-        isEventStream(status, headers)
-          ? eventStream(limit, position, {
-              event: (name, data) => name === "message" && reader.event(data),
-              oversized: reader.oversized,
-              end: reader.ended,
-            })
-          : { push() {}, end: () => reader.refused(this.peer.statusFailure(status)) },
+      response: (status, headers) => {
+        if (!isEventStream(status, headers))
+          return { push() {}, end: () => reader.refused(this.peer.statusFailure(status)) };
+        reader.opened?.();
+        return eventStream(limit, position, {
+          event: (name, data) => name === "message" && reader.event(data),
+          oversized: reader.oversized,
+          end: reader.ended,
+        });
+      },
       error: (error, unsent) =>
         unsent || error instanceof GatewayError
           ? reader.refused(this.peer.networkFailure(error, true))
@@ -211,6 +221,7 @@ export class StreamableTransport implements Transport {
 }
 
 interface StreamReader {
+  opened?(): void;
   event(data: Pieces): void;
   oversized(): void;
   ended(): void;
