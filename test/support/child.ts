@@ -25,7 +25,11 @@ export class Child {
     // A write to a process that has gone shows up as its exit, which `until` reports with its stderr.
     this.process.stdin.on("error", () => {});
     this.exited = new Promise((resolve) => this.process.once("close", resolve));
-    defer(() => this.stop());
+    defer(() => {
+      // A gateway would wait out its drain for a parked call that the test has left.
+      setTimeout(() => this.process.kill("SIGINT"), 250).unref();
+      return this.stop();
+    });
   }
 
   /** Waits until `find` returns something, and fails with the process's last words if it exits first. */
