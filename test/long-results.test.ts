@@ -69,6 +69,11 @@ describe.each(eras)("maxResultSize, with a %s client", (era) => {
   });
 });
 
+test("the command shows the cut, and no cursor that would die with it", async () => {
+  const { stdout } = await new Sandbox(configWith()).run("call", "s__long");
+  expect(stdout).toMatch(/Cut by the gateway.*A client could read on with read_result\.\]/);
+});
+
 test("it is off by default, and a tool's own setting wins", async () => {
   const off = await peerOf("legacy", stdio(configWith({ defaults: {} })));
   expect(await off.list("tools")).not.toContain("read_result");

@@ -18,6 +18,8 @@ export function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
 
 /** Carries an owner's response to the client, no faster than the client reads. */
 export class Relay implements Dispatcher.DispatchHandler {
+  /** What went wrong on the way, unless we hung up ourselves. */
+  failure: Error | undefined;
   private controller: Dispatcher.DispatchController | undefined;
   private stopped = false;
   private status = 0;
@@ -78,7 +80,8 @@ export class Relay implements Dispatcher.DispatchHandler {
     this.ended(this.status === DECLINED ? "untaken" : "done");
   }
 
-  onResponseError(): void {
+  onResponseError(_: Dispatcher.DispatchController, error: Error): void {
+    if (!this.stopped) this.failure = error;
     this.ended(this.controller && this.status !== DECLINED ? "cut" : "untaken");
   }
 

@@ -10,8 +10,9 @@ import { failureOf } from "../gateway/stages/contain.ts";
 import { CAN_ASK, HANDLE_START, holderIn } from "../gateway/stages/park.ts";
 import type { Caller } from "../protocol/call.ts";
 import type { Credential } from "../protocol/credential.ts";
-import { GatewayError } from "../protocol/errors.ts";
+import { GatewayError, messageOf } from "../protocol/errors.ts";
 import { errorResponse } from "../protocol/message.ts";
+import { RecentMap } from "../protocol/recent-map.ts";
 import { Roster } from "../protocol/roster.ts";
 import { log } from "../telemetry/log.ts";
 import type { Cluster } from "./cluster.ts";
@@ -24,6 +25,7 @@ import { PEER_HEADER } from "./signatures.ts";
 /** Longer than a dead owner's lease lasts. */
 const PATIENCE_MS = 10_000;
 const RETRY_MS = 100;
+const MOST_REPORTED = 100;
 /** By then every peer has had a beat, and sends nothing more down a connection that is about to close. */
 const LINGER_MS = 2.5 * BEAT_MS;
 const HANDLE = Buffer.from(`"${HANDLE_START}`);
@@ -46,6 +48,8 @@ export class Router implements EndpointRouter {
   private readonly owners: Owners;
   private readonly passages = new Roster<Passage>();
   private lingering = false;
+  /** The latest failure that was logged for each peer. */
+  private readonly reported = new RecentMap<string>(MOST_REPORTED);
   /** It closes an idle connection long before the other end would, so that no request meets a closing one. */
   private readonly agent = new Agent({
     connectTimeout: 2000,
@@ -198,12 +202,21 @@ export class Router implements EndpointRouter {
       const request = { origin: owner.advertise, path: http.url ?? "", method, headers, body, idempotent: false };
       this.agent.dispatch(request, passage.via.relay);
     });
+    if (ending !== "done") this.report(owner, passage.via?.relay.failure, ending);
     if (ending === "cut" && !response.destroyed) {
       const message = outcomeUnknown(frame);
       passage.via?.relay.conclude(message, message ? 200 : 502);
     }
     passage.via = undefined;
     return ending !== "untaken";
+  }
+
+  /** A wrong `cluster.advertise` would otherwise show only as failed requests. */
+  private report({ id, advertise }: Replica, failure: Error | undefined, ending: Ending): void {
+    const cause = failure ? messageOf(failure) : ending === "untaken" && "The replica at that address declined it.";
+    if (!cause || this.reported.get(id) === cause) return;
+    this.reported.set(id, cause);
+    log.warn("A request could not be forwarded. If this lasts, check cluster.advertise.", { advertise, cause });
   }
 }
 

@@ -57,6 +57,8 @@ export interface Troubles {
   auditFailing?: string;
   /** The config on disk was refused, so an older one is in force. */
   reloadRefused?: string;
+  /** A replica cannot use Redis, so it takes no new callers, and refuses calls that need a limit or an approval. */
+  redisDown?: string;
 }
 
 export interface GatewayProcess extends Troubles {

@@ -14,7 +14,11 @@ const ROUTES: ApiRoute<OwnProcess>[] = [
     path: /^\/api\/process$/,
     answer: ({ gateway, stateDir }) => ({
       auditDir: auditDir(gateway.config.audit, stateDir),
-      troubles: { auditFailing: gateway.audit.failure, reloadRefused: gateway.reloadRefused } satisfies Troubles,
+      troubles: {
+        auditFailing: gateway.audit.failure,
+        reloadRefused: gateway.reloadRefused,
+        redisDown: gateway.shared.down ? "cluster.redis cannot be used. The log says why." : undefined,
+      } satisfies Troubles,
     }),
   },
   { method: "POST", path: /^\/api\/link$/, answer: ({ link }) => ({ link: link?.() }) },

@@ -55,7 +55,7 @@ export class Gateway {
     stateDir: string,
     tenancy: Tenancy,
     tracing?: CallTracing,
-    shared: SharedState = ownState(stateDir),
+    readonly shared: SharedState = ownState(stateDir),
   ) {
     const { config } = snapshot;
     this.pool = new Pool(config, stateDir, tenancy);
@@ -91,7 +91,7 @@ export class Gateway {
       room: new WaitingRoom(),
       approvals: this.approvals,
       rates: shared.rates,
-      cutResults: new CutResults(() => this.config.limits),
+      cutResults: new CutResults(() => this.config.limits, tenancy !== "command"),
       redactionThread: new RedactionThread(),
       watches: new Watches(),
       tasks: new Tasks(shared.seal),

@@ -1,7 +1,21 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { describe, expect, test } from "vitest";
 import { AdminApi, codeIn } from "../support/admin-api.ts";
 import { caller, pendingId, waiting } from "../support/approvals.ts";
-import { bearer, type HttpGateway, http, post, rpc, scriptedHttp, textOf } from "../support/index.ts";
+import {
+  bearer,
+  defer,
+  type HttpGateway,
+  http,
+  initializeRequest,
+  post,
+  rpc,
+  scriptedHttp,
+  serve,
+  textOf,
+} from "../support/index.ts";
 import { CALLERS, keyOf, Rig } from "./cluster-rig.ts";
 
 const TASKS = "io.modelcontextprotocol/tasks";
@@ -154,6 +168,8 @@ test("while Redis is down, only calls that need a limit or an approval are refus
       .filter(({ reason }) => reason === "cluster.redis is unreachable");
   await expect.poll(refusals).toHaveLength(7);
   expect(await down()).toEqual([1, 1, 1]);
+  const status = await rig.replica(0).sandbox.run("status");
+  expect(status).toMatchObject({ status: 1, stdout: expect.stringContaining("cluster.redis cannot be used") });
   expect((await adminAt(front).ask("GET /api/approvals")).unlisted).toContain("cluster.redis is unreachable");
   expect((await adminAt(front).ask("GET /api/processes")).processes).toHaveLength(3);
 
@@ -232,4 +248,19 @@ describe("the dashboard", () => {
       expect((await http(new URL("/peer/admin", front.url), { method: "POST", headers, body })).status).toBe(421);
     }
   });
+});
+
+test("a replica that advertises a wrong address is named in its peer's log", async () => {
+  const rig = await Rig.start({ servers: {} }, 1);
+  const deaf = createServer((socket) => socket.once("data", () => socket.destroy())).listen(0, "127.0.0.1");
+  defer(() => deaf.close());
+  await once(deaf, "listening");
+  const advertise = `http://127.0.0.1:${deaf.address().port}`;
+  const config = JSON.parse(readFileSync(rig.replica(0).sandbox.env.MANIFOLD_CONFIG, "utf8"));
+  const lost = await serve({ ...config, cluster: { ...config.cluster, advertise } });
+  // A caller belongs to the replica that it first greets, once that has joined.
+  const greet = (gateway: HttpGateway) => post(gateway.url, initializeRequest(), bearer(keyOf("ann")));
+  await expect.poll(async () => (await greet(lost)).status, LONG).toBe(200);
+  await greet(rig.replica(0));
+  await expect.poll(() => rig.replica(0).stderr, LONG).toMatch(new RegExp(`${advertise}.*check cluster.advertise`));
 });

@@ -24,12 +24,12 @@ export async function status(options: Options): Promise<void> {
 }
 
 /** A refused reload does not count: the gateway still serves, and would not come back if a script restarted it. */
-function isFailing({ unreachable, auditFailing, servers }: Status): boolean {
-  return Boolean(unreachable || auditFailing) || servers.some(({ state }) => state === "failed");
+function isFailing({ unreachable, auditFailing, redisDown, servers }: Status): boolean {
+  return Boolean(unreachable || auditFailing || redisDown) || servers.some(({ state }) => state === "failed");
 }
 
 function described(status: Status): string {
-  const { command, pid, config, startedAt, unreachable, auditFailing, reloadRefused, servers } = status;
+  const { command, pid, config, startedAt, unreachable, auditFailing, reloadRefused, redisDown, servers } = status;
   const rows = servers.map(({ name, state, since, era, instances, restarts, failure }) =>
     [name, state, since ? age(since) : "-", era ?? "-", instances, restarts, failure ?? ""].map(String),
   );
@@ -38,6 +38,7 @@ function described(status: Status): string {
     `${command} (pid ${pid}), up ${age(startedAt)}, ${config}`,
     auditFailing && `Every call is refused, because the audit log cannot be written: ${auditFailing}`,
     reloadRefused && `The config was not reloaded, and the previous one stays in force: ${reloadRefused}`,
+    redisDown,
     unreachable ?? table([heading, ...rows]),
   ];
   return lines.filter(Boolean).join("\n");

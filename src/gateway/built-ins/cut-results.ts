@@ -36,11 +36,16 @@ export class CutResults {
   private readonly byOwner = new Tally();
   private bytes = 0;
 
-  constructor(private readonly limits: () => Limits) {}
+  /** `lasting` is false for a command, which exits before anybody could read on. */
+  constructor(
+    private readonly limits: () => Limits,
+    private readonly lasting = true,
+  ) {}
 
   /** Returns the note for the end of the first part, which stops at `shown`. */
   keep(cut: Cut, shown: number): string {
     const { keptResults, keptResultTime } = this.limits();
+    if (!this.lasting) return `${position(cut, shown)} A client could read on with ${READ_RESULT}.]`;
     if (costOf(cut) > keptResults) {
       return `${position(cut, shown)} The rest is too large to keep (limits.keptResults). Ask the tool for less.]`;
     }
