@@ -137,3 +137,22 @@ test("a client that would not start the gateway keeps its servers", async () => 
   const { status, stderr } = await desk.run("install", "gemini", "--yes");
   expect([status, stderr, desk.text("gemini")]).toEqual([2, expect.stringContaining('shuts out "manifold"'), text]);
 });
+
+test("a server that one project limits stays in the client, wherever the commands run", async () => {
+  const desk = new Desk();
+  const at = (name: string) => join(desk.dir, name);
+  const kept = { off: { command: "a" }, denied: { command: "b" }, here: { command: "c" } };
+  const projects = { [at("A")]: { disabledMcpServers: ["off"], disabledMcpjsonServers: ["free"] }, [at("B")]: {} };
+  desk.give("claude-code", JSON.stringify({ mcpServers: { ...kept, free: { command: "d" } }, projects }));
+  desk.write("home/.claude/settings.json", { permissions: { deny: ["mcp__free__x"] } });
+  desk.write("B/.claude/settings.local.json", { permissions: { deny: ["mcp__denied__x", "mcp__free__x"] } });
+  desk.write(".claude/settings.json", { permissions: { deny: ["mcp__here"] } });
+  desk.give("gemini", { off: kept.off, g: { command: "g" } });
+  desk.write(".gemini/settings.json", { tools: { exclude: ["g__x"] } });
+  const bypassed = `claude-code limits off in ${at("A")}, but`;
+  const { stdout } = await desk.run("init");
+  expect(desk.gateway().servers).toEqual({ free: { command: "d", denyTools: ["x"] }, off: kept.off });
+  for (const said of [`denied: It has limits of its own in ${at("B")},`, bypassed]) expect(stdout).toContain(said);
+  expect((await desk.run("install", "claude-code", "--yes")).stdout).toContain(bypassed);
+  expect(desk.servers("claude-code")).toEqual({ ...kept, manifold: expect.anything() });
+});

@@ -6,6 +6,7 @@ import { type ClientFile, type Listed, otherProjectsIn, serversIn, startsManifol
 import { type Entry, listOf, mappingOf } from "./dialects.ts";
 import { type GatewayFile, PROJECTS, unpinned } from "./gateway-file.ts";
 import { type Imported, importServer, missingFrom, sameServer, validate } from "./import.ts";
+import { bypassed } from "./places.ts";
 import { NotPortable, variablesIn } from "./references.ts";
 import { endpointsIn } from "./sign-in.ts";
 import { Vault } from "./vault.ts";
@@ -39,6 +40,7 @@ export async function gather(gateway: GatewayFile, files: ClientFile[]): Promise
   listed.sort((a, b) => Number(Boolean(a.project)) - Number(Boolean(b.project)));
   const taken = [...Object.keys(stored), ...variablesIn([settings, listed.map(({ written }) => written)])];
   const vault = new Vault(taken, secretScrubber());
+  const byClient = new Map(files.map(({ client }) => [client, files.filter((file) => file.client === client)]));
   const listFor = (name: string): string => (name in mappingOf(settings.mcpServers) ? "mcpServers" : "servers");
 
   function merge(name: string, held: Entry, { entry }: Imported): string[] {
@@ -79,7 +81,7 @@ export async function gather(gateway: GatewayFile, files: ClientFile[]): Promise
   const findings = listed.map((one): Finding => {
     const file = one.file.path;
     try {
-      const siblings = files.filter(({ client }) => client === one.file.client);
+      const siblings = byClient.get(one.file.client) ?? [];
       const imported = importServer(one, siblings);
       const notes = advice(one, imported);
       const [twin, held] = [...servers].find(([, entry]) => sameServer(entry, imported)) ?? [];
@@ -107,6 +109,7 @@ export async function gather(gateway: GatewayFile, files: ClientFile[]): Promise
     findings,
     notes: [
       ...files.flatMap(otherProjectsIn).map((folder) => `${folder} has servers of its own. Run init there for them.`),
+      ...[...byClient.values()].flatMap((siblings) => bypassed(gateway, siblings)),
       ...unpinned(gateway),
     ],
     yaml: changed ? document.toString({ lineWidth: 0, flowCollectionPadding: false }) : undefined,

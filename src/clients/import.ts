@@ -11,6 +11,7 @@ import { Source } from "../config/source.ts";
 import type { ClientFile, Listed } from "./client-file.ts";
 import { type Entry, isMapping, listOf, mappingOf, mapText } from "./dialects.ts";
 import { dataOf, settingOf } from "./formats.ts";
+import { limitIn, stricterProjects } from "./places.ts";
 import { literal, NotPortable, REFERENCE, translate, variableOf } from "./references.ts";
 import { restateSignIn } from "./sign-in.ts";
 
@@ -35,10 +36,12 @@ export function importServer({ file, name, written, project }: Listed, files: Cl
   if (source.hasProblems) throw explained(source.error());
   const entry = Object.fromEntries(Object.entries(mappingOf(dataOf(restated))).filter(saysSomething));
 
-  const settings = files.map(({ data }) => data);
-  const limits = client.limits?.(name, settings, project ?? process.cwd());
-  if (limits?.disabled) entry.disabled = "true";
-  if (limits?.denyTools.length) entry.denyTools = [...new Set([...listOf(entry.denyTools), ...limits.denyTools])];
+  const limit = limitIn(name, files, project, Boolean(file.project));
+  if (limit.disabled) entry.disabled = "true";
+  if (limit.denyTools.length) entry.denyTools = [...new Set([...listOf(entry.denyTools), ...limit.denyTools])];
+  const places = project ? [] : stricterProjects(name, entry, files);
+  if (places.length)
+    throw new NotPortable(`It has limits of its own in ${places.join(", ")}, and the gateway is the same everywhere.`);
   for (const key of ["env", "headers"]) if (entry[key]) entry[key] = mapText(entry[key], optional);
   for (const key of ["cwd", "envFile"]) if (entry[key]) entry[key] = anchored(String(entry[key]), folder);
   const relative = [String(entry.command).replace(/^[^\\/]*$/, ""), ...listOf(entry.args)].some(

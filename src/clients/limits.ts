@@ -5,12 +5,16 @@ import { join } from "node:path";
 import { listOf, mappingOf, valueAt } from "./dialects.ts";
 import { readData } from "./formats.ts";
 
-/** `settings` holds the data of each of the client's files, and `project` is the folder that the client runs in. */
-export type Limits = (
-  server: string,
-  settings: unknown[],
-  project: string,
-) => { disabled: boolean; denyTools: string[] };
+export interface Limit {
+  disabled: boolean;
+  denyTools: string[];
+}
+
+/**
+ * `settings` holds the data of each of the client's files, and `project` is the folder that the client runs in.
+ * A `shared` server is one from that project's own file.
+ */
+export type Limits = (server: string, settings: unknown[], project: string | undefined, shared: boolean) => Limit;
 
 const gather = (settings: unknown[], ...path: string[]): string[] =>
   settings.flatMap((data) => listOf(valueAt(data, path)));
@@ -21,18 +25,14 @@ const after = (prefix: string, names: string[]): string[] =>
 /** How a server may be spelled in its tools' names, which hold no dots or spaces. */
 const spellings = (server: string): string[] => [...new Set([server, server.replace(/[^\w-]/g, "_")])];
 
-export const claudeCodeLimits: Limits = (server, settings, project) => {
+export const claudeCodeLimits: Limits = (server, settings, project, shared) => {
   const userFolder = process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
-  const files = [
-    join(userFolder, "settings.json"),
-    ...["settings.json", "settings.local.json"].map((name) => join(project, ".claude", name)),
-  ];
-  const all = [
-    ...settings.map((data) => valueAt(data, ["projects", project])),
-    ...files.filter((file) => existsSync(file)).map((file) => readData(file).data),
-  ];
+  const read = (...path: string[]): unknown => existsSync(join(...path)) && readData(join(...path)).data;
+  const records = project ? settings.flatMap((data) => valueAt(data, ["projects", project]) ?? []) : [];
+  const local = project ? ["settings.json", "settings.local.json"].map((name) => read(project, ".claude", name)) : [];
+  const all = [...records, read(userFolder, "settings.json"), ...local];
   const denied = gather(all, "permissions", "deny");
-  const off = [...gather(all, "disabledMcpServers"), ...gather(all, "disabledMcpjsonServers")];
+  const off = [...gather(all, "disabledMcpServers"), ...(shared ? gather(all, "disabledMcpjsonServers") : [])];
   return {
     disabled: off.includes(server),
     denyTools: spellings(server).flatMap((name) =>

@@ -8,6 +8,7 @@ import { editorFor } from "./formats.ts";
 import { type GatewayFile, PROJECTS, unpinned } from "./gateway-file.ts";
 import { importServer, missingFrom, sameServer } from "./import.ts";
 import { checkStarts, neededVariables, ownEntry } from "./own-entry.ts";
+import { bypassed, limitIn } from "./places.ts";
 import { NotPortable } from "./references.ts";
 import type { Client } from "./table.ts";
 
@@ -25,13 +26,7 @@ export function planInstall(client: Client, gateway: GatewayFile, only?: string)
   const read = distinct([...targets, ...pathsOf(client)]).map((path) => readClientFile(path, client));
   if (distinct([gateway.source.path, ...read.map(({ path }) => path)]).length === read.length)
     throw ConfigError.about(gateway.source.path, "is the client's own file, which would lose its servers. Run init.");
-  if (
-    client.limits?.(
-      "manifold",
-      read.map(({ data }) => data),
-      process.cwd(),
-    ).disabled
-  ) {
+  if (limitIn("manifold", read, read[0]?.project ?? process.cwd(), true).disabled) {
     const message = `is left as it is: ${client.name}'s list of allowed or disabled servers shuts out "manifold". Allow it first.`;
     throw ConfigError.about(targets[0] ?? client.name, message);
   }
@@ -65,7 +60,7 @@ export function planInstall(client: Client, gateway: GatewayFile, only?: string)
   }
   if (plan.changes.length && !files[0]?.project) plan.warnings.push(...madeGlobal(gateway, held));
   if (held.length) plan.warnings.push("Tools get new names. Update any of the client's own rules that name them.");
-  plan.warnings.push(...unpinned(gateway));
+  plan.warnings.push(...bypassed(gateway, read), ...unpinned(gateway));
   const unreachable = client.passes ? [] : neededVariables(gateway);
   if (unreachable.length) {
     const advice = "Put them in the file that the top-level envFile names, or servers start without them.";
