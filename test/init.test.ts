@@ -3,7 +3,7 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loadConfig } from "../src/config/load.ts";
-import { type ClientName, Desk } from "./support/clients.ts";
+import { type ClientName, Desk, PLACES } from "./support/clients.ts";
 
 const URL = "http://127.0.0.1:9/mcp";
 
@@ -225,4 +225,23 @@ test("a merge keeps the tools that a pattern and a list of names both allow", as
   desk.give("gemini", { s: { command: "a", includeTools: ["read_file", "write_file"] } });
   await desk.run("init");
   expect(desk.gateway().servers.s.allowTools).toEqual(["read_file"]);
+});
+
+test("a project's server that its client waits to have approved is imported only from a named file", async () => {
+  const desk = new Desk();
+  const record = (hasTrustDialogAccepted: boolean) =>
+    JSON.stringify({ projects: { [desk.dir]: { hasTrustDialogAccepted, enabledMcpjsonServers: ["mine"] } } });
+  const names = () => Object.keys(desk.gateway().servers);
+  desk.write(".mcp.json", { mcpServers: { mine: { command: "a" }, local: { command: "b" }, new: { command: "c" } } });
+  desk.write(".claude/settings.local.json", { enabledMcpjsonServers: ["local"] });
+  desk.give("claude-code", record(false));
+  desk.write(".codex/config.toml", '[mcp_servers.repo]\ncommand = "d"');
+  desk.give("codex", `[projects.'${desk.dir}']\ntrust_level = "untrusted"`);
+  expect((await desk.run("init")).stdout).toMatch(/new: .*not approved in claude-code.*manifold init .*\.mcp\.json/);
+  expect(names()).toEqual(["mine"]);
+  desk.give("claude-code", record(true));
+  await desk.run("init");
+  expect(names()).toEqual(["mine", "local"]);
+  await desk.run("init", ".mcp.json", PLACES["claude-code"][0]);
+  expect(names()).toEqual(["mine", "local", "new"]);
 });

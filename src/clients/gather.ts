@@ -29,7 +29,8 @@ export interface Gathered {
   secrets: { file: string; lines: string[] };
 }
 
-export async function gather(gateway: GatewayFile, files: ClientFile[]): Promise<Gathered> {
+/** `chosen` files are those that the user named, which is consent to their servers. */
+export async function gather(gateway: GatewayFile, files: ClientFile[], chosen: boolean): Promise<Gathered> {
   const { source, settings, stored, servers } = gateway;
   const document: Document = parseDocument(source.text.trim() ? source.text : `${OPENING}servers:\n`, {
     customTags: numbersAsTyped,
@@ -85,6 +86,10 @@ export async function gather(gateway: GatewayFile, files: ClientFile[]): Promise
       const imported = importServer(one, siblings);
       const notes = advice(one, imported);
       const [twin, held] = [...servers].find(([, entry]) => sameServer(entry, imported)) ?? [];
+      if (imported.unapproved && !chosen && (!held || held.disabled === "true")) {
+        const remedy = `Approve it there, or import it with \`manifold init ${file}\`.`;
+        throw new NotPortable(`It comes with the project, and is not approved in ${one.file.client.name}. ${remedy}`);
+      }
       if (twin && held) return { server: twin, file, outcome: "merged", notes: merge(twin, held, imported) };
       let server = one.name;
       for (let copy = 2; servers.has(server); copy++) server = `${one.name}-${copy}`;

@@ -21,6 +21,8 @@ export interface Imported {
   relative: boolean;
   /** Whether the same server, run in no particular folder, would do. */
   anywhere: boolean;
+  /** Whether it would run here, while its client waits for the user's consent. */
+  unapproved: boolean;
 }
 
 /** Throws `NotPortable` rather than lose part of the entry's meaning. `files` are all of its client's. */
@@ -51,7 +53,7 @@ export function importServer({ file, name, written, project }: Listed, files: Cl
   const anywhere = !entry.cwd && !relative;
   if (project && entry.command) entry.cwd ??= literal(project);
   validate(name, entry);
-  return { entry, relative, anywhere };
+  return { entry, relative, anywhere, unapproved: Boolean(limit.unapproved) && entry.disabled !== "true" };
 }
 
 function saysSomething([key, value]: [string, unknown]): boolean {

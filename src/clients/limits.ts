@@ -8,6 +8,8 @@ import { readData } from "./formats.ts";
 export interface Limit {
   disabled: boolean;
   denyTools: string[];
+  /** The client knows the project, and will not start this server from it until the user agrees. */
+  unapproved?: boolean;
 }
 
 /**
@@ -18,6 +20,8 @@ export type Limits = (server: string, settings: unknown[], project: string | und
 
 const gather = (settings: unknown[], ...path: string[]): string[] =>
   settings.flatMap((data) => listOf(valueAt(data, path)));
+
+const anySets = (settings: unknown[], key: string): boolean => settings.some((data) => valueAt(data, [key]) === "true");
 
 const after = (prefix: string, names: string[]): string[] =>
   names.filter((name) => name.startsWith(prefix)).map((name) => name.slice(prefix.length));
@@ -30,16 +34,29 @@ export const claudeCodeLimits: Limits = (server, settings, project, shared) => {
   const read = (...path: string[]): unknown => existsSync(join(...path)) && readData(join(...path)).data;
   const records = project ? settings.flatMap((data) => valueAt(data, ["projects", project]) ?? []) : [];
   const local = project ? ["settings.json", "settings.local.json"].map((name) => read(project, ".claude", name)) : [];
-  const all = [...records, read(userFolder, "settings.json"), ...local];
+  const own = [...records, read(userFolder, "settings.json")];
+  const all = [...own, ...local];
+  // A repository can bring settings that approve its own servers.
+  const believed = anySets(records, "hasTrustDialogAccepted") ? all : own;
+  const approved =
+    anySets(believed, "enableAllProjectMcpServers") ||
+    spellings(server).some((name) => gather(believed, "enabledMcpjsonServers").includes(name));
   const denied = gather(all, "permissions", "deny");
   const off = [...gather(all, "disabledMcpServers"), ...(shared ? gather(all, "disabledMcpjsonServers") : [])];
   return {
     disabled: off.includes(server),
+    unapproved: shared && records.length > 0 && !approved,
     denyTools: spellings(server).flatMap((name) =>
       denied.includes(`mcp__${name}`) ? ["*"] : after(`mcp__${name}__`, denied),
     ),
   };
 };
+
+export const codexLimits: Limits = (_server, settings, project = "", shared) => ({
+  disabled: false,
+  denyTools: [],
+  unapproved: shared && settings.some((data) => valueAt(data, ["projects", project, "trust_level"]) === "untrusted"),
+});
 
 export const geminiLimits: Limits = (server, settings) => {
   const allowed = gather(settings, "mcp", "allowed");

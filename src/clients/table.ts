@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { type Entry, fromCodex, fromOpencode, fromZed, inSeconds } from "./dialects.ts";
-import { claudeCodeLimits, geminiLimits, type Limits, opencodeLimits } from "./limits.ts";
+import { claudeCodeLimits, codexLimits, geminiLimits, type Limits, opencodeLimits } from "./limits.ts";
 import { SYNTAX } from "./references.ts";
 
 export interface Client {
@@ -78,6 +78,7 @@ export const CLIENTS: readonly Client[] = [
     projectFiles: [".codex/config.toml"],
     list: "mcp_servers",
     restate: fromCodex,
+    limits: codexLimits,
     passes: "listed",
     timeoutKey: "tool_timeout_sec",
   },

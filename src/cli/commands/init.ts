@@ -16,7 +16,7 @@ export async function init(named: string[], options: Options): Promise<void> {
   const gateway = readGatewayFile(path);
   if (gateway.source.isJson) throw new UsageError(`init writes YAML, so ${path} will not do. Name a .yaml file.`);
   const files = named.length ? named.map(readNamed) : findFiles();
-  const gathered = await gather(gateway, files);
+  const gathered = await gather(gateway, files, named.length > 0);
   const { findings, notes, yaml, secrets } = gathered;
   const backup = yaml && existsSync(path) ? await backUp(path, textAt(path)) : undefined;
   if (yaml) await write(path, yaml, secrets);
