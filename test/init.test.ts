@@ -89,6 +89,16 @@ test("duplicates merge under the stricter limits, and namesakes are kept apart",
 
 test("what cannot be carried over is reported and left out", async () => {
   const desk = new Desk();
+  const switching = (server: string, x: boolean) => ({ [server]: { tools: { x } } });
+  const agent = {
+    tool_permissions: { tools: { "mcp:whole:x": { default: "deny" }, "mcp:whole:y": { default: "allow" } } },
+    profiles: {
+      write: { context_servers: { ...switching("cut", false), ...switching("whole", true) } },
+      mine: { context_servers: switching("picked", true) },
+    },
+  };
+  const context_servers = { cut: { command: "z" }, picked: { command: "z" }, whole: { command: "z" } };
+  desk.give("zed", JSON.stringify({ context_servers, agent }));
   desk.give("vscode", {
     asks: { command: "a", env: { K: "${input:k}" } },
     typo: { command: "a", disabledTool: ["x"] },
@@ -97,7 +107,9 @@ test("what cannot be carried over is reported and left out", async () => {
     files: { command: "npx", args: ["@modelcontextprotocol/server-filesystem"] },
   });
   const { stdout } = await desk.run("init");
-  expect(Object.keys(desk.gateway().servers)).toEqual(["files"]);
+  expect(Object.keys(desk.gateway().servers)).toEqual(["files", "whole"]);
+  expect(desk.gateway().servers.whole.denyTools).toEqual(["x"]);
+  expect(stdout).toMatch(/cut: .*the profile "write".*\npicked: .*the profile "mine"/);
   for (const said of [/asks: It prompts/, /typo: .*disabledTool/, /unset: .*NOWHERE/, /files: .*roots: client/])
     expect(stdout).toMatch(said);
   expect(stdout).toContain("odd: The secret in its env (TOKEN)");

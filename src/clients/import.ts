@@ -41,7 +41,7 @@ export function importServer({ file, name, written, project }: Listed, files: Cl
   const limit = limitIn(name, files, project, Boolean(file.project));
   if (limit.disabled) entry.disabled = "true";
   if (limit.denyTools.length) entry.denyTools = [...new Set([...listOf(entry.denyTools), ...limit.denyTools])];
-  const places = project ? [] : stricterProjects(name, entry, files);
+  const places = [...(limit.profiles ?? []), ...(project ? [] : stricterProjects(name, entry, files))];
   if (places.length)
     throw new NotPortable(`It has limits of its own in ${places.join(", ")}, and the gateway is the same everywhere.`);
   for (const key of ["env", "headers"]) if (entry[key]) entry[key] = mapText(entry[key], optional);

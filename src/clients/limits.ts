@@ -10,6 +10,8 @@ export interface Limit {
   denyTools: string[];
   /** The client knows the project, and will not start this server from it until the user agrees. */
   unapproved?: boolean;
+  /** The client's profiles that choose among this server's tools, as a message names them. */
+  profiles?: string[];
 }
 
 /**
@@ -76,4 +78,23 @@ export const opencodeLimits: Limits = (server, settings) => {
     denied.includes(`${name}*`) ? ["*"] : after(`${name}_`, denied),
   );
   return { disabled: false, denyTools };
+};
+
+export const zedLimits: Limits = (server, settings) => {
+  const under = (...path: string[]): [string, unknown][] =>
+    settings.flatMap((data) => Object.entries(mappingOf(valueAt(data, ["agent", ...path]))));
+  const denied = under("tool_permissions", "tools").filter(([, rule]) => valueAt(rule, ["default"]) === "deny");
+  const choosy = under("profiles").filter(([name, profile]) => {
+    // A tool without a switch follows the profile, and the built-in "write" has them all.
+    const usual = valueAt(profile, ["enable_all_context_servers"]) ?? String(name === "write");
+    return Object.values(mappingOf(valueAt(profile, ["context_servers", server, "tools"]))).some((on) => on !== usual);
+  });
+  return {
+    disabled: false,
+    denyTools: after(
+      `mcp:${server}:`,
+      denied.map(([key]) => key),
+    ),
+    profiles: choosy.map(([name]) => `the profile "${name}"`),
+  };
 };

@@ -31,8 +31,8 @@ export function stricterProjects(server: string, entry: Entry, files: ClientFile
 /** A warning for each server that the gateway has anyway, from another client or from before the limit was seen. */
 export function bypassed({ servers }: GatewayFile, files: ClientFile[]): string[] {
   return [...servers].flatMap(([name, entry]) => {
-    const places = stricterProjects(name, entry, files).join(", ");
-    if (!places) return [];
+    const places = [...(limitIn(name, files).profiles ?? []), ...stricterProjects(name, entry, files)].join(", ");
+    if (!places || entry.disabled === "true") return [];
     return `${files[0]?.client.name} limits ${name} in ${places}, but that does not hold for the gateway's ${name}.`;
   });
 }

@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { type Entry, fromCodex, fromOpencode, fromZed, inSeconds } from "./dialects.ts";
-import { claudeCodeLimits, codexLimits, geminiLimits, type Limits, opencodeLimits } from "./limits.ts";
+import { claudeCodeLimits, codexLimits, geminiLimits, type Limits, opencodeLimits, zedLimits } from "./limits.ts";
 import { SYNTAX } from "./references.ts";
 
 export interface Client {
@@ -92,6 +92,7 @@ export const CLIENTS: readonly Client[] = [
     projectFiles: [".zed/settings.json"],
     list: "context_servers",
     restate: fromZed,
+    limits: zedLimits,
   },
   {
     ...clineFamily,
