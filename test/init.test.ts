@@ -2,6 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { splitCommand } from "../src/clients/command-line.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { type ClientName, Desk, PLACES } from "./support/clients.ts";
 
@@ -16,8 +17,8 @@ test.each<[ClientName, string | object, object]>([
   ["claude-desktop", { s: { command: "sh", args: ["${X}"] } }, { command: "sh", args: ["$${X}"] }],
   [
     "cursor",
-    { s: { command: "a", args: ["${userHome}"], env: { A: "${env:T}" } } },
-    { command: "a", args: ["${userHome}"], env: { A: "${T:-}" } },
+    { s: { command: "a -y", args: ["${userHome}"], env: { A: "${env:T}" } } },
+    { command: "a", args: ["-y", "${userHome}"], env: { A: "${T:-}" } },
   ],
   ["vscode", { s: { type: "stdio", command: "a", env: { N: 1, GONE: null } } }, { command: "a", env: { N: "1" } }],
   ["windsurf", { s: { serverUrl: URL, disabledTools: ["x"] } }, { url: URL, denyTools: ["x"] }],
@@ -256,4 +257,16 @@ test("a project's server that its client waits to have approved is imported only
   expect(names()).toEqual(["mine", "local"]);
   await desk.run("init", ".mcp.json", PLACES["claude-code"][0]);
   expect(names()).toEqual(["mine", "local", "new"]);
+});
+
+test("a command line of Cursor's is split only where it has one reading", () => {
+  const desk = new Desk();
+  for (const file of ["my tools/run", "my/file", "bin/run"]) desk.write(file, "");
+  const split = (command: string) => Object.values(splitCommand({ command }, desk.dir)).flat();
+  expect(split("npx  @playwright/mcp@latest ")).toEqual(["npx", "@playwright/mcp@latest"]);
+  expect(split("bin/run ${workspaceFolder}")).toEqual(["bin/run", "${workspaceFolder}"]);
+  expect(split("./my tools/run")).toEqual(["./my tools/run"]);
+  for (const line of ["./my tools/run -v", "C:\\Program Files\\a.exe", 'node "a b"', "cd a && b", "A=1 b"])
+    expect(() => split(line)).toThrow("Put its arguments in args");
+  expect(() => split("npx manifold stdio")).toThrow("gateway itself");
 });

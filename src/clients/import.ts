@@ -9,6 +9,7 @@ import { parseConfig } from "../config/load.ts";
 import { anyGlob } from "../config/patterns.ts";
 import { Source } from "../config/source.ts";
 import type { ClientFile, Listed } from "./client-file.ts";
+import { splitCommand } from "./command-line.ts";
 import { type Entry, isMapping, listOf, mappingOf, mapText } from "./dialects.ts";
 import { dataOf, settingOf } from "./formats.ts";
 import { limitIn, stricterProjects } from "./places.ts";
@@ -30,7 +31,8 @@ export function importServer({ file, name, written, project }: Listed, files: Cl
   const { client, path } = file;
   if (!isMapping(written)) throw new NotPortable("It is not a mapping of settings.");
   const folder = project ?? dirname(path);
-  const translated = mapText(written, (text) => translate(text, client.variables, folder, project));
+  const split = client.commandLines ? splitCommand(written, folder) : written;
+  const translated = mapText(split, (text) => translate(text, client.variables, folder, project));
   const source = new Source("", path, {});
   const restated = fromClientEntry(source, settingOf(restateSignIn(client.restate?.(translated) ?? translated)), [
     name,

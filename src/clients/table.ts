@@ -15,6 +15,8 @@ export interface Client {
   list: string;
   /** How it writes variables. Absent: all text is literal. */
   variables?: RegExp;
+  /** Whether its `command` may hold the arguments too. */
+  commandLines?: boolean;
   /** Restates what `fromClientEntry` cannot know without knowing the client. */
   restate?: (entry: Entry) => Entry;
   /** Restrictions that it keeps outside a server's entry. */
@@ -53,7 +55,13 @@ export const CLIENTS: readonly Client[] = [
     entry: typed,
   },
   { ...plain, name: "claude-desktop", userFiles: [application("Claude/claude_desktop_config.json")] },
-  { ...editor, name: "cursor", userFiles: [home(".cursor/mcp.json")], projectFiles: [".cursor/mcp.json"] },
+  {
+    ...editor,
+    name: "cursor",
+    userFiles: [home(".cursor/mcp.json")],
+    projectFiles: [".cursor/mcp.json"],
+    commandLines: true,
+  },
   {
     ...editor,
     name: "vscode",
