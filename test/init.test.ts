@@ -162,12 +162,18 @@ test.each<[ClientName, string, RegExp]>([
   expect(stderr).not.toContain("hunter2");
 });
 
-test("a timeout is not guessed at when the file could be any client's", async () => {
+test("a file's client is told by what it holds, and a timeout is not guessed at when it could be any", async () => {
   const desk = new Desk();
   const { stdout } = await desk.run(
     "init",
     desk.write("copy.json", { mcpServers: { s: { command: "a", timeout: 90 } } }),
+    desk.write("User/settings.json", { mcp: { servers: { vscode: { command: "b", env: { A: "${env:T}" } } } } }),
+    desk.write("other.json", { mcp: { servers: { opencode: { type: "local", command: ["c", "d"] } } } }),
   );
+  expect(desk.gateway().servers).toEqual({
+    vscode: { command: "b", env: { A: "${T:-}" } },
+    opencode: { command: "c", args: ["d"] },
+  });
   expect(stdout).toMatch(/left .*Add a unit/s);
 });
 

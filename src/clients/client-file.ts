@@ -34,9 +34,10 @@ export function pathsOf(client: Client): string[] {
 export function readClientFile(path: string, known?: Client): ClientFile {
   const { text, data } = readData(path);
   const client = known ?? recognize(path, data);
-  const inner = valueAt(data, [client.list, "servers"]);
-  // opencode 2 nests its list one level down.
-  const list = client.list === "mcp" && isMapping(inner) && !inner.type ? ["mcp", "servers"] : [client.list];
+  const inner = valueAt(data, ["mcp", "servers"]);
+  // opencode 2 nests its list one level down, and so does VS Code's settings.json.
+  const nests = client.name === "opencode" || (client.name === "vscode" && !valueAt(data, [client.list]));
+  const list = nests && isMapping(inner) && !inner.type ? ["mcp", "servers"] : [client.list];
   const servers = valueAt(data, list);
   if ((data !== null && !isMapping(data)) || (servers !== undefined && !isMapping(servers)))
     throw ConfigError.about(path, `must hold a mapping of names to servers under "${list.join(".")}".`);
@@ -53,10 +54,13 @@ function recognize(path: string, data: unknown): Client {
   const name = basename(path);
   const servers = Object.values(mappingOf(valueAt(data, ["mcpServers"])));
   const fromCline = servers.some((entry) => valueAt(entry, ["autoApprove"]) ?? valueAt(entry, ["alwaysAllow"]));
+  // opencode has the same keys, but its command is a list and its URL has the type "remote".
+  const nested = Object.values(mappingOf(valueAt(data, ["mcp", "servers"]))).filter(isMapping);
+  const fromVsCode = nested.some(({ type, command, url }) => typeof command === "string" || (url && type !== "remote"));
   const tests: ((client: Client) => unknown)[] = [
     (client) => client.userFiles.includes(path) || projectOf(client, path),
     (client) => !/^(mcp|settings)\.json$/.test(name) && client.userFiles.some((file) => basename(file) === name),
-    (client) => client.name === (isToml(path) ? "codex" : fromCline && "cline"),
+    (client) => client.name === (isToml(path) ? "codex" : fromVsCode ? "vscode" : fromCline && "cline"),
   ];
   const [client] = tests.flatMap((test) => CLIENTS.filter(test));
   if (client) return client;
