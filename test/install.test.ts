@@ -67,10 +67,15 @@ test("the shell's variables are passed on where a client can, and named where it
 
 test("only servers that the gateway holds are removed, and a project's or unpinned ones are warned of", async () => {
   const desk = new Desk();
+  const earlier = "servers:\n  local: { command: l, cwd: /A }\nx-projects: { local: /A }\n";
+  desk.write(`${desk.folder}/gateway.yaml`, earlier);
   desk.write(".roo/mcp.json", { mcpServers: { local: { command: "l" } } });
   desk.give("roo", { same: { command: "a" }, changed: { command: "b" }, stricter: { command: "c" } });
   const pins = { instructions: [], tools: {} };
-  desk.write(`${desk.folder}/gateway.lock`, { version: 1, servers: { changed: pins, stricter: pins, local: pins } });
+  desk.write(`${desk.folder}/gateway.lock`, {
+    version: 1,
+    servers: { changed: pins, stricter: pins, local: pins, "local-2": pins },
+  });
   const hidden = /gateway.lock does not pin same\. .*manifold lock/;
   expect((await desk.run("init")).stdout).toMatch(hidden);
   const kept = { changed: { command: "b", args: ["new"] }, stricter: { command: "c", disabledTools: ["x"] } };
@@ -78,7 +83,7 @@ test("only servers that the gateway holds are removed, and a project's or unpinn
   const { stdout } = await desk.run("install", "roo", "--yes");
   expect(desk.servers("roo")).toEqual({ manifold: expect.objectContaining({ timeout: 300 }), ...kept });
   expect(stdout).toMatch(hidden);
-  expect(stdout).toMatch(/local belongs to .* every project/);
+  expect(stdout.match(/\S+ belongs to \/[^,]*/g)).toEqual(["local belongs to /A", `local-2 belongs to ${desk.dir}`]);
   expect((await desk.run("install", "zed", "--dry-run")).stdout).toMatch(/local belongs to .* every project/);
 });
 

@@ -58,7 +58,7 @@ export function planInstall(client: Client, gateway: GatewayFile, only?: string)
     if (project) plan.warnings.push(`${path} belongs to a project. If it is shared, others get this change too.`);
     plan.changes.push(changeOf(path, text, removed, additions));
   }
-  if (plan.changes.length && !files[0]?.project) plan.warnings.push(...madeGlobal(gateway, held));
+  if (plan.changes.length && !files[0]?.project) plan.warnings.push(...madeGlobal(gateway, held, read));
   if (held.length) plan.warnings.push("Tools get new names. Update any of the client's own rules that name them.");
   plan.warnings.push(...bypassed(gateway, read), ...unpinned(gateway));
   const unreachable = client.passes ? [] : neededVariables(gateway);
@@ -88,8 +88,13 @@ function whyItStays(listed: Listed, files: ClientFile[], { servers }: GatewayFil
   }
 }
 
-function madeGlobal({ settings, servers }: GatewayFile, held: Listed[]): string[] {
+function madeGlobal({ settings, servers }: GatewayFile, held: Listed[], files: ClientFile[]): string[] {
   const projects = new Map(Object.entries(mappingOf(settings[PROJECTS])).filter(([name]) => servers.has(name)));
-  for (const { name, project } of held) if (project) projects.set(name, project);
+  for (const one of held.filter(({ project }) => project)) {
+    // The gateway may have it under another name, and give this one to another project's server.
+    const imported = importServer(one, files);
+    const [name] = [...servers].find(([, entry]) => sameServer(entry, imported)) ?? [];
+    if (name && !projects.has(name)) projects.set(name, one.project);
+  }
   return [...projects].map(([name, folder]) => `${name} belongs to ${folder}, and will be offered in every project.`);
 }
