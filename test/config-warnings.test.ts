@@ -90,3 +90,18 @@ test("a value that an env file cuts off is named by its line, and not quoted", a
   expect(said).toEqual(like([/a.env:1 has a "#"/]));
   expect(said[0]).not.toContain("hunter2");
 });
+
+const GITHUB = "io.github.github/github-mcp-server";
+
+test.each<[string, string, string[] | undefined, ...RegExp[]]>([
+  [GITHUB, "", undefined, /leaves 10 of 46.*"prefix: github"/],
+  [GITHUB, "prefix: gh", undefined],
+  [GITHUB, "", ["get_me"]],
+  ["microsoft/playwright-mcp", "", undefined],
+  ["microsoft/playwright-mcp", "", ["browser_take_screenshot"], /leaves 20 .*"prefix: playwright"/],
+  ["s", `prefix: ${"x".repeat(50)}`, undefined, /leaves 0 .*"prefix: x{16}"/],
+  ["s", "", ["x".repeat(50)]],
+])("the room that %s { %s } leaves for the tools %j", async (name, settings, tools, ...expected) => {
+  const examinations = tools ? [{ server: { name }, inventory: { tools: tools.map((name) => ({ name })) } }] : [];
+  expect(await warnings(`servers: { ${name}: { command: x, ${settings} } }`, examinations)).toEqual(like(expected));
+});

@@ -75,13 +75,20 @@ test("secrets move to an owner-only file, and come back exactly where they were"
   expect(servers.map(({ launch }) => launch)).toMatchObject([{ args, env }, remote]);
 });
 
-test("duplicates merge under the stricter limits, and namesakes are kept apart", async () => {
+test("duplicates merge under the stricter limits, namesakes are kept apart, and new long names get a prefix", async () => {
   const desk = new Desk();
   desk.give("cursor", { a: { command: "x" }, b: { command: "y", env: { TOKEN: "one" } } });
   desk.give("roo", { same: { command: "x", disabledTools: ["t"] }, b: { command: "y", env: { TOKEN: "two" } } });
+  const long = ["github.com/modelcontextprotocol/servers/tree/main/src/files", "io.github.someone/files-mcp-server"];
+  desk.write(`${desk.folder}/gateway.yaml`, `servers:\n  ${long[0]}/old: { command: o }\n`);
   desk.give("zed", { gw: { command: "manifold", args: ["stdio"] } });
+  desk.give("vscode", { [long[0]]: { command: "f" }, [long[1]]: { command: "g" }, Files: { command: "h" } });
   await desk.run("init");
   expect(desk.gateway().servers).toEqual({
+    [`${long[0]}/old`]: { command: "o" },
+    [long[0]]: { command: "f", prefix: "files2" },
+    [long[1]]: { command: "g", prefix: "files3" },
+    Files: { command: "h" },
     a: { command: "x", denyTools: ["t"] },
     b: { command: "y", env: { TOKEN: "${B__TOKEN}" } },
     "b-2": { command: "y", env: { TOKEN: "${B_2__TOKEN}" } },

@@ -1,6 +1,8 @@
 // Adds clients' servers to gateway.yaml. What is there already stays, so `init` can be run again.
 import { basename, extname } from "node:path";
 import { type Document, isScalar, isSeq, parseDocument, type Scalar, type Tags, type YAMLMap } from "yaml";
+import { fileSchema } from "../config/schema/file.ts";
+import type { Config } from "../config/types.ts";
 import { secretScrubber } from "../policy/secrets.ts";
 import { type ClientFile, type Listed, otherProjectsIn, serversIn, startsManifold } from "./client-file.ts";
 import { type Entry, listOf, mappingOf } from "./dialects.ts";
@@ -30,7 +32,12 @@ export interface Gathered {
 }
 
 /** `chosen` files are those that the user named, which is consent to their servers. */
-export async function gather(gateway: GatewayFile, files: ClientFile[], chosen: boolean): Promise<Gathered> {
+export async function gather(
+  gateway: GatewayFile,
+  files: ClientFile[],
+  chosen: boolean,
+  shorterPrefix: (prefix: string, taken: string[], names: Config["names"]) => string | undefined,
+): Promise<Gathered> {
   const { source, settings, stored, servers } = gateway;
   const document: Document = parseDocument(source.text.trim() ? source.text : `${OPENING}servers:\n`, {
     customTags: numbersAsTyped,
@@ -42,6 +49,7 @@ export async function gather(gateway: GatewayFile, files: ClientFile[], chosen: 
   const taken = [...Object.keys(stored), ...variablesIn([settings, listed.map(({ written }) => written)])];
   const vault = new Vault(taken, secretScrubber());
   const byClient = new Map(files.map(({ client }) => [client, files.filter((file) => file.client === client)]));
+  const names = fileSchema.shape.names.safeParse(settings.names).data ?? fileSchema.shape.names.parse({});
   const listFor = (name: string): string => (name in mappingOf(settings.mcpServers) ? "mcpServers" : "servers");
 
   function merge(name: string, held: Entry, { entry }: Imported): string[] {
@@ -94,6 +102,12 @@ export async function gather(gateway: GatewayFile, files: ClientFile[], chosen: 
       let server = one.name;
       for (let copy = 2; servers.has(server); copy++) server = `${one.name}-${copy}`;
       if (server !== one.name) notes.push(`A different server has the name ${one.name}.`);
+      const prefixes = [...servers].map(([name, { prefix }]) => String(prefix ?? name));
+      const prefix = shorterPrefix(server, [...prefixes, ...listed.map(({ name }) => name)], names);
+      if (prefix && imported.entry.prefix === undefined) {
+        imported.entry.prefix = prefix;
+        notes.push(`Its name is long, so its tools get the prefix ${prefix}.`);
+      }
       add(server, one, imported);
       return { server, file, outcome: "added", notes };
     } catch (error) {

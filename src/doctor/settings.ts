@@ -3,6 +3,7 @@ import type { Snapshot } from "../gateway/snapshot.ts";
 import { callerFindings } from "./callers.ts";
 import type { Examination } from "./examination.ts";
 import type { Finding } from "./finding.ts";
+import { prefixFindings } from "./prefixes.ts";
 import { renameFindings } from "./renames.ts";
 
 /** What is valid but probably not meant. `check` warns of it too, though it has examined no server. */
@@ -12,6 +13,7 @@ export function* settingFindings(
 ): Generator<Finding> {
   for (const message of config.warnings) yield { level: "warning", message };
   yield* callerFindings(config);
+  yield* prefixFindings(config, examinations);
   yield* renameFindings(config, examinations);
   for (const { name, condition } of policy.rules)
     for (const doubt of condition?.doubts ?? []) yield { level: "warning", message: `Rule "${name}" ${doubt}` };

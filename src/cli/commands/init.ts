@@ -9,6 +9,7 @@ import { CLIENTS } from "../../clients/table.ts";
 import { ConfigError } from "../../config/error.ts";
 import { absolutePath } from "../../config/files.ts";
 import { userConfig } from "../../config/locate.ts";
+import { shorterPrefix } from "../../doctor/short-prefix.ts";
 import { complain, count, EXIT, type Options, print, printJson, table, UsageError } from "../output.ts";
 
 export async function init(named: string[], options: Options): Promise<void> {
@@ -16,7 +17,7 @@ export async function init(named: string[], options: Options): Promise<void> {
   const gateway = readGatewayFile(path);
   if (gateway.source.isJson) throw new UsageError(`init writes YAML, so ${path} will not do. Name a .yaml file.`);
   const files = named.length ? named.map(readNamed) : findFiles();
-  const gathered = await gather(gateway, files, named.length > 0);
+  const gathered = await gather(gateway, files, named.length > 0, shorterPrefix);
   const { findings, notes, yaml, secrets } = gathered;
   const backup = yaml && existsSync(path) ? await backUp(path, textAt(path)) : undefined;
   if (yaml) await write(path, yaml, secrets);
