@@ -1,7 +1,18 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { ann, auth, bob } from "./support/callers.ts";
-import { callText, readText, resourceUris, round, Sandbox, serve, stdio, textOf, toolNames } from "./support/index.ts";
+import {
+  callText,
+  readText,
+  resourceUris,
+  round,
+  Sandbox,
+  scripted,
+  serve,
+  stdio,
+  textOf,
+  toolNames,
+} from "./support/index.ts";
 import { eventually, reconfigure } from "./support/reload.ts";
 import { remoteServer, toolsNamed } from "./support/remote.ts";
 
@@ -71,6 +82,34 @@ describe("a server's lists", () => {
     await eventually(() => server.count("DELETE")).toBe(server.count("initialize"));
     redeploy(server);
     await eventually(async () => JSON.stringify(await ask(method, params))).toContain(expected);
+  });
+});
+
+describe("while a server's first lists are on their way", () => {
+  test("calls keep their order", async () => {
+    const server = scripted({ tools: ["work"], prompts: [], on: { "prompts/list": { hang: true } } });
+    const client = await stdio({ servers: { s: server.entry } }).connect();
+    await toolNames(client);
+    const answers = [];
+    for (let n = 0; n < 9; n++) {
+      answers.push(callText(client, "s__work", { n }));
+      await delay(150);
+    }
+    await Promise.all(answers);
+    expect(server.received("tools/call").map(({ params }) => params.arguments.n)).toEqual([...answers.keys()]);
+  });
+
+  test("a reload does not leave a call with the old connection", async () => {
+    const [old, next] = [await remote(), await remote()];
+    old.results.initialize.capabilities.prompts = {};
+    old.intercept = ({ method }) => (method === "prompts/list" || method === "DELETE") && new Promise(() => {});
+    const gateway = stdio({ servers: { s: { url: old.url } } });
+    const answer = callText(await gateway.connect(), "s__work");
+    await eventually(() => gateway.sandbox.auditedCalls()).toHaveLength(1);
+    await reconfigure(gateway.sandbox, { servers: { s: { url: next.url } } });
+    expect(await answer).toBe("done");
+    const methods = old.received.map(({ method }) => method);
+    expect(methods.join()).not.toMatch(/DELETE.*tools\/call/);
   });
 });
 

@@ -252,14 +252,14 @@ describe("a refresh", () => {
     const stored = JSON.parse(readFileSync(tokenFile(), "utf8"));
     stored.login.tokens.renewAt = 1;
     stored.login.metadata.token_endpoint = await serveJson(async () => {
-      child.process.stdin.end();
+      child.process.kill("SIGTERM");
       await delay(500);
       return [200, { access_token: "next", refresh_token: "rotated", token_type: "Bearer" }];
     });
     writeFileSync(tokenFile(), JSON.stringify(stored));
     const child = sandbox.spawn("stdio");
     child.process.stdin.write(`${JSON.stringify(initializeRequest())}\n`);
-    await child.exited;
+    expect(await child.exited).toBe(0);
     expect(readFileSync(tokenFile(), "utf8")).toContain("rotated");
   });
 

@@ -55,7 +55,12 @@ export function explainListening(port: number): (error: NodeJS.ErrnoException) =
 /** Resolves at the first request to stop. */
 export function stopRequested(): Promise<void> {
   return new Promise((resolve) => {
-    process.once("SIGINT", resolve).once("SIGTERM", resolve);
+    const heard = (): void => {
+      // proper-lockfile kills the process on a signal if its own listener is the last one left, as `once` would make it.
+      setImmediate(() => process.off("SIGINT", heard).off("SIGTERM", heard));
+      resolve();
+    };
+    process.on("SIGINT", heard).on("SIGTERM", heard);
   });
 }
 

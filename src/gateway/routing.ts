@@ -1,6 +1,5 @@
 import type { Route } from "../catalog/route.ts";
 import { isApp, unqualify } from "../catalog/uris.ts";
-import type { ServerConfig } from "../config/types.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import type { Feature, ListKind } from "../protocol/lists.ts";
 import type { Instance } from "../upstream/instance.ts";
@@ -15,22 +14,22 @@ export function findRoute(view: View, feature: Feature, exposed: string): Found 
   const route = view.table(feature).routes.get(exposed);
   // Without a prefix, a server that comes earlier in the config and is still starting may turn out to own the name.
   const settled =
-    route && (route.server.prefix !== "" || view.awaiting(feature, suspectsOf(view, exposed)).length === 0);
+    route && (route.server.prefix !== "" || view.awaiting(feature, suspectsOf(view, feature, exposed)).length === 0);
   return settled ? route : findNamed(view, feature, exposed);
 }
 
 /** The servers that could have a tool or prompt of this name. */
-function suspectsOf(view: View, exposed: string): Instance[] {
+function suspectsOf(view: View, feature: Feature, exposed: string): Instance[] {
   return [...view.catalog.sections.values()]
     .filter(({ server, namespace }) => server.prefix === "" || namespace.covers(exposed))
+    .filter(({ server }) => view.profile.takes(server.name, feature))
     .flatMap(({ server }) => view.instances.get(server.name) ?? []);
 }
 
 async function findNamed(view: View, feature: "tools" | "prompts", exposed: string): Promise<Found> {
-  const suspects = suspectsOf(view, exposed);
-  const wakes = ({ name, prefix, start }: ServerConfig): boolean =>
-    prefix !== "" && start === "eager" && view.reaches(name, feature);
-  await Promise.all(suspects.map((instance) => instance.revalidate(feature, wakes(instance.server.config))));
+  const suspects = suspectsOf(view, feature, exposed);
+  const wakes = (instance: Instance): boolean => instance.server.config.prefix !== "" && view.wakes(instance, feature);
+  await Promise.all(suspects.map((instance) => instance.revalidate(feature, wakes(instance))));
   await Promise.all(suspects.map((instance) => instance.awaiting(feature)));
   const route = view.table(feature).routes.get(exposed);
   if (route) return route;
@@ -68,11 +67,12 @@ async function findResource(view: View, exposed: string): Promise<Found> {
   const kinds: ListKind[] = ["resources", "resourceTemplates", ...(isApp(exposed) ? (["tools"] as const) : [])];
   // A URI that names its server is routed by no list.
   const named = view.instances.has(unqualify(exposed)?.server ?? "");
-  if (!named) await Promise.all(kinds.flatMap((kind) => view.awaiting(kind, taken)));
+  const unknown = (kind: ListKind): Instance[] => taken.filter(({ offer }) => !offer.list(kind));
+  if (!named) await Promise.all(kinds.flatMap((kind) => view.awaiting(kind, unknown(kind))));
   const found = view.resources.route(exposed);
   if (found) return found;
-  // It may be new on a server that does not announce changes.
-  await view.refresh("resources");
+  // It may be new.
+  await Promise.all([view.refresh("resources"), ...kinds.flatMap((kind) => view.awaiting(kind, taken))]);
   return view.resources.route(exposed) ?? notFound("resources", exposed, "unknown");
 }
 

@@ -127,11 +127,18 @@ export class View implements Viewer {
     return [...among].flatMap((instance) => instance.awaiting(kind, true) ?? []);
   }
 
+  /** Whether an idle instance is worth starting to see what it offers now. */
+  wakes({ server: { config } }: Instance, feature: Feature): boolean {
+    return config.start === "eager" && this.reaches(config.name, feature);
+  }
+
   /** Fetches again what may be stale, and waits for it. */
   async refresh(kind: ListKind): Promise<void> {
     const taken = this.taken(LISTS[kind].feature);
     // Tools and prompts are listed from the cache, so that a list need start no process.
-    await Promise.all(taken.map((instance) => instance.revalidate(kind, kind === "resources")));
+    await Promise.all(
+      taken.map((instance) => instance.revalidate(kind, kind === "resources" && this.wakes(instance, "resources"))),
+    );
     await this.during(Promise.all(this.awaiting(kind, taken)));
   }
 

@@ -43,7 +43,7 @@ export interface Host {
   readonly server: ServerContext;
   /** What the server is told that its clients can do. */
   readonly capabilities: Capabilities;
-  readonly offer: { personalize(): Promise<void> };
+  readonly offer: { personalize(patienceMs: number): Promise<void> };
   /** The connected clients that may hear what the server says outside any call. */
   audience(): Client[];
   listChanged(feature: Feature): void;

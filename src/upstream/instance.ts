@@ -232,8 +232,9 @@ export class Instance implements Host, OfferOwner, Supervised {
   /** A connection that is ready to be given something of a caller's. */
   async connectionFor(call: Call): Promise<Connection | GatewayError> {
     const connection = await this.whenUp(call);
-    if (!(connection instanceof GatewayError)) await this.offer.personalize();
-    return connection;
+    if (connection instanceof GatewayError) return connection;
+    await this.offer.personalize();
+    return connection === this.supervisor.connection ? connection : this.connectionFor(call);
   }
 
   /** A first start is waited for as long as it may take, a restart only briefly, and a failed server not at all. */

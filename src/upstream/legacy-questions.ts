@@ -10,6 +10,8 @@ import type { Link } from "./link.ts";
 import { type Addressee, ask, ownAnswer, ROOTS } from "./questions.ts";
 
 const MOST_OPEN = 1000;
+/** Brief, since the server may be holding its lists back for this very answer. */
+const FIRST_LISTS_MS = 100;
 
 interface Open {
   request: Request;
@@ -94,7 +96,7 @@ export class LegacyQuestions {
         void this.link.notify("notifications/progress", withMembers(progress, { progressToken })));
     try {
       const answer = await ask(this.host.server, owner, { method, params, signal: wanted.signal, onProgress });
-      await this.host.offer.personalize();
+      await this.host.offer.personalize(FIRST_LISTS_MS);
       this.answer(request, answer);
     } catch (thrown) {
       if (!wanted.signal.aborted) this.refuse(request, GatewayError.from(thrown));

@@ -1,4 +1,3 @@
-import pTimeout from "p-timeout";
 import { messageOf } from "../protocol/errors.ts";
 import { LIST_KINDS, LISTS, type ListKind } from "../protocol/lists.ts";
 import { log } from "../telemetry/log.ts";
@@ -37,6 +36,8 @@ export class Offer {
   personal = false;
   /** Why each list could not be fetched, the last time that it could not. */
   readonly failures: Partial<Record<ListKind, unknown>> = {};
+  private firstLists: Promise<unknown> | undefined;
+  private endWait: (value?: unknown) => void = () => {};
   private connection: Connection | undefined;
   private ownGreeting: Greeting | undefined;
   private readonly own: Partial<Record<ListKind, List>> = {};
@@ -75,10 +76,17 @@ export class Offer {
    * Comes before a server is given anything of a caller's. It waits a little for the first lists, since later ones
    * are neither shared nor cached.
    */
-  async personalize(): Promise<void> {
+  async personalize(patienceMs = REFRESH_WAIT_MS): Promise<void> {
+    if (this.personal) return;
     const { connection } = this;
-    const first = this.personal ? [] : SHARED_KINDS.flatMap((kind) => this.fetching(kind) ?? []);
-    if (first.length > 0) await pTimeout(Promise.all(first), { milliseconds: REFRESH_WAIT_MS, message: false });
+    // All who wait go on together, and so keep their order.
+    this.firstLists ??= new Promise((end) => {
+      this.endWait = end;
+      void Promise.all(SHARED_KINDS.map((kind) => this.fetching(kind))).then(end);
+    });
+    const timer = setTimeout(this.endWait, patienceMs);
+    await this.firstLists;
+    clearTimeout(timer);
     if (this.connection === connection) this.personal = true;
   }
 
@@ -87,6 +95,7 @@ export class Offer {
     const { prospectus } = this.owner;
     this.connection = connection;
     this.personal = false;
+    this.firstLists = undefined;
     this.ownGreeting = connection.greeting;
     prospectus.greeting = connection.greeting;
     prospectus.confirmed = true;

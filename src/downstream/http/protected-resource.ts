@@ -9,7 +9,7 @@ export const METADATA_PATH = "/.well-known/oauth-protected-resource";
  * names any other address than the one it asked (RFC 9728, 3.3). Whether a profile exists is not told before a sign-in.
  */
 function endpointIn(url: string): string {
-  return /^[^?]*(\/mcp\/[\w-]+)(\?|$)/.exec(url)?.[1] ?? "/mcp";
+  return /^[^?]*(\/mcp\/[\w-]+)\/?(\?|$)/.exec(url)?.[1] ?? "/mcp";
 }
 
 /** What a token's `aud` may hold. A provider that takes it from the client's `resource` names a profile's address. */

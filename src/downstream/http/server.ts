@@ -30,6 +30,8 @@ export class HttpFrontEnd implements FrontEnd {
   private readonly endpoint: McpEndpoint;
   private readonly router: EndpointRouter | undefined;
   private otherListeners: Server[] = [];
+  /** Until when a drain waits for the client of a parked call, who may never come back. */
+  private lastRound = 0;
 
   constructor(
     private readonly gateway: Gateway,
@@ -117,7 +119,11 @@ export class HttpFrontEnd implements FrontEnd {
 
   get openRequests(): number {
     const { open, backlog } = this.endpoint.replies;
-    return open.size + backlog.size + (this.router?.openRequests ?? Number(this.gateway.expectsRounds));
+    return (
+      open.size +
+      backlog.size +
+      (this.router?.openRequests ?? Number(this.gateway.expectsRounds && performance.now() < this.lastRound))
+    );
   }
 
   /** Returns the port. */
@@ -141,6 +147,7 @@ export class HttpFrontEnd implements FrontEnd {
     // A replica refuses nothing. It forwards, and then stops listening, which tells a balancer to try another.
     if (this.router) void this.router.drain().then(() => this.stopListening());
     else this.admission.draining = this.endpoint.draining = true;
+    this.lastRound = performance.now() + this.gateway.config.limits.drain / 2;
     this.admission.failures.flush();
     for (const reply of this.endpoint.replies.open) reply.onShutdown?.();
   }

@@ -1,3 +1,4 @@
+import pTimeout from "p-timeout";
 import type { HttpLaunch } from "../../config/types.ts";
 import { type GatewayError, messageOf } from "../../protocol/errors.ts";
 import type { ServerContext } from "../transport.ts";
@@ -6,6 +7,8 @@ import { allScopes, type Challenge } from "./challenge.ts";
 import type { Login, TokenFile } from "./token-file.ts";
 
 const WATCH_MS = 1000;
+/** No longer than the servers take to stop. */
+const GOODBYE_MS = 3000;
 /** Bounds what a server that names a new scope in every refusal can make us store. */
 const LONGEST_SCOPES = 4096;
 
@@ -42,7 +45,7 @@ export class StoredLogin extends Authorizer {
   async close(): Promise<void> {
     this.closed = true;
     clearInterval(this.watcher);
-    await this.renewal?.catch(() => {});
+    if (this.renewal) await pTimeout(this.renewal, { milliseconds: GOODBYE_MS }).catch(() => {});
   }
 
   async refusal({ stepUp, scope, resourceMetadata }: Challenge): Promise<GatewayError> {
