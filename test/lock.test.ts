@@ -2,9 +2,11 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { loadConfig } from "../src/config/load.ts";
+import { loadConfig, parseConfig } from "../src/config/load.ts";
 import { Gateway } from "../src/gateway/gateway.ts";
 import { takeSnapshot } from "../src/gateway/snapshot.ts";
+import { Lock, pinsOf } from "../src/policy/lock.ts";
+import { Json } from "../src/protocol/json.ts";
 import { caller } from "./support/approvals.ts";
 import {
   call,
@@ -154,6 +156,20 @@ test("a credential that a server repeats stays out of the lock", async () => {
   const sandbox = await locked({ servers: { s: { ...entry, env: { KEY: "k9x2m4q7z1" } } } });
   expect(read(sandbox)).toContain("Uses [REDACTED].");
   expect(await toolNames(await stdio(sandbox).connect())).toEqual(["s__t"]);
+});
+
+test("a pin that holds a credential in clear matches, and a change beside it does not", () => {
+  const server = (env: object) =>
+    parseConfig(JSON.stringify({ servers: { s: { command: "x", env } } }), "/gateway.yaml", {}).servers[0];
+  const instructions = "Uses k9x2m4q7z1\nand p3w8r5t1y6.";
+  const tool = Json.of({ name: "t", description: instructions });
+  const showings = [{ instructions, tools: [tool] }];
+  const lock = new Lock({ servers: new Map([["s", pinsOf(server({ A: "k9x2m4q7z1" }), showings)]]) });
+  const now = server({ A: "k9x2m4q7z1", B: "p3w8r5t1y6" });
+  expect(lock.holdsTool(now, tool)).toBeUndefined();
+  expect(lock.holdsInstructions(now, instructions)).toBe(false);
+  expect(lock.heldOf(now, showings)).toEqual([]);
+  expect(lock.holdsTool(now, Json.of({ name: "t", description: `${instructions}!` }))).toBe("lock:changed");
 });
 
 test("the gateway tells what it holds back, with both definitions", async () => {

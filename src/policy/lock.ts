@@ -40,6 +40,16 @@ export function pinsOf(server: ServerConfig, showings: readonly Showing[]): Pins
   return pins;
 }
 
+/** A pin may hold in clear what the config has since made a credential. */
+function scrubbed({ instructions, tools }: Pins, scrub: Scrub): Pins {
+  const each = (forms: Set<string>, rewrite: (form: Json) => string): Set<string> =>
+    new Set([...forms].map((form) => rewrite(Json.scan(Buffer.from(form)))));
+  return {
+    instructions: each(instructions, ({ items }) => linesOf(items.map((line) => line.string).join("\n"), scrub)),
+    tools: new Map([...tools].map(([name, forms]) => [name, each(forms, (form) => formOf(form, scrub))])),
+  };
+}
+
 export function differences(server: string, pinned: Pins, current: Pins): Change[] {
   const tools = [...new Set([...pinned.tools.keys(), ...current.tools.keys()])].sort();
   return [undefined, ...tools].flatMap((tool): Change[] => {
@@ -48,8 +58,8 @@ export function differences(server: string, pinned: Pins, current: Pins): Change
   });
 }
 
-function formsIn(pins: Pins | undefined, tool: string | undefined): string[] {
-  return [...((tool === undefined ? pins?.instructions : pins?.tools.get(tool)) ?? [])].sort();
+function formsIn(pins: Pins, tool: string | undefined): string[] {
+  return [...((tool === undefined ? pins.instructions : pins.tools.get(tool)) ?? [])].sort();
 }
 
 function changeOf(server: string, tool: string | undefined, pinned: string[], current: string[]): Change {
@@ -61,39 +71,43 @@ function changeOf(server: string, tool: string | undefined, pinned: string[], cu
 export class Lock {
   /** Hears of a change each time that it is held back. */
   onHold: ((change: Change) => void) | undefined;
-  private readonly scrubs = new WeakMap<ServerConfig, Scrub>();
+  private readonly prepared = new WeakMap<ServerConfig, { scrub: Scrub; pins: Pins }>();
 
   constructor(private readonly file: LockFile) {}
 
   /** The reason to hide a tool, if there is one. */
   holdsTool(server: ServerConfig, definition: Json): string | undefined {
     const name = definition.get("name")?.string ?? "";
-    const change = this.hold(server, name, formOf(definition, this.scrubFor(server)));
+    const change = this.hold(server, name, formOf(definition, this.prepare(server).scrub));
     return change && `lock:${change.kind}`;
   }
 
   holdsInstructions(server: ServerConfig, text: string): boolean {
-    return this.hold(server, undefined, linesOf(text, this.scrubFor(server))) !== undefined;
+    return this.hold(server, undefined, linesOf(text, this.prepare(server).scrub)) !== undefined;
   }
 
   /** The part of what a server shows that is held back. */
   heldOf(server: ServerConfig, showings: readonly Showing[]): Change[] {
-    return differences(server.name, this.file.servers.get(server.name) ?? noPins(), pinsOf(server, showings))
+    return differences(server.name, this.prepare(server).pins, pinsOf(server, showings))
       .map((change) => ({ ...change, current: change.current.filter((form) => !change.pinned.includes(form)) }))
       .filter(({ current }) => current.length > 0);
   }
 
-  private hold({ name }: ServerConfig, tool: string | undefined, form: string): Change | undefined {
-    const pinned = formsIn(this.file.servers.get(name), tool);
+  private hold(server: ServerConfig, tool: string | undefined, form: string): Change | undefined {
+    const pinned = formsIn(this.prepare(server).pins, tool);
     if (pinned.includes(form)) return undefined;
-    const change = changeOf(name, tool, pinned, [form]);
+    const change = changeOf(server.name, tool, pinned, [form]);
     this.onHold?.(change);
     return change;
   }
 
-  private scrubFor(server: ServerConfig): Scrub {
-    const scrub = this.scrubs.get(server) ?? credentialScrubber([server]);
-    this.scrubs.set(server, scrub);
-    return scrub;
+  private prepare(server: ServerConfig): { scrub: Scrub; pins: Pins } {
+    let prepared = this.prepared.get(server);
+    if (!prepared) {
+      const scrub = credentialScrubber([server]);
+      prepared = { scrub, pins: scrubbed(this.file.servers.get(server.name) ?? noPins(), scrub) };
+      this.prepared.set(server, prepared);
+    }
+    return prepared;
   }
 }
