@@ -1,6 +1,7 @@
 import { unescape as percentDecode } from "node:querystring";
 import { readEnvFile } from "./env-file.ts";
 import { absolutePath } from "./files.ts";
+import { passwordsOf } from "./passwords.ts";
 import type { ServerEntry } from "./schema/server.ts";
 import type { Section } from "./section.ts";
 import type { HttpLaunch, StdioLaunch } from "./types.ts";
@@ -77,7 +78,7 @@ function refuseUnused(section: Section, entry: ServerEntry, keys: (keyof ServerE
 export function secretsOf(section: Section, launch: StdioLaunch | HttpLaunch): string[] {
   const inserted = ["args", "env", "url", "headers"].flatMap((key) => section.insertedInto(key));
   const written = launch.kind === "stdio" ? Object.values(launch.env) : httpSecrets(launch);
-  return [...new Set([...inserted, ...written])]
+  return [...new Set([...inserted, ...written, ...passwordsOf(launch)])]
     .filter((secret) => secret.length >= SHORTEST_SECRET)
     .sort((a, b) => b.length - a.length);
 }
