@@ -30,6 +30,22 @@ test.each([
   }
 });
 
+test.each(["qwhdkzmvnrpatyeb", "CorrectHorseBattery", "abcd efgh ijkl mnop"])(
+  "the password %s is redacted anywhere, though it looks like words",
+  (word) => {
+    for (const entry of [{ env: { SMTP_PASS: word } }, { env: { DB_PW: word } }, { args: ["--password", word] }])
+      expect(credentialScrubber([server(entry)])(`not ${word}.`)).toBe("not [REDACTED].");
+    expect(credentialScrubber([server({ env: { TITLE: word } })])(word)).toBe(word);
+  },
+);
+
+test("a password that is a short word is redacted only after a label, and a stock one never", () => {
+  const scrub = credentialScrubber([server({ env: { A_PASS: "sunshine", B_PASS: "postgres", C_PASS: "password" } })]);
+  expect(scrub('{"A_PASS": "sunshine"} password=sunshine')).toBe('{"A_PASS": "[REDACTED]"} password=[REDACTED]');
+  const ordinary = "sunshine on postgres: connect(password=password)";
+  expect(scrub(ordinary)).toBe(ordinary);
+});
+
 test("an option names the argument after it", () => {
   expect(server({ args: ["--token", "Pw9 x7Zq", "--use-token", "--verbose", "stdio1"] }).secrets).toEqual(["Pw9 x7Zq"]);
 });
