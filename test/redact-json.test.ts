@@ -18,6 +18,9 @@ test.each([
   ["Authorization: Bearer abcdef0123456789abcdef", "Authorization: Bearer [REDACTED]"],
   ['"Authorization": "Basic dXNlcjpwYXNz"', '"Authorization": "Basic [REDACTED]"'],
   ["postgres://app:p@ss@db/main", "postgres://app:[REDACTED]@db/main"],
+  ["mongodb+srv://u:Abc#123xyz@h", "mongodb+srv://u:[REDACTED]@h"],
+  ["mysql://root:p@ss/w0rd@h/db?user=a@b.c", "mysql://root:[REDACTED]@h/db?user=a@b.c"],
+  ["https://me:hunter2@h/@scope/name", "https://me:[REDACTED]@h/@scope/name"],
   [`a -----BEGIN RSA PRIVATE KEY-----\n${body}\n-----END RSA PRIVATE KEY----- b`, "a [REDACTED] b"],
   [`-----BEGIN PRIVATE KEY-----\n${body}\n${body}`, "[REDACTED]"],
 ])("the secret in %j is replaced", (text, clean) => expect(scrub(text)).toBe(clean));
@@ -28,11 +31,12 @@ test.each([
   "https://example.com:8080/users/a@b.c",
   "https://example.com:8080,ann@example.com",
   "postgres://app:<password>@db",
+  "postgres://db:5432/a@b",
   'key.startsWith("-----BEGIN PRIVATE KEY-----")',
   "commit 2b64a7e0ab5b5bfd08a0a651f8f95a134b101f62",
 ])("%j is left alone", (text) => expect(scrub(text)).toBe(text));
 
-test.each(["ghp_", "eyJ", "eyJa.eyJ", "Bearer 1", "://a:", "-----BEGIN PRIVATE KEY-----"])(
+test.each(["ghp_", "eyJ", "eyJa.eyJ", "Bearer 1", "://a:", "mysql://a:", "-----BEGIN PRIVATE KEY-----"])(
   "a huge run after %j, or of it, is handled",
   (start) => {
     expect(scrub(`${start}${"a".repeat(2e7)} ${token}`).endsWith(token)).toBe(false);

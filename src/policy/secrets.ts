@@ -43,6 +43,8 @@ const PATTERNS: readonly string[] = [
 const INTRODUCED: readonly string[] = [
   String.raw`((?:Bearer|bearer|BEARER) )(?=[\w.~+/-]{0,64}(?:\d|[a-z][A-Z]{2}))[\w.~+/-]{16}[\w.~+/-]*=*`,
   String.raw`([Aa]uthorization\\?["']?[:=] ?\\?["']?(?:Basic|basic) )[A-Za-z0-9+/]{8,4096}=*`,
+  // A database's address seldom has an `@` in its path, so there a password may hold `/`, `?` and `#`.
+  String.raw`(://(?<=(?:mongodb|mysql|mariadb|postgres|postgresql|rediss?|amqps?)(?:\+\w{1,16})?://)[^\s:/?#@"\\[]{0,256}:)(?![$<{*]|\d{1,5}[/?;|)])[^\s"'\\=,]{1,256}(?=@[\w[])`,
   String.raw`(://[^\s:/?#@"\\]{0,256}:)(?![$<{*]|\d{1,5}[,;|')])[^\s/?#"\\]{1,256}(?=@[\w[])`,
   String.raw`((?:aws_secret_access_key|AWS_SECRET_ACCESS_KEY|SecretAccessKey)[\\"' ]{0,3}[:=][\\"' ]{0,3})[A-Za-z0-9+/]{40}`,
 ];
