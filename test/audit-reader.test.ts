@@ -4,6 +4,7 @@ import { compileDisclosure } from "../src/audit/disclosure.ts";
 import { followAudit } from "../src/audit/follow.ts";
 import { AuditLog, type CallEntry } from "../src/audit/log.ts";
 import { type Entry, readAudit, type Selection } from "../src/audit/reader.ts";
+import { parseConfig } from "../src/config/load.ts";
 import { logCall, logResult, membersOf } from "./support/audit.ts";
 import { temporaryFolder } from "./support/index.ts";
 
@@ -75,10 +76,16 @@ test("following sees new records only, across rotations and from new processes",
   await following.return(undefined);
 });
 
+const { servers } = parseConfig(
+  'servers: { s: { command: x, args: ["ftp://u:p@ss/w0rd@h"], env: { API_KEY: envSecret123456, MODE: production } } }',
+  "/gateway.yaml",
+  {},
+);
+
 async function recorded(mode: Parameters<typeof compileDisclosure>[0], fields: Partial<CallEntry>) {
   const dir = temporaryFolder();
   const log = new AuditLog({ dir });
-  log.configure({ disclosure: await compileDisclosure(mode) });
+  log.configure({ disclosure: await compileDisclosure(mode, servers) });
   logCall(log, fields);
   log.close();
   return (await read(dir))[0];
@@ -125,4 +132,31 @@ test.each<[Parameters<typeof compileDisclosure>[0], string]>([
   ["full", "db://h/t?token=s&page=2"],
 ])("a URI follows the mode %j", async (mode, shown) => {
   expect((await recorded(mode, { tool: "db://h/t?token=s&page=2" })).record.tool).toBe(shown);
+});
+
+test.each([
+  ["envSecret123456 in production", "[REDACTED] in production"],
+  ["ftp://u:p@ss/w0rd@h", "ftp://u:***@h"],
+  ['{"password":"a \\" b","pin":1234,"tokens":["a","b"],"n":1}', '{"password":"***","pin":***,"tokens":***,"n":1}'],
+  ['curl -d "{\\"apiKey\\": \\"a b\\"}" h', 'curl -d "{\\"apiKey\\": \\"***\\"}" h'],
+  ["PGPASSWORD=a&b psql -h db", "PGPASSWORD=*** psql -h db"],
+  ["run='login --password abc -v'", "run='login --password *** -v'"],
+  ["curl -H 'Authorization: Bearer abc' h", "curl -H 'Authorization: ***' h"],
+  ["user: ann\npassword: abc\nport: 1", "user: ann\npassword: ***\nport: 1"],
+  ["user=ann&password=abc&page=2", "user=ann&password=***&page=2"],
+  [`token=${"a".repeat(20_000)} pwd=abc`, "token=*** pwd=***"],
+  [
+    { tokens: ["a"], refreshTokens: "a", maxTokens: 5 },
+    { tokens: "***", refreshTokens: "***", maxTokens: 5 },
+  ],
+  ...[
+    "auth: fix the login",
+    "if (token == x)",
+    '{"max_tokens": 100}',
+    "https://h/?max_tokens=5",
+    "arn:aws:secretsmanager:eu",
+  ].map((text) => [text, text]),
+])("redacted masks the config's secrets and named ones inside text (%#)", async (given, shown) => {
+  const { record } = await recorded("redacted", { arguments: membersOf(JSON.stringify({ given })) });
+  expect(record.values).toEqual({ given: shown });
 });

@@ -1,14 +1,16 @@
 // What `audit.arguments` lets into the log, beyond the names of arguments.
+import { assignmentsIn } from "../config/passwords.ts";
 import type { AuditConfig } from "../config/schema/audit.ts";
+import type { ServerConfig } from "../config/types.ts";
 import type { Json } from "../protocol/json.ts";
 import { bounded, type Disclosure, MAX_ARGUMENTS, withoutPassword, withoutSecrets } from "./records.ts";
 
 const MAX_VALUE = 8 * 1024;
 const MAX_VALUES = 32 * 1024;
 const MASK = "***";
-/** Tested against a name in snake case. `max_tokens` and `author` are not secrets. */
+/** Tested against a name in snake case. `tokenizer` and `author` are not secrets. */
 const SECRET_NAME =
-  /pass(word|wd|phrase|code)|secret|credential|authorization|cookie|(api|access|private|signing|ssh)_?key|token(?![a-z])|(^|_)(auth|pass|pwd|pin|otp|jwt|bearer|sig|signature)(_|$)/;
+  /pass(word|wd|phrase|code)|secret|credential|authorization|cookie|(api|access|private|signing|ssh)_?key|token(?![a-z])|tokens$|(^|_)(auth|pass|pwd|pin|otp|jwt|bearer|sig|signature)(_|$)/;
 
 function isSecretName(name: string): boolean {
   return SECRET_NAME.test(
@@ -19,15 +21,23 @@ function isSecretName(name: string): boolean {
   );
 }
 
+/** As `max_tokens` is. */
+function isCount(name: string, value: string): boolean {
+  return /tokens$/i.test(name) && /^"?(?:-?\d{1,9}|null|true|false)"?$/.test(value);
+}
+
 /** Nothing for `keys`, which is what a record holds anyway. */
-export async function compileDisclosure(mode: AuditConfig["arguments"]): Promise<Disclosure | undefined> {
+export async function compileDisclosure(
+  mode: AuditConfig["arguments"],
+  servers: readonly ServerConfig[],
+): Promise<Disclosure | undefined> {
   if (mode === "keys") return undefined;
   if (mode === "full") return { values: (all) => values(all, exact), uri: (uri) => bounded(uri, MAX_VALUE) };
   if (mode === "redacted") {
-    const scrub = (await import("../policy/secrets.ts")).secretScrubber();
+    const scrub = (await import("../policy/result-scrubber.ts")).knownSecretScrubber(servers);
     return {
       values: (all) => values(all, (value, room) => redacted(value, room, scrub)),
-      uri: (uri) => bounded(scrub(maskParameters(uri, isSecretName)), MAX_VALUE),
+      uri: (uri) => bounded(maskParameters(scrub(uri)), MAX_VALUE),
     };
   }
   const names = new Set(mode);
@@ -65,11 +75,12 @@ function exact({ bytes, start, end }: Json, room: number): string {
 }
 
 function redacted(value: Json, room: number, scrub: (text: string) => string): string {
-  if (isSecretName(value.key)) return `"${MASK}"`;
+  if (isSecretName(value.key) && !isCount(value.key, exact(value, 16))) return `"${MASK}"`;
   const { string, isObject } = value;
   if (string !== undefined) {
     // Masking comes before cutting: half of a secret may no longer look like one.
-    const clean = scrub(/^[a-z][\w+.-]*:\/\/\S*$/i.test(string) ? maskParameters(string, isSecretName) : string);
+    const known = scrub(string);
+    const clean = /^[a-z][\w+.-]*:\/\/\S*$/i.test(known) ? maskParameters(known) : maskAssignments(known, room);
     return clean === string ? exact(value, room) : JSON.stringify(clean.slice(0, room));
   }
   if (!isObject && !value.isArray) return exact(value, room);
@@ -85,8 +96,23 @@ function redacted(value: Json, room: number, scrub: (text: string) => string): s
   return text + (isObject ? "}" : "]");
 }
 
-function maskParameters(uri: string, isSecret: (name: string) => boolean): string {
-  return withoutPassword(uri).replace(/([?&#])([^=?&#]*)=[^&#]*/g, (all, mark: string, name: string) =>
-    name === "key" || isSecret(name) ? `${mark}${name}=${MASK}` : all,
+/** Masks only as far as a record has room. */
+function maskAssignments(text: string, room: number): string {
+  let clean = "";
+  let copied = 0;
+  const isShown = (at: number): boolean => clean.length + at - copied <= room;
+  for (const { name, value, start } of assignmentsIn(text, isSecretName, isShown)) {
+    if (isCount(name, value)) continue;
+    clean += text.slice(copied, start) + MASK;
+    copied = start + value.length;
+  }
+  return clean + text.slice(copied);
+}
+
+function maskParameters(uri: string): string {
+  return withoutPassword(uri).replace(
+    /([?&#])([^=?&#]*)=([^&#]*)/g,
+    (all, mark: string, name: string, value: string) =>
+      name === "key" || (isSecretName(name) && !isCount(name, value)) ? `${mark}${name}=${MASK}` : all,
   );
 }

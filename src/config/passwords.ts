@@ -42,9 +42,14 @@ export interface Assignment {
 }
 
 /** The values that a command line, a connection string or JSON text gives to the names that are wanted. */
-export function* assignmentsIn(text: string, wanted: (name: string) => boolean): Generator<Assignment> {
+export function* assignmentsIn(
+  text: string,
+  wanted: (name: string) => boolean,
+  inReach = (_at: number): boolean => true,
+): Generator<Assignment> {
   let end = 0;
   for (const { 0: opening, 1: name = "", index } of text.matchAll(NAME)) {
+    if (!inReach(index)) return;
     if (index < end || !wanted(name)) continue;
     VALUE.lastIndex = index + opening.length;
     const found = VALUE.exec(text);

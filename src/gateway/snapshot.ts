@@ -21,7 +21,7 @@ export async function takeSnapshot(config: Config): Promise<Snapshot> {
   const lock = config.lock && new Lock(config.lock);
   return {
     config,
-    disclosure: await compileDisclosure(config.audit.arguments),
+    disclosure: await compileDisclosure(config.audit.arguments, config.servers),
     lock,
     redactor: await Redactor.compile(config),
     catalog: new Catalog(config, lock),
