@@ -163,6 +163,13 @@ test("the config's credentials are redacted once that is turned on, and its ordi
   expect(JSON.parse(await callText(client, "s__env"))).toMatchObject({ ...hidden, ...plain });
 });
 
+test("a token on a server's stderr is redacted for the operator too", async () => {
+  const s = { command: process.execPath, args: ["-e", `console.error("bad", "ghp_" + "a1B2".repeat(9))`] };
+  const { stdout } = await new Sandbox({ servers: { s }, policy }).run("doctor");
+  expect(stdout).toContain("bad [REDACTED]");
+  expect(stdout).not.toContain(token);
+});
+
 test.each([
   ['{ pattern: "(?=a)" }', /gateway.yaml:4:9 .*not valid RE2/],
   ["secret", /gateway.yaml:4:7 .*must be secrets, or/],

@@ -33,7 +33,7 @@ export type Tenancy = "single" | "many" | "command";
 /** What all servers share. */
 export interface Commons {
   limits: Limits;
-  redactor?: { message(params: Json): Json };
+  redactor?: { message(params: Json): Json; scrubTokens?: (text: string) => string };
   readonly tenancy: Tenancy;
   readonly stateDir: string;
   readonly cacheDir: string;
@@ -214,7 +214,8 @@ export class Server implements ServerContext {
   scrub(text: string): string {
     const tokens = this.authorizers.secrets(this.instances);
     const secrets = [...this.config.secrets, ...this.formerSecrets, ...tokens].sort((a, b) => b.length - a.length);
-    return secrets.reduce((clean, secret) => clean.replaceAll(secret, "[secret]"), text);
+    const clean = secrets.reduce((rest, secret) => rest.replaceAll(secret, "[secret]"), text);
+    return this.commons.redactor?.scrubTokens?.(clean) ?? clean;
   }
 
   redacted(params: Json): Json {
