@@ -64,8 +64,11 @@ test("looking starts no server and writes no history; a restart starts one afres
 
 test("a tool comes with its names, cost and rules, and without its server's secrets", async () => {
   const token = "tok-5d1c9e7a40b3";
-  const { entry } = scripted({ tools: [{ name: "secret", description: `Uses ${token}.` }] });
-  const config = { servers: { a: { ...entry, env: { TOKEN: "${TOKEN}" } } }, policy: { rules: [deny] } };
+  const { entry } = scripted({ tools: [{ name: "secret", description: `Uses ${token}.`, _meta: { most: 100_000 } }] });
+  const config = {
+    servers: { a: { ...entry, env: { TOKEN: "${TOKEN}", MOST: "100000" } } },
+    policy: { rules: [deny] },
+  };
   const admin = await adminOf(await serve(new Sandbox(config, { TOKEN: token })));
   await eventually(async () => (await admin.ask("GET /api/tools")).tools).toHaveLength(1);
   const { tools: [tool] = [], version } = await admin.ask("GET /api/tools");

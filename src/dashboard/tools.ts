@@ -5,6 +5,7 @@ import { contextCost } from "../catalog/cost.ts";
 import type { Route, Table } from "../catalog/route.ts";
 import { EFFECTS } from "../config/schema/policy.ts";
 import type { Gateway } from "../gateway/gateway.ts";
+import { redactData } from "../policy/redact-json.ts";
 import { Json } from "../protocol/json.ts";
 import { type Fragment, toJson } from "../protocol/splice.ts";
 import type { Change, ToolDetail, ToolSummary } from "./model.ts";
@@ -58,7 +59,7 @@ export async function toolDetail(gateway: Gateway, server: string, tool: string)
     .sort((one, other) => EFFECTS.indexOf(other.effect) - EFFECTS.indexOf(one.effect));
   return {
     ...summaryOf(gateway, { server, tool, name: entry?.route.exposed ?? null, held: change?.kind }, listed),
-    definition: gateway.operator.scrub(server, toJson(listed).text),
+    definition: redactData(toJson(listed), (text) => gateway.operator.scrub(server, text)).text,
     rules,
     default: gateway.config.policy.default,
     change,

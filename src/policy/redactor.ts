@@ -5,19 +5,13 @@ import { failed, type Outcome } from "../protocol/outcome.ts";
 import type { Scrub } from "./credentials.ts";
 import { redactMessage } from "./redact-json.ts";
 import { type RedactionSettings, resultScrubber } from "./result-scrubber.ts";
-import { secretScrubber } from "./secrets.ts";
 
 /** Applies `policy.redactResults` to what servers say. */
 export class Redactor {
-  /** For what the operator reads. That includes JSON text, which a `pattern` could break. */
-  readonly scrubTokens: Scrub | undefined;
-
   private constructor(
-    private readonly scrub: Scrub,
+    readonly scrub: Scrub,
     readonly settings: RedactionSettings,
-  ) {
-    this.scrubTokens = settings.redactResults.includes("secrets") ? secretScrubber() : undefined;
-  }
+  ) {}
 
   /** There is none unless the config asks for one. Throws a `ConfigError` if a pattern is bad. */
   static async compile({ path, servers, policy: { redactResults } }: Config): Promise<Redactor | undefined> {

@@ -33,7 +33,7 @@ export type Tenancy = "single" | "many" | "command";
 /** What all servers share. */
 export interface Commons {
   limits: Limits;
-  redactor?: { message(params: Json): Json; scrubTokens?: (text: string) => string };
+  redactor?: { message(params: Json): Json; scrub(text: string): string };
   readonly tenancy: Tenancy;
   readonly stateDir: string;
   readonly cacheDir: string;
@@ -215,7 +215,7 @@ export class Server implements ServerContext {
     const tokens = this.authorizers.secrets(this.instances);
     const secrets = [...this.config.secrets, ...this.formerSecrets, ...tokens].sort((a, b) => b.length - a.length);
     const clean = secrets.reduce((rest, secret) => rest.replaceAll(secret, "[secret]"), text);
-    return this.commons.redactor?.scrubTokens?.(clean) ?? clean;
+    return this.commons.redactor?.scrub(clean) ?? clean;
   }
 
   redacted(params: Json): Json {
