@@ -31,14 +31,15 @@ const asClient = (era: Era): Run => ({
   run: (dir) => clientScenarios(dir, era, manifold),
 });
 
+// The client scenarios come first: they have no deadlines, and CI starts the system tests at the same time.
 const required = [
+  asClient("legacy"),
+  asClient("modern"),
   alone("legacy"),
   alone("modern"),
   ...through("legacy", "legacy"),
   ...through("modern", "modern"),
   ...through("legacy", "modern"),
-  asClient("legacy"),
-  asClient("modern"),
 ];
 // Some modern scenarios need what a legacy server cannot say: its questions' keys, or that a capability is missing.
 const onRequest = through("modern", "legacy");
