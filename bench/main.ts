@@ -42,7 +42,18 @@ function someOf(name: string, table: object, ...apart: string[]): Option {
 const options = new Command("npm run bench --")
   .addOption(someOf("routes", routes))
   .addOption(
-    someOf("workloads", workloads, "crowd", "arguments", "resource", "document", "prompt", "progress", "events"),
+    someOf(
+      "workloads",
+      workloads,
+      "crowd",
+      "arguments",
+      "resource",
+      "document",
+      "prompt",
+      "progress",
+      "events",
+      "long-event",
+    ),
   )
   .addOption(someOf("subjects", subjects, "redacting", "rules"))
   .addOption(
@@ -87,7 +98,7 @@ console.log(heading(options, options.eras ? "legacy pair" : options.rules ? "one
 await Rig.run(async ({ main }) => {
   for (const route of options.routes.map((name) => routes[name])) {
     for (const workload of options.workloads) {
-      if (workload === "events" && route.server !== "http") continue;
+      if ((workload === "events" || workload === "long-event") && route.server !== "http") continue;
       const fitting = contenders.filter(({ subject }) => subject.carries?.(route, workload) ?? true);
       const results = await compare({ route, workload, contenders: fitting, main }, options);
       const labels = [route.title, workloads[workload]().title];
