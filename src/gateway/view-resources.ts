@@ -28,7 +28,7 @@ export class ViewResources {
   /** Notes that a server linked to a URI. Returns the URI by which the client can read it. */
   linked(server: string, uri: string): string {
     if (uri.length > LONGEST_LINK) return uri;
-    this.view.keepFor(this.view.snapshot.config.limits.instanceIdle);
+    this.view.reprieve.extend(this.view.snapshot.config.limits.instanceIdle);
     const servers = this.links.get(uri) ?? [];
     this.links.set(uri, servers.includes(server) ? servers : [...servers, server]);
     // A client may fetch a web address by itself, so one is never rewritten.

@@ -6,6 +6,7 @@ import type { Caller, Client, Standpoint } from "../protocol/call.ts";
 import type { Json } from "../protocol/json.ts";
 import { FEATURES, type Feature, LIST_KINDS, LISTS, type ListKind, listChanged } from "../protocol/lists.ts";
 import type { CacheHints } from "../protocol/outcome.ts";
+import { Reprieve } from "../protocol/reprieve.ts";
 import { amend, arrayOf } from "../protocol/splice.ts";
 import type { Instance, Viewer } from "../upstream/instance.ts";
 import { EMPTY_LIST, type List } from "../upstream/listing.ts";
@@ -33,7 +34,8 @@ export class View implements Viewer {
   used = true;
   /** While a call waits, for a list, a person or its server, the view must go on following reloads. */
   openCalls = 0;
-  private keptUntil = 0;
+  /** For a link or a task that the caller may come back to. */
+  readonly reprieve = new Reprieve();
   private readonly shownTables: Partial<Record<ListKind, Table>> = {};
   /** The results of list requests, as last served. */
   private readonly results: Partial<Record<ListKind, Json>> = {};
@@ -144,12 +146,7 @@ export class View implements Viewer {
 
   /** Whether a caller that is not connected would lose something with it. */
   get needed(): boolean {
-    return this.openCalls > 0 || this.keptUntil > performance.now();
-  }
-
-  /** For a link or a task that the caller may come back to. */
-  keepFor(ms: number): void {
-    this.keptUntil = Math.max(this.keptUntil, performance.now() + ms);
+    return this.openCalls > 0 || this.reprieve.lasts;
   }
 
   during<T>(wait: Promise<T>): Promise<T> {

@@ -6,6 +6,7 @@ import type { MirroredArgument } from "../protocol/headers.ts";
 import type { Json } from "../protocol/json.ts";
 import { type Feature, LIST_KINDS, LISTS, type ListKind } from "../protocol/lists.ts";
 import { failed, isUnsent, type Outcome } from "../protocol/outcome.ts";
+import { Reprieve } from "../protocol/reprieve.ts";
 import { log } from "../telemetry/log.ts";
 import type { Connection, Host } from "./connection.ts";
 import { Handshake } from "./handshake.ts";
@@ -39,7 +40,8 @@ export class Instance implements Host, OfferOwner, Supervised {
   dropped = false;
   /** Whether it was last refused a start for want of room. */
   turnedAway = false;
-  private keptUntil = 0;
+  /** A task runs on after its call has been answered, so the instance is not idle while the task may live. */
+  readonly reprieve = new Reprieve();
   private readonly subscriptions = new Subscriptions();
 
   constructor(
@@ -48,13 +50,8 @@ export class Instance implements Host, OfferOwner, Supervised {
     public prospectus: Prospectus,
   ) {}
 
-  /** A task runs on after its call has been answered, so the instance is not idle while the task may live. */
-  keepFor(ms: number): void {
-    this.keptUntil = Math.max(this.keptUntil, performance.now() + ms);
-  }
-
   get busy(): boolean {
-    if (this.keptUntil > performance.now()) return true;
+    if (this.reprieve.lasts) return true;
     // A call may be waiting for a first list, to be routed by it.
     if (LIST_KINDS.some((kind) => this.offer.fetching(kind) && !this.offer.list(kind))) return true;
     return this.subscribed || (this.supervisor.connection?.link.openCalls ?? 0) > 0;

@@ -31,7 +31,7 @@ async function renaming(tasks: Tasks, call: RoutedCall, next: Next): Promise<Out
   if (call.method === "tools/call") {
     const task = createdTask(outcome.result);
     if (!task) return outcome;
-    for (const kept of [instance, view]) kept.keepFor(lifetimeOf(task));
+    for (const { reprieve } of [instance, view]) reprieve.extend(lifetimeOf(task));
     tasks.remember(view, wrap(task.get("taskId")?.string ?? ""));
   }
   return complete(outward(outcome.result));
