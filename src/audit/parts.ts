@@ -1,4 +1,5 @@
 // The files of an audit folder, and their lines. Nothing stays open between reads, so any number can be read in turn.
+import { isUtf8 } from "node:buffer";
 import { open, readdir } from "node:fs/promises";
 import { join } from "node:path";
 
@@ -6,6 +7,8 @@ export const FORMAT_VERSION = 1;
 export const DAY_MS = 86_400_000;
 
 const NAME = /^(\d{8}T\d{6}Z-[\da-f]{8})-(\d{6,})\.jsonl$/;
+/** A damaged time could sort after every bound, and so end a reading early. */
+const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 const CHUNK_BYTES = 64 * 1024;
 const HEADER_BYTES = 4096;
 /** Far more than the writer's longest record. */
@@ -66,10 +69,15 @@ export function parseRecord(line: string): AuditRecord | undefined {
   try {
     const record = JSON.parse(line);
     const whole = typeof record.seq === "number" && typeof record.time === "string" && typeof record.type === "string";
-    return whole ? record : undefined;
+    return whole && TIME.test(record.time) ? record : undefined;
   } catch {
     return undefined;
   }
+}
+
+/** A scalar field, for a message. An edited file may hold an object there, which need not convert to text. */
+export function fieldText(value: unknown): string {
+  return typeof value === "object" ? "(unreadable)" : String(value);
 }
 
 export function parseHeader(line: string): Header | undefined {
@@ -94,6 +102,8 @@ export interface Lines {
   end: number;
   /** At the end of the file: what follows the last line break. */
   unfinished?: string;
+  /** The index of the first line, `unfinished` included, that is not UTF-8. Decoding hides which bytes it had. */
+  notUtf8?: number;
 }
 
 /** Whole lines from an offset to the end of the file, a batch at a time. A line too long for a record comes in pieces. */
@@ -104,10 +114,17 @@ export async function* linesForward(path: string, from = 0): AsyncGenerator<Line
     const last = bytes.length < length;
     end += whole;
     const lines = whole > 0 ? bytes.toString("utf8", 0, whole - 1).split("\n") : [];
-    yield { lines, end, unfinished: last ? bytes.toString("utf8", whole) : undefined };
+    const notUtf8 = firstNotUtf8(last ? bytes : bytes.subarray(0, whole));
+    yield { lines, end, unfinished: last ? bytes.toString("utf8", whole) : undefined, notUtf8 };
     if (last) return;
     length = whole > 0 ? CHUNK_BYTES : length * 2;
   }
+}
+
+function firstNotUtf8(bytes: Buffer): number | undefined {
+  if (isUtf8(bytes)) return undefined;
+  const lines = bytes.toString("latin1").split("\n");
+  return lines.findIndex((line) => !isUtf8(Buffer.from(line, "latin1")));
 }
 
 /** Whole lines before the offset `size`, last first. Each batch's `end` is the offset after its first line. */

@@ -6,6 +6,7 @@ import {
   type AuditRecord,
   DAY_MS,
   FORMAT_VERSION,
+  fieldText,
   linesBackward,
   linesForward,
   listSeries,
@@ -123,7 +124,9 @@ export function entriesOf(part: Part, lines: string[], onDamage: Selection["onDa
     if (!record) onDamage?.(part.path);
     else if (record.type !== "header") entries.push({ series: part.series, record, line });
     else if (record.version !== FORMAT_VERSION)
-      throw new Error(`${part.path} has format ${record.version}, and this Manifold reads format ${FORMAT_VERSION}.`);
+      throw new Error(
+        `${part.path} has format ${fieldText(record.version)}, and this Manifold reads format ${FORMAT_VERSION}.`,
+      );
   }
   return entries;
 }

@@ -1,5 +1,5 @@
 import { Chain, GENESIS, type Hashing, hashingFor, isSealed } from "./chain.ts";
-import { FORMAT_VERSION, type Header, linesForward, type Part, parseHeader, parseRecord } from "./parts.ts";
+import { FORMAT_VERSION, fieldText, type Header, linesForward, type Part, parseHeader, parseRecord } from "./parts.ts";
 
 export interface Finding {
   file: string;
@@ -28,6 +28,7 @@ export interface CheckedPart {
 /** Anchored, because a call's values may hold the same text. */
 const NOTABLE = /^\{"seq":\d+,"time":"[^"]*","type":"(?:retention|gap)"/;
 const OPENING = '{"seq":';
+const NOT_UTF8 = "The line is not UTF-8, as all that Manifold writes is: the file was edited.";
 
 interface CheckOptions {
   markedLine?: number;
@@ -45,11 +46,12 @@ export async function checkPart(part: Part, hashing: Hashing, options: CheckOpti
     ? { ...from, torn: false, gaps: [...from.gaps] }
     : { lines: 0, head: GENESIS, torn: false, gaps: [], deletedBefore: "" };
   const chain = new Chain(checked.head, hashing.digest);
-  for await (const { lines, end, unfinished } of linesForward(part.path, checked.end)) {
+  for await (const { lines, end, unfinished, notUtf8 } of linesForward(part.path, checked.end)) {
     checked.end = undefined;
     if (unfinished && isTorn(unfinished)) checked.torn = true;
     else if (unfinished) lines.push(unfinished);
-    for (const line of lines) {
+    for (let index = 0; index < lines.length; index++) {
+      const line = lines[index] as string;
       if (checked.lines === 0) {
         const header = parseHeader(line);
         checked.fault = headerFault(header, part, hashing);
@@ -57,6 +59,7 @@ export async function checkPart(part: Part, hashing: Hashing, options: CheckOpti
         checked.header = header;
         chain.head = header.previous;
       }
+      if (index === notUtf8) return { ...checked, fault: NOT_UTF8 };
       if (!chain.check(line)) return { ...checked, fault: lineFault(line) };
       checked.head = chain.head;
       if (++checked.lines === markedLine) checked.marked = chain.head;
@@ -72,15 +75,20 @@ export async function checkPart(part: Part, hashing: Hashing, options: CheckOpti
 
 /** The start of a record without its end. After a power failure, a file system may fill the rest with zeros. */
 function isTorn(text: string): boolean {
-  return !isSealed(text) && OPENING.startsWith(text.slice(0, OPENING.length).replaceAll("\0", ""));
+  // A whole record is followed by its line break, and by no other character.
+  if (isSealed(text) || (!text.endsWith("\0") && parseRecord(text.slice(0, -1)))) return false;
+  return OPENING.startsWith(text.slice(0, OPENING.length).replaceAll("\0", ""));
 }
 
 function headerFault(header: Header | undefined, part: Part, { algorithm, keyId }: Hashing): string | undefined {
   if (!header) return "The file does not start with a header: its first lines were removed or changed.";
   if (header.version !== FORMAT_VERSION)
-    return `The file has format ${header.version}, and this Manifold reads format ${FORMAT_VERSION}.`;
+    return `The file has format ${fieldText(header.version)}, and this Manifold reads format ${FORMAT_VERSION}.`;
   if (header.series !== part.series || header.part !== part.number)
-    return `The file says that it is part ${header.part} of ${header.series}: it was renamed or reordered.`;
+    return `The file says that it is part ${fieldText(header.part)} of ${fieldText(header.series)}: it was renamed or reordered.`;
+  const { previous, previousOpened = "", configPath = "" } = header;
+  if ([previous, previousOpened, configPath].some((field) => typeof field !== "string"))
+    return "The header is not as Manifold writes it: the file was edited.";
   if (header.algorithm === algorithm && header.keyId === keyId) return undefined;
   if (!keyId) return "The chain is keyed, so it cannot be checked without a config that has its audit.hmacKey.";
   return header.algorithm === hashingFor(undefined).algorithm
@@ -98,7 +106,8 @@ function lineFault(line: string): string {
 function note(checked: CheckedPart, { path }: Part, line: string): void {
   const record = parseRecord(line);
   if (record?.type === "gap") {
-    const message = `Writing failed (${record.cause}). Calls refused: ${record.refusedCalls}. Records lost: ${record.lostRecords}.`;
+    const [cause, refused, lost] = [record.cause, record.refusedCalls, record.lostRecords].map(fieldText);
+    const message = `Writing failed (${cause}). Calls refused: ${refused}. Records lost: ${lost}.`;
     checked.gaps.push({ file: path, line: checked.lines, message });
   } else if (typeof record?.before === "string" && record.before > checked.deletedBefore) {
     checked.deletedBefore = record.before;

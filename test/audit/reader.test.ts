@@ -5,7 +5,7 @@ import { followAudit } from "../../src/audit/follow.ts";
 import { AuditLog, type CallEntry } from "../../src/audit/log.ts";
 import { type Entry, readAudit, type Selection } from "../../src/audit/reader.ts";
 import { parseConfig } from "../../src/runtime/config.ts";
-import { logCall, logResult, membersOf } from "../support/audit.ts";
+import { filesIn, logCall, logResult, membersOf, rewrite } from "../support/audit.ts";
 import { temporaryFolder } from "../support/index.ts";
 
 afterEach(() => void vi.useRealTimers());
@@ -159,4 +159,20 @@ test.each([
 ])("redacted masks the config's secrets and named ones inside text (%#)", async (given, shown) => {
   const { record } = await recorded("redacted", { arguments: membersOf(JSON.stringify({ given })) });
   expect(record.values).toEqual({ given: shown });
+});
+
+test("a record with a damaged time is reported, and does not hide the parts after it", async () => {
+  const dir = temporaryFolder();
+  const log = new AuditLog({ dir });
+  log.configure({ rotateSize: 1 });
+  for (const tool of ["first", "second"]) {
+    logCall(log, { tool, decision: "deny" });
+    await log.written();
+  }
+  log.close();
+  const [file] = filesIn(dir);
+  rewrite(file, (text) => text.replace('"seq":1,"time":"', "$&é"));
+  const onDamage = vi.fn();
+  expect((await read(dir, { onDamage })).map(({ record }) => record.tool)).toEqual(["second"]);
+  expect(onDamage.mock.calls).toEqual([[file]]);
 });

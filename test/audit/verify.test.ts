@@ -112,3 +112,34 @@ test("retention deletes whole days of its own config, and verify tells that from
   rmSync(filesIn(dir).find((file) => file.endsWith("000007.jsonl")) as string);
   expect((await verifyAudit(dir)).problems).toMatchObject([{ message: saying("1 to 7 are missing") }]);
 });
+
+test("a record whose line break was changed is not taken for a crash's torn line", async () => {
+  const { dir, files } = await written();
+  rewrite(files[2], (text) => text.replace(/\n$/, "x"));
+  expect((await verifyAudit(dir)).problems).toMatchObject([{ file: files[2], line: 3 }]);
+  rewrite(files[2], (text) => text.replace(/x$/, "\0"));
+  expect(await verifyAudit(dir)).toMatchObject({ ok: true, notes: [{ file: files[2], line: 3 }] });
+});
+
+test("a changed byte is found even where the text decodes as before", async () => {
+  const dir = temporaryFolder();
+  const log = new AuditLog({ dir });
+  logCall(log, { tool: "\ufffd" });
+  await log.written();
+  log.close();
+  expect((await verifyAudit(dir)).ok).toBe(true);
+  const [file] = filesIn(dir);
+  const bytes = readFileSync(file);
+  writeFileSync(file, bytes.with(bytes.indexOf("\ufffd"), 0xf0));
+  expect(readFileSync(file, "utf8")).toBe(bytes.toString());
+  expect((await verifyAudit(dir)).problems).toMatchObject([{ file, line: 2, message: saying("not UTF-8") }]);
+});
+
+test.each(["version", "series", "part", "previous", "previousOpened", "configPath"])(
+  "a header whose %s is an object is reported as a problem",
+  async (field) => {
+    const { dir, files } = await written();
+    rewrite(files[1], (text) => text.replace(',"hash":', `,"${field}":{"toString":0}$&`));
+    expect((await verifyAudit(dir)).problems).toMatchObject([{ file: files[1], line: 1 }]);
+  },
+);
