@@ -1,5 +1,6 @@
 import type { Pieces } from "../json/pieces.ts";
 import { type Edges, edgesOf } from "./edges.ts";
+import { PieceList } from "./piece-list.ts";
 
 export interface LineSink {
   line(pieces: Pieces): void;
@@ -8,11 +9,13 @@ export interface LineSink {
 }
 
 const NEWLINE = 0x0a;
+const RETURN = 0x0d;
 
-/** Cuts a byte stream into lines, in time and memory linear in the longest line allowed. */
+/** Cuts a byte stream into lines, in linear time and in memory close to the size of the longest line allowed. */
 export class LineSplitter {
-  private parts: Buffer[] = [];
-  private size = 0;
+  private readonly unfinished = new PieceList();
+  /** The ends of a line that has passed the limit. It stays dropped even if a reload raises the limit. */
+  private dropping: Edges | undefined;
   private readonly limit: () => number;
   private readonly sink: LineSink;
 
@@ -23,33 +26,41 @@ export class LineSplitter {
 
   push(chunk: Buffer): void {
     for (let start = 0; start < chunk.length; ) {
-      const end = chunk.indexOf(NEWLINE, start);
+      const end = chunk[start] === NEWLINE ? start : chunk.indexOf(NEWLINE, start);
       if (end < 0) {
-        this.keep(chunk.subarray(start));
+        this.keep(chunk, start, chunk.length);
         return;
       }
-      this.keep(chunk.subarray(start, end));
-      this.flush();
+      if (this.unfinished.size > 0 || this.dropping || end - start > this.limit()) {
+        this.keep(chunk, start, end);
+        this.flush();
+      } else if (!isBlank(end - start, chunk[start])) this.sink.line([chunk.subarray(start, end)]);
       start = end + 1;
     }
   }
 
   /** Emits what is held as a line. At the end of a stream, that is a last line without its line break. */
   flush(): void {
-    const { parts, size } = this;
-    const first = parts[0];
-    this.parts = [];
-    this.size = 0;
-    if (!first || size === 0 || (size === 1 && first[0] === 0x0d)) return;
-    if (size > this.limit()) this.sink.oversized({ head: first, tail: parts.at(-1) as Buffer });
-    else this.sink.line(parts);
+    const { dropping, unfinished } = this;
+    const { size } = unfinished;
+    const pieces = unfinished.take();
+    this.dropping = undefined;
+    if (dropping) this.sink.oversized(dropping);
+    else if (!isBlank(size, pieces[0]?.[0])) this.sink.line(pieces);
   }
 
-  private keep(part: Buffer): void {
-    this.parts.push(part);
-    this.size += part.length;
-    if (this.size <= this.limit()) return;
-    const { head, tail } = edgesOf(this.parts);
-    this.parts = [head, tail];
+  private keep(chunk: Buffer, start: number, end: number): void {
+    const { dropping, unfinished } = this;
+    if (dropping) {
+      const part = chunk.subarray(start, end);
+      this.dropping = { head: edgesOf([dropping.head, part]).head, tail: edgesOf([dropping.tail, part]).tail };
+      return;
+    }
+    unfinished.add(chunk, start, end);
+    if (unfinished.size > this.limit()) this.dropping = edgesOf(unfinished.take());
   }
+}
+
+function isBlank(size: number, firstByte: number | undefined): boolean {
+  return size === 0 || (size === 1 && firstByte === RETURN);
 }

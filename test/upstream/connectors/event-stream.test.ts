@@ -62,10 +62,22 @@ test("an oversized event shows its id at either end, and the next one is read", 
   );
 });
 
-test("the chunks within a data line are handed on without being copied", () => {
-  const middle = Buffer.from("x".repeat(100));
+test("the long chunks within a data line are handed on without being copied", () => {
+  const middle = Buffer.from("x".repeat(10_000));
   let pieces = [];
-  const stream = eventStream(1000, {}, { event: (_, data) => (pieces = data), oversized() {}, end() {} });
+  const stream = eventStream(100_000, {}, { event: (_, data) => (pieces = data), oversized() {}, end() {} });
   for (const chunk of [Buffer.from('data: "'), middle, Buffer.from('"\n\n')]) stream.push(chunk);
   expect(pieces[1]).toBe(middle);
+});
+
+test.each([
+  ["a byte at a time", `data: ${"x".repeat(100_000)}\n\n`, 1, "x".repeat(100_000)],
+  ["as many short lines", `${"data:x\n".repeat(50_000)}\n`, 65_536, "x\n".repeat(50_000).trim()],
+])("an event that comes %s is held in few pieces", (_, text, size, data) => {
+  let pieces = [];
+  const stream = eventStream(1e6, {}, { event: (_, data) => (pieces = data), oversized() {}, end() {} });
+  const bytes = Buffer.from(text);
+  for (let at = 0; at < bytes.length; at += size) stream.push(bytes.subarray(at, at + size));
+  expect(pieces.length).toBeLessThan(25);
+  expect(Buffer.concat(pieces).toString()).toBe(data);
 });

@@ -1,5 +1,5 @@
-import { createParser } from "eventsource-parser";
-import type { Pieces } from "../../../json/pieces.ts";
+import { joined, type Pieces } from "../../../json/pieces.ts";
+import { PieceList } from "../../../protocol/piece-list.ts";
 
 export interface ServerEvent {
   id: string | undefined;
@@ -7,48 +7,117 @@ export interface ServerEvent {
   data: Pieces;
 }
 
-/** A field's name and one character, since a space there would be no part of the data. */
-const IN_DATA = /^data:./s;
-const OPENING_LENGTH = 6;
-/** Latin-1 turns no byte into this character. */
-const PLACEHOLDER = "\u0100";
+const LF = 0x0a;
+const CR = 0x0d;
+const SPACE = 0x20;
+const COLON = 0x3a;
+const LINE_FEED = Buffer.of(LF);
+const BYTE_ORDER_MARK = /^\xef\xbb\xbf/;
+/** A byte order mark and "retry". */
+const LONGEST_FIELD = 8;
 
 /**
- * Returns the function that takes an event stream's chunks. The parser reads text: Latin-1 maps each byte to one
- * character and back, so the data keeps its exact bytes. A chunk from the middle of a data line is set aside, and the
- * parser gets a placeholder, because joining a large result as text would hold up every other call.
+ * Returns the function that takes the chunks of a stream of server-sent events. It reads bytes, where
+ * `eventsource-parser` reads text: joining a large result as text holds up every other call, and costs heap for each
+ * chunk and each `data` line. `test/fuzz/targets/streams.ts` holds the two to the same results.
  */
 export function eventParser(
   onEvent: (event: ServerEvent) => void,
   onRetry: (retryMs: number) => void,
 ): (chunk: Buffer) => void {
-  const aside: Buffer[] = [];
-  /** How the unfinished line begins. */
-  let opening = "";
-  const parser = createParser({
-    onEvent: ({ id, event, data }) => onEvent({ id, name: event || "message", data: piecesOf(data, aside) }),
-    onRetry,
-  });
-  return (chunk) => {
-    if (IN_DATA.test(opening) && !chunk.includes("\n") && !chunk.includes("\r")) {
-      aside.push(chunk);
-      parser.feed(PLACEHOLDER);
-      return;
-    }
-    const text = chunk.toString("latin1");
-    const lastFeed = text.lastIndexOf("\n");
-    const start = (text.includes("\r", lastFeed) ? text.lastIndexOf("\r") : lastFeed) + 1;
-    opening = (start > 0 ? text.slice(start) : opening + text).slice(0, OPENING_LENGTH);
-    parser.feed(text);
-  };
+  const parser = new EventParser(onEvent, onRetry);
+  return (chunk) => parser.push(chunk);
 }
 
-/** Takes from `aside` the chunks that `data` has placeholders for. */
-function piecesOf(data: string, aside: Buffer[]): Pieces {
-  if (aside.length === 0) return [Buffer.from(data, "latin1")];
-  const between = data.split(PLACEHOLDER);
-  const chunks = aside.splice(0, between.length - 1);
-  return between
-    .flatMap((text, at) => [Buffer.from(text, "latin1"), ...chunks.slice(at, at + 1)])
-    .filter(({ length }) => length > 0);
+class EventParser {
+  /** What the next byte may be. `space` is the one that may follow a colon, and `lf` the one that may follow a CR. */
+  private expected: "field" | "space" | "value" | "lf" = "field";
+  private firstLine = true;
+  private field = "";
+  /** Where the line's value goes, unless it is a comment or of an unknown field. */
+  private value: PieceList | undefined;
+  private readonly otherValue = new PieceList();
+  private readonly data = new PieceList();
+  private hasData = false;
+  private id: string | undefined;
+  private name = "";
+  private readonly onEvent: (event: ServerEvent) => void;
+  private readonly onRetry: (retryMs: number) => void;
+
+  constructor(onEvent: (event: ServerEvent) => void, onRetry: (retryMs: number) => void) {
+    this.onEvent = onEvent;
+    this.onRetry = onRetry;
+  }
+
+  push(chunk: Buffer): void {
+    // Each is looked for again only once it is passed, so that a chunk without one is searched once, not for each line.
+    let nextLf = -1;
+    let nextCr = -1;
+    for (let at = 0; at < chunk.length; ) {
+      const byte = chunk[at] as number;
+      if (this.expected === "lf") {
+        if (byte === LF) at++;
+        this.expected = "field";
+      } else if (byte === LF || byte === CR) {
+        this.endLine(byte);
+        at++;
+      } else if (this.expected === "field") {
+        if (byte === COLON) this.beginValue();
+        else if (this.field.length < LONGEST_FIELD) this.field += String.fromCharCode(byte);
+        else this.expected = "value";
+        at++;
+      } else if (this.expected === "space") {
+        if (byte === SPACE) at++;
+        this.expected = "value";
+      } else {
+        if (nextLf < at) nextLf = indexOrEnd(chunk, LF, at);
+        if (nextCr < at) nextCr = indexOrEnd(chunk, CR, at);
+        const end = Math.min(nextLf, nextCr);
+        this.value?.add(chunk, at, end);
+        at = end;
+      }
+    }
+  }
+
+  private beginValue(): void {
+    if (this.firstLine) this.field = this.field.replace(BYTE_ORDER_MARK, "");
+    const { field, data } = this;
+    this.expected = "space";
+    if (field === "data") {
+      if (this.hasData) data.add(LINE_FEED, 0, 1);
+      this.hasData = true;
+      this.value = data;
+    } else if (field === "event" || field === "id" || field === "retry") this.value = this.otherValue;
+  }
+
+  private endLine(lineBreak: number): void {
+    const blank = this.expected === "field" && this.field === "";
+    if (this.expected === "field" && !blank) this.beginValue();
+    const { field, value } = this;
+    this.expected = lineBreak === CR ? "lf" : "field";
+    this.firstLine = false;
+    this.field = "";
+    this.value = undefined;
+    if (blank) this.endEvent();
+    else if (value === this.otherValue) this.setField(field, joined(value.take()).toString("latin1"));
+  }
+
+  private setField(field: string, value: string): void {
+    if (field === "event") this.name = value;
+    else if (field === "id" && !value.includes("\0")) this.id = value;
+    else if (field === "retry" && /^\d+$/.test(value)) this.onRetry(Number(value));
+  }
+
+  private endEvent(): void {
+    const { id, name, hasData } = this;
+    this.id = undefined;
+    this.name = "";
+    this.hasData = false;
+    if (hasData) this.onEvent({ id, name: name || "message", data: this.data.take() });
+  }
+}
+
+function indexOrEnd(chunk: Buffer, byte: number, from: number): number {
+  const index = chunk.indexOf(byte, from);
+  return index < 0 ? chunk.length : index;
 }
