@@ -127,7 +127,10 @@ function firstNotUtf8(bytes: Buffer): number | undefined {
   return lines.findIndex((line) => !isUtf8(Buffer.from(line, "latin1")));
 }
 
-/** Whole lines before the offset `size`, last first. Each batch's `end` is the offset after its first line. */
+/**
+ * Whole lines before the offset `size`, last first. Each batch's `end` is the offset after its first line. A line too
+ * long for a record comes as an empty one.
+ */
 export async function* linesBackward(path: string, size: number): AsyncGenerator<Lines> {
   for (let end = size, length = CHUNK_BYTES; end > 0; ) {
     const start = Math.max(0, end - length);
@@ -138,7 +141,10 @@ export async function* linesBackward(path: string, size: number): AsyncGenerator
       yield { lines: bytes.toString("utf8", first, last).split("\n").reverse(), end: start + last + 1 };
       end = start + first;
       length = CHUNK_BYTES;
-    } else if (start === 0 || length >= MAX_LINE_BYTES) end = start;
-    else length *= 2;
+    } else if (last >= 0 && last < bytes.length - 1) end = start + last + 1;
+    else if (start === 0 || length >= MAX_LINE_BYTES) {
+      if (last >= 0) yield { lines: [""], end: start + last + 1 };
+      end = start;
+    } else length *= 2;
   }
 }

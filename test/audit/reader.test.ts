@@ -176,3 +176,21 @@ test("a record with a damaged time is reported, and does not hide the parts afte
   expect((await read(dir, { onDamage })).map(({ record }) => record.tool)).toEqual(["second"]);
   expect(onDamage.mock.calls).toEqual([[file]]);
 });
+
+test.each([false, true])(
+  "megabytes of damage are reported, and hide no record (newest first: %s)",
+  async (newestFirst) => {
+    const dir = temporaryFolder();
+    const log = new AuditLog({ dir });
+    for (const tool of ["before", "after"]) logCall(log, { tool });
+    await log.written();
+    log.close();
+    // Backwards, the longest read then begins within the record before the damage.
+    const damage = "x".repeat(8 * 1024 * 1024 - 20);
+    rewrite(filesIn(dir)[0], (text) => text.replace('{"seq":2', `${damage}\n$&`));
+    const onDamage = vi.fn();
+    const found = await read(dir, { newestFirst, onDamage });
+    expect(found.map(({ record }) => record.tool).sort()).toEqual(["after", "before"]);
+    expect(onDamage).toHaveBeenCalled();
+  },
+);
