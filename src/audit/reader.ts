@@ -144,7 +144,7 @@ function detached(entry: Entry): Entry {
 async function* forward(parts: Part[], range: Range): AsyncGenerator<Entry[]> {
   const held: Entry[] = [];
   const running = new Map<unknown, Entry>();
-  let late: Map<unknown, AuditRecord | undefined> | undefined;
+  let late: Map<unknown, AuditRecord> | undefined;
   for (const [index, part] of parts.entries()) {
     for await (const { lines } of linesForward(part.path)) {
       const entries = entriesOf(part, lines, range.onDamage);
@@ -176,13 +176,15 @@ async function* forward(parts: Part[], range: Range): AsyncGenerator<Entry[]> {
 }
 
 /** One look ahead finds every result that is too far from its call to wait for. */
-async function lateResults(parts: Part[]): Promise<Map<unknown, AuditRecord | undefined>> {
-  const late = new Map<unknown, AuditRecord | undefined>();
+async function lateResults(parts: Part[]): Promise<Map<unknown, AuditRecord>> {
+  const late = new Map<unknown, AuditRecord>();
   for (const { path } of parts) {
     for await (const { lines } of linesForward(path)) {
       for (const line of lines) {
         const found = RESULT.exec(line);
-        if (found && Number(found[1]) - Number(found[2]) > WINDOW) late.set(Number(found[2]), parseRecord(line));
+        // The pattern only spares parsing: a damaged line may begin as one call's result and be another's.
+        const record = found && Number(found[1]) - Number(found[2]) > WINDOW ? parseRecord(line) : undefined;
+        if (record?.type === "result") late.set(record.call, record);
       }
     }
   }

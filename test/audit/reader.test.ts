@@ -194,3 +194,13 @@ test.each([false, true])(
     expect(onDamage).toHaveBeenCalled();
   },
 );
+
+test("a late result that was damaged goes to no call but the one it names", async () => {
+  const dir = temporaryFolder();
+  const log = new AuditLog({ dir });
+  logResult(log, logCall(log));
+  await log.written();
+  log.close();
+  rewrite(filesIn(dir)[0], (text) => text.replace('"seq":2', '"seq":9000').replace('"call":1', '"call":1e1'));
+  expect((await read(dir)).map(({ result }) => result)).toEqual([undefined]);
+});

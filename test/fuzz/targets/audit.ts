@@ -121,6 +121,8 @@ export const seeds = [
   seed(record(1, "gap", `"cause":${JSON.stringify(UNPRINTABLE)}`), [1, 0, 9, 1]),
   // A damaged time hid the parts after it.
   seed(`${call(1).replace("2026", "\xff026")}\f${call(2)}`),
+  // A late result went to the call whose number its own begins with.
+  seed(call(1) + record(5000, "result", '"call":1e1')),
 ];
 
 export const dictionary = [
