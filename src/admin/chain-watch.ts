@@ -32,7 +32,7 @@ export class ChainWatch {
 
   /** Answers at once with what is known, and starts another pass if one is due. */
   status(): Chain {
-    if (Date.now() >= this.nextPass) {
+    if (performance.now() >= this.nextPass) {
       this.nextPass = Infinity;
       // A pass covers only what was written before it began.
       const checkedAt = Date.now();
@@ -40,7 +40,7 @@ export class ChainWatch {
         .catch((error) => ({ state: "unchecked" as const, records: 0, problems: [messageOf(error)] }))
         .then((found) => {
           this.chain = { ...found, checkedAt };
-          this.nextPass = Date.now() + BETWEEN_PASSES_MS;
+          this.nextPass = performance.now() + BETWEEN_PASSES_MS;
         });
     }
     return this.chain;

@@ -3,7 +3,7 @@ import { log } from "../telemetry/log.ts";
 import { atTurnEnd } from "../util/turn.ts";
 import { type CallEntry, callRecord, type Disclosure, eventRecord, type ResultEntry, resultRecord } from "./records.ts";
 import { cutoff, expiredFiles } from "./retention.ts";
-import { type PartSettings, Series, type SeriesOptions } from "./series.ts";
+import { CHECK_INTERVAL_MS, type PartSettings, Series, type SeriesOptions } from "./series.ts";
 
 export type { CallEntry, ResultEntry };
 
@@ -53,6 +53,7 @@ export class AuditLog {
   #refused = { first: 0, last: -1 };
   #nextWrite: PromiseWithResolvers<Error | undefined> | undefined;
   #resultTimer: NodeJS.Timeout | undefined;
+  #checkTimer: NodeJS.Timeout | undefined;
   #retry: { timer: NodeJS.Timeout; error: Error } | undefined;
 
   constructor(options: SeriesOptions) {
@@ -134,6 +135,8 @@ export class AuditLog {
     this.#resultTimer = undefined;
     this.configure({ ...this.#settings, retain: undefined });
     this.#flushNow();
+    clearTimeout(this.#checkTimer);
+    this.#checkTimer = undefined;
     this.#series.close();
   }
 
@@ -142,13 +145,14 @@ export class AuditLog {
     void this.written();
   }
 
-  #flush(): void {
+  /** With `check`, it first makes sure that the file is still there, even if nothing is queued. */
+  #flush(check = false): void {
     const queue = this.#queue;
     const settle = this.#nextWrite?.resolve;
     this.#queue = [];
     this.#nextWrite = undefined;
     try {
-      if (queue.length > 0 || this.#gap) this.#write(queue);
+      if (queue.length > 0 || this.#gap || check) this.#write(queue, check);
       settle?.(undefined);
     } catch (error) {
       this.#holdBack(queue, error as Error);
@@ -156,12 +160,19 @@ export class AuditLog {
     }
   }
 
-  #write(queue: Queued[]): void {
+  #write(queue: Queued[], check: boolean): void {
     if (this.#retry && this.#keptCharacters > MAX_EAGER_CHARACTERS) throw this.#retry.error;
-    const lost = this.#series.rotateIfDue();
+    const lost = this.#series.rotateIfDue(check);
     if (lost > 0) this.#openGap("the file was removed or changed").lostRecords += lost;
     if (this.#gap) this.#resume(queue, this.#gap);
-    else this.#series.append(queue);
+    else if (queue.length > 0) this.#series.append(queue);
+    // The last records before a lull would otherwise stay in a deleted file.
+    if (queue.length > 0) this.#checkTimer ??= setTimeout(() => this.#checkFile(), CHECK_INTERVAL_MS).unref();
+  }
+
+  #checkFile(): void {
+    this.#checkTimer = undefined;
+    this.#flush(true);
   }
 
   #resume(queue: Queued[], gap: Gap): void {
@@ -189,7 +200,7 @@ export class AuditLog {
   #flushNow(): void {
     clearTimeout(this.#retry?.timer);
     this.#retry = undefined;
-    this.#flush();
+    this.#flush(true);
   }
 
   #keep(record: Queued, gap: Gap): void {

@@ -3,8 +3,11 @@ import { closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, statSync, unl
 import { Chain, GENESIS, type Hashing, hashingFor } from "./chain.ts";
 import { DAY_MS, FORMAT_VERSION, partPath } from "./parts.ts";
 import { eventRecord } from "./records.ts";
+import { restoreDeleted } from "./restore.ts";
 
-const CHECK_INTERVAL_MS = 1000;
+export const CHECK_INTERVAL_MS = 1000;
+/** A smaller step back is a correction, which is not worth parting open calls from their results. */
+const CLOCK_SET_BACK_MS = 5000;
 
 export interface SeriesOptions {
   dir: string;
@@ -25,6 +28,8 @@ interface OpenFile {
   bytes: number;
   records: number;
   checkedAt: number;
+  /** How many of its records it had at the last check. */
+  checkedRecords: number;
   opened: number;
   /** The end of its UTC day. Retention and the reader rely on no file being written after that. */
   expires: number;
@@ -35,7 +40,8 @@ export class Series {
   settings: PartSettings = {};
   readonly #options: SeriesOptions;
   readonly #hashing: Hashing;
-  readonly #name = `${new Date().toISOString().replace(/[-:]|\.\d+/g, "")}-${randomBytes(4).toString("hex")}`;
+  #name = newName();
+  #latestTime = Date.now();
   readonly #chain: Chain;
   #parts = 0;
   #file: OpenFile | undefined;
@@ -67,20 +73,23 @@ export class Series {
   }
 
   /**
-   * Leaves a file that is full or from an earlier day, or that has been removed, replaced or resized. For the last
-   * kind, returns how many records it held. Writes to a deleted file succeed, so only a look at its path, at most once
-   * a second, shows that they go nowhere.
+   * Leaves a file that is full or from an earlier day, or that has been moved, replaced or resized. For the last kind,
+   * returns how many records it held. Writes to a deleted file succeed, so only a look at its path shows that they go
+   * nowhere: once a second, or now if `check` is set. Throws while a deleted file cannot be put back.
    */
-  rotateIfDue(): number {
-    const file = this.#file;
-    if (!file) return 0;
+  rotateIfDue(check = false): number {
     const now = Date.now();
-    const due = now >= file.expires || file.bytes >= (this.settings.rotateSize ?? Number.POSITIVE_INFINITY);
-    if (!due && Math.abs(now - file.checkedAt) < CHECK_INTERVAL_MS) return 0;
-    file.checkedAt = now;
-    // Another process's retention may rightly have deleted a file from an earlier day.
-    const lost = now >= file.expires || isIntact(file) ? 0 : file.records;
-    if (due || lost > 0) this.close();
+    const setBack = now < this.#latestTime - CLOCK_SET_BACK_MS;
+    const file = this.#file;
+    let lost = 0;
+    if (file) {
+      const due =
+        setBack || now >= file.expires || file.bytes >= (this.settings.rotateSize ?? Number.POSITIVE_INFINITY);
+      if (due || check || Math.abs(now - file.checkedAt) >= CHECK_INTERVAL_MS) lost = this.#check(file, now);
+      if (due || lost > 0) this.close();
+    }
+    if (setBack) this.#startOver();
+    if (setBack || now > this.#latestTime) this.#latestTime = now;
     return lost;
   }
 
@@ -91,13 +100,35 @@ export class Series {
     if (file) closeSync(file.fd);
   }
 
+  /** Returns how many of the file's records are no longer at its path. */
+  #check(file: OpenFile, now: number): number {
+    const expired = now >= file.expires;
+    // Another process's retention may rightly have deleted a file from an earlier day.
+    if (expired && file.checkedRecords === file.records) return 0;
+    // If the next step throws, no write may pass unchecked.
+    file.checkedAt = 0;
+    const kept = isIntact(file) || restoreDeleted(file);
+    file.checkedAt = now;
+    file.checkedRecords = file.records;
+    return kept || expired ? 0 : file.records;
+  }
+
+  /** Retention and the reader rely on the times of a series not going back. */
+  #startOver(): void {
+    this.#name = newName();
+    this.#chain.head = GENESIS;
+    this.#parts = 0;
+    this.#lastOpened = undefined;
+  }
+
   #open(): OpenFile {
     const { dir } = this.#options;
     mkdirSync(dir, { recursive: true, mode: 0o700 });
     const path = partPath(dir, this.#name, this.#parts + 1);
     const opened = Date.now();
     const expires = opened - (opened % DAY_MS) + DAY_MS;
-    this.#file = { path, fd: openSync(path, "wx", 0o600), bytes: 0, records: 0, checkedAt: opened, opened, expires };
+    const fd = openSync(path, "wx+", 0o600);
+    this.#file = { path, fd, bytes: 0, records: 0, checkedAt: opened, checkedRecords: 0, opened, expires };
     this.#parts++;
     return this.#file;
   }
@@ -132,6 +163,10 @@ export class Series {
       // The write's own error is the one to report. The next header's `previous` marks where the good records end.
     }
   }
+}
+
+function newName(): string {
+  return `${new Date().toISOString().replace(/[-:]|\.\d+/g, "")}-${randomBytes(4).toString("hex")}`;
 }
 
 /** Returns the size in bytes. A short write is continued, which either finishes it or throws the reason. */

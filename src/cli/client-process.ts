@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import { PARENT_AT_LAUNCH } from "./parent.ts";
 
 const POLL_MS = 500;
 /** A process that only passes its own stdin on: npm, or a shell that runs a command without a pipe or redirection. */
@@ -7,7 +8,7 @@ const LAUNCHER = /^(npm (exec|run)\b.*|\S*\b(ba|da|z)?sh -\w*c [^|<]*)$/;
 
 /** Resolves when the process that started the gateway has gone. Stdin does not end if another holds the pipe too. */
 export function clientDied(): Promise<void> {
-  const parent = process.ppid;
+  const parent = PARENT_AT_LAUNCH;
   const watched = [parent];
   void addThoseBehindLaunchers(watched, parent);
   return new Promise((resolve) => {

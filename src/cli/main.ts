@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 // The commands, in the order and the groups of the help. Each one's code is loaded when it runs.
+import "./parent.ts";
 import { type Command, InvalidArgumentError } from "commander";
 import { addAuditCommands } from "./commands/audit/family.ts";
 import { command, commandGroup, commandWithJson, program, run } from "./program.ts";

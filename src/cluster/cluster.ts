@@ -58,9 +58,14 @@ export class Cluster implements SharedStore {
     return this.failing || this.redis.status !== "ready";
   }
 
+  /** The other replicas, as of the latest heartbeat. */
+  get peers(): Replica[] {
+    return this.living.filter(({ id }) => id !== this.id);
+  }
+
   get differing(): string[] {
     const { digest } = this.ownConfig;
-    const others = this.living.filter(({ id, config }) => id !== this.id && config !== undefined && config !== digest);
+    const others = this.peers.filter(({ config }) => config !== undefined && config !== digest);
     return others.map(({ advertise }) => advertise).sort();
   }
 

@@ -11,7 +11,9 @@ const SETTLE_MS = 3000;
 export interface Replica {
   id: string;
   advertise: string;
+  /** Whether it takes no callers. */
   draining: boolean;
+  auditFailing?: true | undefined;
   /** The digest of its config. Absent while it starts. */
   config?: string;
 }
@@ -49,6 +51,8 @@ export interface Heartbeat {
 export class Lease extends EventEmitter<{ heartbeat: [Heartbeat] }> {
   /** Whether it has ever been held. */
   joined = false;
+  /** While set, the others see it as draining, though it is not about to stop. */
+  standsAside = false;
   private interrupted = false;
   private readonly timer = setInterval(() => void this.renew(), HEARTBEAT_MS).unref();
   private readonly redis: Redis;
@@ -66,8 +70,9 @@ export class Lease extends EventEmitter<{ heartbeat: [Heartbeat] }> {
   /** Returns whether Redis took it. */
   async renew(): Promise<boolean> {
     const { redis, prefix, self } = this;
+    const shown = { ...self, draining: self.draining || this.standsAside };
     const reply = await redis
-      .eval(RENEW, 0, prefix, self.id, JSON.stringify(self), String(this.joined))
+      .eval(RENEW, 0, prefix, self.id, JSON.stringify(shown), String(this.joined))
       .catch(this.refused);
     if (!reply) return false;
     const [held, settling, living] = reply as [number, number, string[]];

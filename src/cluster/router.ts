@@ -20,8 +20,10 @@ import { EntryConfigs, RESTRICTIONS_HEADER } from "./entry-configs.ts";
 import { notServed, outcomeUnknown } from "./failures.ts";
 import { HEARTBEAT_MS, type Replica } from "./lease.ts";
 import { Owners } from "./owners.ts";
+import { RedisOutage } from "./redis-outage.ts";
 import { DECLINED, endToEnd, Relay, type RelayResult, respond } from "./relay.ts";
 import { PEER_HEADER, signerOf } from "./signatures.ts";
+import { standAsideWhileAuditFails } from "./stand-aside.ts";
 
 /** Longer than a dead owner's lease lasts. */
 const TIMEOUT_MS = 10_000;
@@ -48,6 +50,7 @@ interface Forwarded {
 export class Router implements EndpointRouter {
   private readonly owners: Owners;
   private readonly entryConfigs: EntryConfigs;
+  private readonly redisOutage: RedisOutage;
   private readonly forwarding = new SlotTable<Forwarded>();
   private lingering = false;
   private readonly closing = new AbortController();
@@ -73,6 +76,7 @@ export class Router implements EndpointRouter {
     this.gateway = gateway;
     this.endpoint = endpoint;
     this.entryConfigs = new EntryConfigs(cluster, gateway, this.agent);
+    this.redisOutage = new RedisOutage(cluster, this.agent);
     this.owners = new Owners(cluster, {
       idleMs() {
         const { sessionIdle, instanceIdle, question } = gateway.config.limits;
@@ -84,6 +88,7 @@ export class Router implements EndpointRouter {
         endpoint.disconnect(({ id }) => lost.has(id));
       },
     });
+    standAsideWhileAuditFails(cluster, gateway.audit);
     // A machine that hangs or vanishes closes no connection.
     cluster.lease.on("heartbeat", () => {
       for (const { via } of this.forwarding) if (via && !this.owners.isAlive(via.owner)) via.relay.stop();
@@ -91,7 +96,7 @@ export class Router implements EndpointRouter {
   }
 
   get ready(): boolean {
-    return this.cluster.lease.joined && !this.cluster.lease.self.draining;
+    return this.cluster.lease.joined && !this.cluster.lease.self.draining && !this.redisOutage.onlyHere;
   }
 
   /** A drain's wait, for peers to learn of it and for parked calls, counts as one. */
@@ -132,6 +137,7 @@ export class Router implements EndpointRouter {
   async close(): Promise<void> {
     this.closing.abort();
     this.owners.close();
+    this.redisOutage.close();
     await this.agent.destroy();
   }
 

@@ -5,6 +5,7 @@ import type { Verdict } from "../policy/subject.ts";
 import type { Call } from "../protocol/call.ts";
 import type { Outgoing } from "../upstream/connection.ts";
 import type { Instance } from "../upstream/pool/instance.ts";
+import { failureOf } from "./failures.ts";
 import type { Snapshot } from "./snapshot.ts";
 import type { View } from "./view.ts";
 
@@ -41,12 +42,16 @@ export class CallContext {
     else this.cleanups = [cleanup];
   }
 
-  /** Runs the cleanups. Returns a promise only if one of them did. */
+  /** Runs every cleanup, even if one throws. Returns a promise only if one of them did. */
   end(): Promise<unknown> | undefined {
     let pending: Promise<unknown> | undefined;
     for (const cleanup of this.cleanups ?? []) {
-      const done = cleanup();
-      if (done instanceof Promise) pending = Promise.allSettled([pending, done]);
+      try {
+        const done = cleanup();
+        if (done instanceof Promise) pending = Promise.allSettled([pending, done]);
+      } catch (thrown) {
+        failureOf(thrown);
+      }
     }
     return pending;
   }

@@ -1,5 +1,6 @@
 import { GatewayError } from "../protocol/errors.ts";
 import { formatDuration } from "../util/duration.ts";
+import { Timeout } from "../util/timeout.ts";
 import type { ServerCall } from "./call-context.ts";
 
 /** Aborts a call once it has run, or been silent, for too long. Progress costs no timer: one is set again when due. */
@@ -7,18 +8,18 @@ export class Deadline {
   private readonly context: ServerCall;
   private readonly started = performance.now();
   private readonly pausedBefore: number;
-  private timer: NodeJS.Timeout;
+  private timer: Timeout;
 
   constructor(context: ServerCall) {
     const { call, route } = context;
     this.context = context;
     this.pausedBefore = call.clock.pausedMs(this.started);
     call.clock.lastActivityAt = this.started;
-    this.timer = setTimeout(() => this.check(), Math.min(route.timeout, route.stallTimeout));
+    this.timer = new Timeout(() => this.check(), Math.min(route.timeout, route.stallTimeout), this.started);
   }
 
   clear(): void {
-    clearTimeout(this.timer);
+    this.timer.clear();
   }
 
   private check(): void {
@@ -30,7 +31,7 @@ export class Deadline {
     const untilStall = route.stallTimeout - (clock.paused || !call.sent ? 0 : now - clock.lastActivityAt);
     const left = Math.min(untilTimeout, untilStall);
     if (left > 0) {
-      this.timer = setTimeout(() => this.check(), clock.paused ? Math.max(left, 100) : Math.ceil(left));
+      this.timer = new Timeout(() => this.check(), clock.paused ? Math.max(left, 100) : Math.ceil(left));
       return;
     }
     const what =

@@ -1,7 +1,7 @@
-import pTimeout from "p-timeout";
 import type { Limits } from "../config/types.ts";
 import { APPS, TASKS } from "../protocol/capabilities.ts";
 import type { Instance } from "../upstream/pool/instance.ts";
+import { withTimeout } from "../util/timeout.ts";
 import type { View } from "./view.ts";
 
 /** What the gateway says of itself in a handshake. */
@@ -31,7 +31,7 @@ export async function describe(view: View, limits: Limits): Promise<Description>
     unknown.map((instance) => {
       instance.start();
       const left = instance.supervisor.startedAt + limits.firstHandshake - performance.now();
-      return left >= 1 && pTimeout(instance.settled(), { milliseconds: left, message: false });
+      return left >= 1 && withTimeout(instance.settled(), { milliseconds: left, message: false });
     }),
   );
   const parts = instances.flatMap((instance) => instructionsOf(view, instance) ?? []);

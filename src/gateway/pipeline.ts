@@ -199,7 +199,12 @@ export class Pipeline {
 
   private refused(context: CallContext, thrown: unknown): Outcome {
     const outcome = failureOf(thrown);
-    this.record(context, outcome.error);
+    try {
+      this.record(context, outcome.error);
+    } catch (bug) {
+      // Making the record may be the very step that threw, and the call must still end.
+      return failureOf(bug);
+    }
     return outcome;
   }
 

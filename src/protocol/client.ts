@@ -63,6 +63,8 @@ export interface Client extends ClientScope, Channel {
    * `limits.sessions`.
    */
   readonly isListenStream?: boolean;
+  /** False while a session has no stream or call open, as when its client has left without ending it. */
+  readonly active?: boolean;
   /** Whether a page that the user must visit can reach it only as a question, and never as an error. */
   readonly needsUrlsAsQuestions?: boolean;
   /** What it calls itself. Not an identity. */

@@ -92,7 +92,7 @@ export class Runtime implements api.Gateway {
         );
       }
       const front = new StdioFrontEnd(own.gateway, input, output, profile);
-      resources.defer(() => this.drain(front));
+      resources.defer(() => this.drainStdio(front));
       this.run(resources);
       return front;
     });
@@ -161,10 +161,22 @@ export class Runtime implements api.Gateway {
     this.reloader = resources.use(new Reloader(gateway, { load, env: environment.env }, front));
   }
 
-  /** Lets open requests finish for `limits.drain`, and then ends every server. */
-  private async drain(front: FrontEnd): Promise<void> {
+  /** A call's next round comes on stdin, so that is read on for up to half the drain while one is expected. */
+  private async drainStdio(front: StdioFrontEnd): Promise<void> {
     const { gateway } = this;
-    const deadline = performance.now() + gateway.config.limits.drain;
+    const { drain } = gateway.config.limits;
+    const began = performance.now();
+    const gone = front.finished.then(() => true);
+    while (gateway.expectsRounds && !this.forced.signal.aborted && performance.now() < began + drain / 2) {
+      if (await Promise.race([gone, sleep(10, false)])) break;
+    }
+    await this.drain(front, began);
+  }
+
+  /** Lets open requests finish for `limits.drain`, and then ends every server. */
+  private async drain(front: FrontEnd, began = performance.now()): Promise<void> {
+    const { gateway } = this;
+    const deadline = began + gateway.config.limits.drain;
     front.stopAccepting();
     while (front.openRequests > 0 && !this.forced.signal.aborted && performance.now() < deadline) await sleep(10);
     await gateway.close();

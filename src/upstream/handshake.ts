@@ -1,10 +1,10 @@
-import pTimeout from "p-timeout";
 import type { ServerConfig } from "../config/types.ts";
 import type { Json } from "../json/json.ts";
 import { type Era, LEGACY_VERSIONS, MODERN_VERSION } from "../protocol/eras.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { errorCode, type Outcome } from "../protocol/outcome.ts";
 import { formatDuration } from "../util/duration.ts";
+import { withTimeout } from "../util/timeout.ts";
 import { type Connection, type Host, resultOf, type ServerInfo } from "./connection.ts";
 import type { Connector } from "./connectors/connector.ts";
 import { connectorFor } from "./connectors/index.ts";
@@ -45,7 +45,7 @@ export class Handshake {
   async run(): Promise<Connection> {
     const { name, startTimeout } = this.host.server.config;
     try {
-      return await pTimeout(this.negotiate(), {
+      return await withTimeout(this.negotiate(), {
         milliseconds: startTimeout,
         fallback: () => {
           const junk = this.link?.lastJunk && `It printed something that is not MCP: ${this.link.lastJunk}`;
@@ -149,7 +149,7 @@ export class Handshake {
 }
 
 function withinProbeTime<T>(answer: Promise<T>): Promise<T | undefined> {
-  return pTimeout(answer, { milliseconds: PROBE_MS, message: false });
+  return withTimeout(answer, { milliseconds: PROBE_MS, message: false });
 }
 
 function versionsIn(list: Json | undefined): string[] {

@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { SlotTable } from "../util/slot-table.ts";
 
 /** Owns the timers, HTTP agents and helper processes of one pool, so that they end when it closes. */
@@ -23,6 +24,19 @@ export class Lifetime {
   /** Never resolves if the pool closes first. */
   sleep(ms: number): Promise<void> {
     return new Promise((resolve) => this.after(ms, resolve));
+  }
+
+  /** Resolves early if the pool closes, for a wait that others wait on in turn. */
+  pause(ms: number): Promise<void> {
+    return new Promise((resolve) => {
+      const finish = (): void => {
+        clearTimeout(timer);
+        listening[Symbol.dispose]();
+        resolve();
+      };
+      const timer = setTimeout(finish, ms);
+      const listening = addAbortListener(this.signal, finish);
+    });
   }
 
   /** The pool's one instance of a class, made at first use. */

@@ -10,6 +10,7 @@ import { type Capabilities, capabilitiesOf, missingFor } from "../protocol/capab
 import type { Channel, Client, Question } from "../protocol/client.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { type Answer, complete } from "../protocol/outcome.ts";
+import { Timeout } from "../util/timeout.ts";
 import type { ServerContext } from "./transport.ts";
 
 export const ROOTS = "roots/list";
@@ -56,12 +57,12 @@ export async function ask(server: ServerContext, to: Recipient, question: Questi
   }
   const timeout = new AbortController();
   const late = `The client did not answer ${method} within limits.question.`;
-  const timer = setTimeout(() => timeout.abort(new GatewayError("timeout", late)), limits.question);
+  const timer = new Timeout(() => timeout.abort(new GatewayError("timeout", late)), limits.question);
   const signal = AbortSignal.any([question.signal, timeout.signal]);
   const answer = to.channel.ask({ ...question, params: signed(config, method, server.redacted(params)), signal });
   try {
     return await CallClock.pauseFor(to.calls, answer);
   } finally {
-    clearTimeout(timer);
+    timer.clear();
   }
 }

@@ -1,11 +1,20 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import * as fc from "fast-check";
-import { afterEach, beforeAll, beforeEach, expect, test } from "vitest";
+import { afterEach, beforeAll, beforeEach, expect, test, vi } from "vitest";
 import { Chain } from "../../src/audit/chain.ts";
 import { AuditLog, type CallEntry } from "../../src/audit/log.ts";
 import { EMPTY_OBJECT } from "../../src/json/json.ts";
@@ -168,17 +177,51 @@ test("records past what can be kept are counted as lost", async () => {
   expect(notes.length + gap.lostRecords).toBe(5000);
 });
 
-posix("a deleted folder is noticed, made again, and its loss recorded", async () => {
-  let written = 0;
-  const write = async () => {
-    audit.call(entry);
-    written++;
-    expect(await audit.written()).toBeUndefined();
-  };
+async function write() {
+  audit.call(entry);
+  expect(await audit.written()).toBeUndefined();
+}
+
+posix.each([
+  ["a lull", () => expect.poll(() => existsSync(dir), { timeout: 10_000 }).toBe(true)],
+  ["closing", () => audit.close()],
+])("a deleted file is put back whole after %s, with what was written to it meanwhile", async (_, next) => {
   await write();
   rmSync(dir, { recursive: true });
-  await expect.poll(() => write().then(() => existsSync(dir))).toBe(true);
-  expect(records()).toMatchObject([{ part: 2 }, { type: "call" }, { type: "gap", lostRecords: written - 1 }]);
+  await write();
+  await next();
+  await write();
+  expect(records().filter(({ type }) => type !== "header")).toMatchObject([{ seq: 1 }, { seq: 2 }, { seq: 3 }]);
+});
+
+posix("calls are refused while a deleted file cannot be put back, and then nothing is lost", async () => {
+  await write();
+  rmSync(dir, { recursive: true });
+  writeFileSync(dir, "in the way");
+  await expect.poll(() => audit.failure, { timeout: 10_000 }).toBeDefined();
+  audit.call(entry);
+  expect(await audit.written()).toBeInstanceOf(Error);
+  rmSync(dir);
+  await write();
+  expect(records()).toMatchObject([{ part: 1 }, { seq: 1 }, { seq: 3 }, { refusedCalls: 1, lostRecords: 0 }]);
+});
+
+posix("a moved folder keeps its records, and the log goes on in a new one that says so", async () => {
+  await write();
+  renameSync(dir, `${dir}-moved`);
+  await expect.poll(() => existsSync(dir), { timeout: 10_000 }).toBe(true);
+  expect(records()).toMatchObject([{ part: 2 }, { type: "gap", lostRecords: 1 }]);
+});
+
+test("a clock that is set back starts a new series, in which times only rise", async ({ onTestFinished }) => {
+  await write();
+  onTestFinished(() => void vi.useRealTimers());
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() - 3_600_000 });
+  await write();
+  expect(files().map(verified)).toMatchObject([
+    [{ part: 1, previous: "0".repeat(64) }, { seq: 2 }],
+    [{ part: 1 }, { seq: 1 }],
+  ]);
 });
 
 posix("a partial write leaves no record of the refused calls, and the chain goes on in a new file", () => {

@@ -1,12 +1,13 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { CLIENT } from "../../src/cli/local-client.ts";
 import type { Hooks } from "../../src/gateway/hooks.ts";
 import { Json } from "../../src/json/json.ts";
 import { Call } from "../../src/protocol/call.ts";
 import { GatewayError } from "../../src/protocol/errors.ts";
 import { DONE, outcomeName } from "../../src/protocol/outcome.ts";
+import { Lifetime } from "../../src/upstream/lifetime.ts";
 import { openCore } from "../support/core.ts";
-import { Sandbox, scripted } from "../support/index.ts";
+import { defer, Sandbox, scripted } from "../support/index.ts";
 
 /** A gateway whose only features have these hooks. */
 async function withHooks(hooks: Hooks[], settings: object = {}) {
@@ -106,4 +107,39 @@ test("a call tells each of its listeners and children that it was aborted, excep
   call.abort(new GatewayError("cancelled", "Cancelled."));
   call.onAbort(() => heard.push("late"));
   expect(heard).toEqual(["first", "child", "late"]);
+});
+
+const bug = (): never => {
+  throw new Error("A bug.");
+};
+
+test.each<[string, Hooks]>([
+  ["admit", { admit: bug }],
+  ["prepare", { prepare: bug }],
+  ["send", { send: bug }],
+  ["result", { result: bug }],
+  ["a cleanup", { admit: (context) => void context.onEnd(bug) }],
+])("a call gives up all that it holds when %s throws", async (phase, hooks) => {
+  let cleanups = 0;
+  const counting: Hooks = { admit: (context) => void context.onEnd(() => cleanups++) };
+  const { call, gateway } = await withHooks([counting, hooks, counting], { limits: { callsInFlight: 1 } });
+  const outcome = phase === "a cleanup" ? "ok" : "internal";
+  expect([await call(), await call()]).toEqual([outcome, outcome]);
+  expect(cleanups).toBe(phase === "admit" ? 2 : 4);
+  await gateway.close();
+});
+
+test("a call that is cancelled between two rounds sends no further one", async () => {
+  const busy = { name: "busy", does: { result: { resultType: "input_required", requestState: "later" } } };
+  const server = scripted({ modern: true, tools: [busy] });
+  const sandbox = new Sandbox({ servers: { s: server.entry } });
+  const gateway = await openCore(sandbox.env.MANIFOLD_CONFIG, sandbox.stateDir, []);
+  const call = new Call(CLIENT, "tools/call", Json.of({ name: "s__busy" }));
+  // The gateway pauses between the rounds of a server that asks nothing.
+  const pause = vi.spyOn(Lifetime.prototype, "pause").mockImplementation(async () => {
+    call.abort(new GatewayError("cancelled", "Never mind."));
+  });
+  defer(() => pause.mockRestore());
+  expect(outcomeName(await gateway.handle(call))).toBe("cancelled");
+  expect(server.received("tools/call")).toHaveLength(1);
 });

@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -7,6 +8,7 @@ import {
   answering,
   Child,
   callText,
+  defer,
   RawStdioClient,
   round,
   rpc,
@@ -83,6 +85,35 @@ describe("no process is left after", () => {
   });
 });
 
+test("the gateway exits if its client dies while it starts, with stdin held open", async () => {
+  const sandbox = new Sandbox({ servers: {} });
+  const [started, gate] = [join(sandbox.dir, "started"), join(sandbox.dir, "gate")];
+  const plugin = sandbox.write(
+    "slow.mjs",
+    `import { existsSync, writeFileSync } from "node:fs";
+     writeFileSync(${JSON.stringify(started)}, String(process.pid));
+     while (!existsSync(${JSON.stringify(gate)})) await new Promise((resolve) => setTimeout(resolve, 10));
+     export default { name: "slow", beforeCall() {} };`,
+  );
+  sandbox.configure({ servers: {}, plugins: [plugin] });
+  const entry = sandbox.entry("stdio");
+  const client = sandbox.write(
+    "client.cjs",
+    `const { spawn } = require("node:child_process");
+     const { stdin } = spawn(process.argv[2], process.argv.slice(3), { stdio: ["pipe", 1, 2] });
+     console.log(spawn("sleep", ["60"], { stdio: ["ignore", stdin, "ignore"] }).pid);`,
+  );
+  const child = new Child({ ...entry, args: [client, entry.command, ...entry.args] });
+  const holder = Number(await child.firstLine());
+  defer(() => process.kill(holder));
+  await eventually(() => readFileSync(started, "utf8")).toMatch(/\d/);
+  child.process.kill("SIGKILL");
+  await once(child.process, "exit");
+  writeFileSync(gate, "");
+  await eventually(() => isRunning(Number(readFileSync(started, "utf8")))).toBe(false);
+  expect(child.stderr).not.toContain("slow.mjs");
+});
+
 describe("on SIGTERM", () => {
   async function stopDuringCall(drain: string) {
     const gate = join(temporaryFolder(), "gate");
@@ -125,6 +156,40 @@ describe("on SIGTERM", () => {
     expect((await work()).status).toBe(503);
     expect(textOf((await work(answering(parked))).result)).toBe("scripted:work");
     expect(await gateway.child.exited).toBe(0);
+  });
+
+  test("a round that a modern server asked for is awaited and let in, though the gateway holds nothing for it", async () => {
+    const server = scripted({ modern: true, tools: [asksForever] });
+    const gateway = await serveProcess({ servers: { a: server.entry }, limits: { drain: "1h" } });
+    const ask = (more = {}) => round(gateway, "tools/call", { name: "a__asks", ...more });
+    const asked = await ask();
+    expect(asked.result).toHaveProperty("requestState", "the server's");
+    gateway.child.process.kill("SIGTERM");
+    await eventually(async () => (await gateway.get("/readyz")).status).toBe(503);
+    expect((await ask()).status).toBe(503);
+    expect((await ask({ ...answering(asked), requestState: "another" })).status).toBe(503);
+    expect((await ask(answering(asked))).status).toBe(200);
+    expect(server.received("tools/call")).toHaveLength(2);
+    gateway.child.process.kill("SIGTERM");
+    expect(await gateway.child.exited).toBe(0);
+  });
+
+  test("a modern client on stdio can still answer", async () => {
+    const rules = [{ name: "ask", effect: "confirm", tools: ["a/*"] }];
+    const servers = { a: scripted({ tools: ["work"] }).entry };
+    const child = new Sandbox({ servers, policy: { rules }, limits: { drain: "1h" } }).spawn("stdio");
+    const client = new RawStdioClient(child);
+    const _meta = {
+      "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+      "io.modelcontextprotocol/clientCapabilities": { elicitation: {} },
+    };
+    const parked = await client.request("tools/call", { name: "a__work", _meta });
+    child.process.kill("SIGTERM");
+    // The signal has been handled by the time that a later request is answered.
+    await client.request("tools/list", { _meta });
+    const { result } = await client.request("tools/call", { name: "a__work", _meta, ...answering(parked) });
+    expect(textOf(result)).toBe("scripted:work");
+    expect(await child.exited).toBe(0);
   });
 
   test("calls that wait for a person are answered and audited, parked ones too", async () => {

@@ -1,11 +1,12 @@
 // What a replica relies on from Redis and from its client library.
 import { once } from "node:events";
+import { renameSync, writeFileSync } from "node:fs";
 import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 import { pipeline } from "node:stream";
 import { createServer as createTlsServer } from "node:tls";
 import { expect, test } from "vitest";
 import { certificate } from "../support/certificate.ts";
-import { Child, callText, defer, type HttpGateway, Sandbox, scripted, serve } from "../support/index.ts";
+import { Child, callText, defer, HttpGateway, round, Sandbox, scripted, serve } from "../support/index.ts";
 import { freePort } from "../support/ports.ts";
 import { keyOf, REDIS_PASSWORD, RedisServer, SECRET } from "./cluster-rig.ts";
 
@@ -128,4 +129,58 @@ test("a count whose answer is lost is not sent again, and a forgotten script is"
   await expect.poll(() => replica.stderr).toMatch(/Redis can be used again/);
   const [key] = (await redis.command("KEYS", "*:rate:*")) as string[];
   expect(await redis.command("GET", key)).toBe("3");
+});
+
+/** Two replicas, of which the first reaches Redis through `front`. */
+async function pair() {
+  const redis = await startRedis();
+  const sockets = new Set<Socket>();
+  const front = createServer((socket) => {
+    sockets.add(socket);
+    join(socket, redis);
+  });
+  const start = async (address: string) => {
+    const port = await freePort();
+    const sandbox = new Sandbox({
+      servers: { s: scripted({ name: "s", tools: ["go"] }).entry },
+      auth: { keys: [{ name: "ann", key: keyOf("ann") }] },
+      audit: { dir: "audit" },
+      cluster: { redis: `redis://${address}`, secret: SECRET, advertise: `http://127.0.0.1:${port}` },
+    });
+    const child = sandbox.spawn("serve", "--port", `${port}`, "--json");
+    defer(() => child.process.kill("SIGKILL"));
+    return new HttpGateway(sandbox, child, JSON.parse(await child.firstLine()));
+  };
+  const second = await start(`:${REDIS_PASSWORD}@127.0.0.1:${redis.port}`);
+  const first = await start(await addressOf(front));
+  const cutOff = () => {
+    front.close();
+    for (const socket of sockets) socket.destroy();
+  };
+  return { redis, first, second, cutOff };
+}
+
+const LONG = { timeout: 15_000 };
+
+test("a replica that alone has lost Redis is not ready, and is again once all have", async () => {
+  const { redis, first, second, cutOff } = await pair();
+  expect(await readiness(first)).toBe(200);
+  cutOff();
+  await expect.poll(() => readiness(first), LONG).toBe(503);
+  await redis.stop();
+  await expect.poll(() => readiness(first), LONG).toBe(200);
+  expect(await readiness(second)).toBe(200);
+});
+
+test("a replica whose audit log fails hands its callers to one whose log works", async () => {
+  const { first, second } = await pair();
+  const go = async (entry: HttpGateway) =>
+    JSON.stringify(await round(entry, "tools/call", { name: "s__go" }, { key: keyOf("ann") }));
+  expect(await go(first)).toContain("s:go");
+  const folder = `${first.sandbox.dir}/audit`;
+  renameSync(folder, `${folder}-moved`);
+  writeFileSync(folder, "in the way");
+  await expect.poll(() => go(second), LONG).toContain("audit log cannot be written");
+  expect(await readiness(first)).toBe(503);
+  await expect.poll(() => go(second), LONG).toContain("s:go");
 });

@@ -31,3 +31,10 @@ test("each pool has a reaper of its own, which ends only that pool's processes",
   await other.lifetime.close();
   expect(other.child.signalCode).toBeNull();
 });
+
+test("a pause ends when its pool closes", async () => {
+  const lifetime = new Lifetime();
+  const paused = lifetime.pause(3_600_000);
+  await lifetime.close();
+  await expect(Promise.all([paused, lifetime.pause(3_600_000)])).resolves.toHaveLength(2);
+});

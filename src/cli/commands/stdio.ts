@@ -6,8 +6,10 @@ import { createRuntime, runUntil, stopRequested } from "../lifecycle.ts";
 import type { Options } from "../output.ts";
 
 export async function stdio({ config, profile }: Options & { profile?: string }): Promise<void> {
+  // First, since who is behind a launcher can be told only while the client lives.
+  const died = clientDied();
   // Editors start this command inside strangers' repositories, whose gateway.yaml could run anything.
   const runtime = await createRuntime(loadConfig(locateConfig(config, { workingFolder: false })));
   tuneEngine();
-  await runUntil(runtime, Promise.race([runtime.stdio({ profile }), clientDied(), stopRequested()]));
+  await runUntil(runtime, Promise.race([runtime.stdio({ profile }), died, stopRequested()]));
 }

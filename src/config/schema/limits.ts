@@ -5,6 +5,9 @@ const count = integer(1);
 
 export const limitsSchema = z.strictObject({
   requestSize: size.prefault("16MiB").describe("The largest message from a client."),
+  pendingInput: size
+    .optional()
+    .describe("The most bytes of HTTP requests being received at once; unset, 256MiB or 4 times `requestSize`."),
   resultSize: size.prefault("128MiB").describe("The largest message from a server."),
   nesting: count.default(512).describe("The deepest nesting of JSON in a message."),
   batchLength: count.default(100).describe("The most messages in one batch."),

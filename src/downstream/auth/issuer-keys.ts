@@ -24,15 +24,15 @@ export interface IssuerKeys {
 /** Nothing is fetched until a key is needed. */
 export function issuerKeys(issuer: string): IssuerKeys {
   const dispatcher = dispatcherFor(process.env);
-  let nextFetchAt = 0;
+  let fetchedAt = 0;
   let failure: IssuerUnavailable | undefined;
   const keys = createRemoteJWKSet(new URL(issuer), {
     cooldownDuration: COOLDOWN_MS,
     // Discovery is part of each fetch, so that the issuer may move its keys as well as rotate them.
     [customFetch]: async (_, { signal }) => {
       // jose cools down only after a success, so in an outage every request would reach the issuer.
-      if (failure && Date.now() < nextFetchAt) throw failure;
-      nextFetchAt = Date.now() + COOLDOWN_MS;
+      if (failure && Math.abs(Date.now() - fetchedAt) < COOLDOWN_MS) throw failure;
+      fetchedAt = Date.now();
       const get: Get = (url) => fetch(url, { signal, dispatcher, redirect: "manual" });
       const response = await get(await discover(issuer, get));
       if (response.ok) return response as globalThis.Response;

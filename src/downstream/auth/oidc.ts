@@ -37,7 +37,7 @@ const WRONG_CLAIM: Record<string, LoginFailure> = {
 /** Verifies one issuer's access tokens, and remembers those that it has accepted until they expire. */
 export class OidcVerifier {
   private readonly keys: IssuerKeys;
-  private readonly byHash = new Map<string, { credential: Credential; recheckAt: number }>();
+  private readonly byHash = new Map<string, { credential: Credential; checkedAt: number }>();
   /** A new token may be shown several times before it has been verified. */
   private readonly verifying = new Map<string, Promise<Credential | LoginFailure>>();
   /** One `Caller` for each subject and set of groups, for as long as a token or a session refers to it. */
@@ -75,7 +75,8 @@ export class OidcVerifier {
   ): Credential | LoginFailure | Promise<Credential | LoginFailure> {
     const known = this.byHash.get(hash);
     if (known?.credential.expired) return EXPIRED;
-    if (known && Date.now() < known.recheckAt) return known.credential.markAsLatest();
+    // A clock that is set back must not put the next check off.
+    if (known && Math.abs(Date.now() - known.checkedAt) < RECHECK_MS) return known.credential.markAsLatest();
     return this.verifying.getOrInsertComputed(hash, () =>
       this.verifyNew(token, hash, audiences).finally(() => this.verifying.delete(hash)),
     );
@@ -113,7 +114,7 @@ export class OidcVerifier {
   }
 
   private remember(hash: string, credential: Credential): Credential {
-    this.byHash.set(hash, { credential, recheckAt: Date.now() + RECHECK_MS });
+    this.byHash.set(hash, { credential, checkedAt: Date.now() });
     return credential.markAsLatest();
   }
 

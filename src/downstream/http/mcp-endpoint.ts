@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Caller } from "../../protocol/client.ts";
 import type { Credential } from "../../protocol/credential.ts";
-import { deliver, requestStateOf } from "../adapters.ts";
+import { deliver } from "../adapters.ts";
 import { endInFailure } from "../failures.ts";
 import { type Frame, readFrame, requestIn } from "../frames.ts";
 import { LegacyHttp } from "../legacy/http.ts";
@@ -65,6 +65,6 @@ export class McpEndpoint {
   }
 
   private beginsWork(frame: Frame): boolean {
-    return [frame].flat().some((one) => one.kind === "request" && !(requestStateOf(one) && this.gateway.resumes(one)));
+    return [frame].flat().some((one) => one.kind === "request" && !this.gateway.resumes(one));
   }
 }

@@ -8,3 +8,6 @@ export interface EndpointRouter extends Pick<McpEndpoint, "post" | "manage" | "d
   drain(): Promise<void>;
   close(): Promise<void>;
 }
+
+/** On a replica's answer to /readyz: "up" or "down". A peer that cannot reach Redis asks for it. */
+export const REDIS_HEADER = "manifold-redis";

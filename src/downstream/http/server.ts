@@ -10,11 +10,11 @@ import { METADATA_PATH, metadata } from "../auth/protected-resource.ts";
 import { tooLarge } from "../frames.ts";
 import type { FrontEnd } from "../front-end.ts";
 import { Admission, refuse } from "./admission.ts";
-import { limitChunkedBody } from "./body-limit.ts";
+import { BodyLimits } from "./body-limit.ts";
 import { withBypass } from "./bypass.ts";
 import { createListener, listenAtOtherAddresses } from "./listener.ts";
 import { McpEndpoint } from "./mcp-endpoint.ts";
-import type { EndpointRouter } from "./router.ts";
+import { type EndpointRouter, REDIS_HEADER } from "./router.ts";
 
 const NO_BODY = Buffer.alloc(0);
 const MCP_PATH = "/mcp/:profile?";
@@ -71,12 +71,16 @@ export class HttpFrontEnd implements FrontEnd {
     app.removeAllContentTypeParsers();
     app.addContentTypeParser("application/json", { parseAs: "buffer" }, (_, body, done) => done(null, body));
     app.addHook("onRequest", (request, reply, done) => this.admission.admit(request, reply, done));
-    app.addHook("preParsing", ({ headers }, _, body, done) =>
-      done(null, headers["transfer-encoding"] ? limitChunkedBody(body, limits().requestSize) : body),
-    );
+    const bodies = new BodyLimits(limits);
+    app.addHook("preParsing", ({ raw, credential }, reply, _, done) => {
+      const body = bodies.admit(raw, reply.raw, credential?.caller.id);
+      if (body instanceof Error) done(body);
+      else done(null, body);
+    });
     app.setErrorHandler((error: FastifyError, _, reply) => {
       const status = error.statusCode ?? 500;
       const known = { 413: tooLarge(limits()).message, 415: "The Content-Type must be application/json." };
+      if (status === 503) void reply.header("retry-after", 1);
       refuse(reply, status, known[status as keyof typeof known] ?? error.message);
     });
     app.setNotFoundHandler((_, reply) => void refuse(reply, 404, "Not found. MCP is served at /mcp."));
@@ -113,7 +117,9 @@ export class HttpFrontEnd implements FrontEnd {
     app.get("/healthz", { config: { access: "anyone" } }, () => ({ status: "ok" }));
     app.get("/readyz", { config: { access: "anyone" } }, (_, reply) => {
       const accepting = this.router?.ready ?? !this.admission.draining;
-      const ready = accepting && gateway.servers.every(({ required, healthy }) => healthy || !required);
+      const serversUp = gateway.servers.every(({ required, healthy }) => healthy || !required);
+      const ready = accepting && serversUp && !gateway.audit.failure;
+      if (gateway.store) void reply.header(REDIS_HEADER, gateway.store.down ? "down" : "up");
       void reply.code(ready ? 200 : 503).send({ status: ready ? "ready" : "not ready" });
     });
     app.get("/metrics", { config: { access: "scrapers" } }, async (_, reply) => {

@@ -7,6 +7,7 @@ import type { Verdict } from "../../policy/subject.ts";
 import type { Call } from "../../protocol/call.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { MULTI_ROUND_METHODS, URL_QUESTION_PREFIX } from "../../protocol/rounds.ts";
+import { Timeout } from "../../util/timeout.ts";
 
 /** A call that a person must agree to. */
 export interface ConsentRequest {
@@ -29,12 +30,12 @@ export async function askWithin(
   const { call, route } = context;
   const args = reviewable(context, verdict);
   const wanted = new AbortController();
-  const timer = setTimeout(() => wanted.abort(new GatewayError("timeout", "Nobody answered in time.")), timeoutMs);
+  const timer = new Timeout(() => wanted.abort(new GatewayError("timeout", "Nobody answered in time.")), timeoutMs);
   const stopListening = call.onAbort((reason) => wanted.abort(reason));
   try {
     return await ask({ call, route, verdict, args, signal: wanted.signal });
   } finally {
-    clearTimeout(timer);
+    timer.clear();
     stopListening();
   }
 }

@@ -1,6 +1,7 @@
 import { type Dispatcher, request } from "undici";
 import { dispatcherFor } from "../../config/proxy.ts";
 import { log } from "../../telemetry/log.ts";
+import { timeoutSignal } from "../../util/timeout.ts";
 import type { Approval } from "./store.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -24,7 +25,7 @@ export async function announce(
       method: "POST",
       headers: { "content-type": "application/json" },
       body: JSON.stringify({ version: 1, text, ...summary, expiresAt }),
-      signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), closing]),
+      signal: AbortSignal.any([timeoutSignal(TIMEOUT_MS), closing]),
     });
     await body.dump();
     if (statusCode >= 300) failed(`HTTP ${statusCode}`);

@@ -7,12 +7,14 @@ import { ParkingLot } from "./parking-lot.ts";
 export const parking: Feature<ParkingLot> = {
   start: (gateway) => new ParkingLot(() => gateway.config.limits.question, gateway.store?.id),
 
-  hooks: ({ state: lot, gateway: { pipeline } }) => ({
+  hooks: ({ state: lot, gateway: { pipeline, store } }) => ({
     round(context, next) {
       const { call } = context;
       if (call.channel.ask || !MULTI_ROUND_METHODS.has(call.method)) return next(context);
       const state = call.params.get("requestState")?.string;
-      return lot.issued(state) ? lot.resume(state, call) : new ParkedCall(context, lot).run(() => next(context));
+      if (lot.issued(state)) return lot.resume(state, call);
+      lot.relayed.arrived(call.params);
+      return new ParkedCall(context, lot).run(() => next(context));
     },
     reloaded: () =>
       lot.evict((context) => {
@@ -24,7 +26,8 @@ export const parking: Feature<ParkingLot> = {
         }
       }),
     revoke: (isRevoked) => lot.evict(({ call }) => isRevoked(call.client.caller)),
-    awaitsClient: () => lot.expectsRounds,
-    resumes: ({ params }) => lot.issued(params.get("requestState")?.string),
+    // Among replicas, a relayed round goes to its caller's new owner.
+    awaitsClient: () => lot.expectsRounds || (!store && lot.relayed.expected),
+    resumes: ({ params }) => lot.issued(params.get("requestState")?.string) || lot.relayed.includes(params),
   }),
 };

@@ -1,14 +1,22 @@
 import type { ServerCall } from "../../gateway/call-context.ts";
+import { failureOf } from "../../gateway/failures.ts";
 import { amend, type Fragment, objectOf, quote, toJson, withMembers } from "../../json/splice.ts";
 import type { Call } from "../../protocol/call.ts";
 import type { Channel, Question } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { type Answer, complete, type Outcome } from "../../protocol/outcome.ts";
+import type { RelayedRounds } from "./relayed-rounds.ts";
 
 interface Asked {
   question: Question;
   answer(answer: Answer): void;
   withdraw(): void;
+}
+
+interface Lot {
+  readonly relayed: RelayedRounds;
+  park(call: ParkedCall): string;
+  expire(handle: string): void;
 }
 
 /** The client's request that is open at the moment. */
@@ -31,9 +39,9 @@ export class ParkedCall implements Channel {
   readonly context: ServerCall;
   /** The call as its first request made it. */
   private readonly live: Call;
-  private readonly lot: { park(call: ParkedCall): string; expire(handle: string): void };
+  private readonly lot: Lot;
 
-  constructor(context: ServerCall, lot: { park(call: ParkedCall): string; expire(handle: string): void }) {
+  constructor(context: ServerCall, lot: Lot) {
     this.context = context;
     this.live = context.call;
     this.lot = lot;
@@ -44,12 +52,14 @@ export class ParkedCall implements Channel {
       const { live } = this;
       this.round = { call: live, channel: live.channel, end };
       live.channel = this;
-      void start().then((outcome) => {
+      const finish = (outcome: Outcome): void => {
         this.outcome = outcome;
+        if (outcome.kind === "input_required") this.lot.relayed.expect(live.params, outcome.result);
         // Nobody will come back for these, and the call that asked may be another one that is still running.
         if (live.aborted) for (const { withdraw } of this.asked?.values() ?? []) withdraw();
         this.advance();
-      });
+      };
+      start().then(finish, (thrown) => finish(failureOf(thrown)));
     });
   }
 

@@ -3,18 +3,22 @@ import type { ServerCall } from "../../gateway/call-context.ts";
 import type { Call } from "../../protocol/call.ts";
 import type { Outcome } from "../../protocol/outcome.ts";
 import { HANDLE_PREFIX, staleHandle } from "../../protocol/rounds.ts";
+import { Timeout } from "../../util/timeout.ts";
 import type { ParkedCall } from "./parked-call.ts";
+import { RelayedRounds } from "./relayed-rounds.ts";
 
 /** Live calls that wait for their client to come back with answers, each behind a handle that works once. */
 export class ParkingLot {
   /** Tells this process's handles from a server's own state, even if that server is another gateway. */
   private readonly prefix: string;
-  private readonly parked = new Map<string, { call: ParkedCall; binding: string; expiry: NodeJS.Timeout }>();
+  private readonly parked = new Map<string, { call: ParkedCall; binding: string; expiry: Timeout }>();
   private resumed = 0;
+  readonly relayed: RelayedRounds;
   private readonly timeoutMs: () => number;
 
   constructor(timeoutMs: () => number, holder = randomBytes(6).toString("base64url")) {
     this.timeoutMs = timeoutMs;
+    this.relayed = new RelayedRounds(timeoutMs);
     this.prefix = `${HANDLE_PREFIX}${holder}.`;
   }
 
@@ -26,7 +30,7 @@ export class ParkingLot {
   /** Returns the handle, which is unguessable and means nothing outside this process. */
   park(call: ParkedCall): string {
     const handle = this.prefix + randomBytes(24).toString("base64url");
-    const expiry = setTimeout(() => this.expire(handle), this.timeoutMs()).unref();
+    const expiry = new Timeout(() => this.expire(handle), this.timeoutMs()).unref();
     this.parked.set(handle, { call, binding: bindingOf(call.context.call), expiry });
     return handle;
   }
@@ -56,7 +60,7 @@ export class ParkingLot {
   private take(handle: string): ParkedCall | undefined {
     const entry = this.parked.get(handle);
     this.parked.delete(handle);
-    clearTimeout(entry?.expiry);
+    entry?.expiry.clear();
     return entry?.call;
   }
 }

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import pTimeout from "p-timeout";
 import type { Plugin } from "../../api.ts";
 import { ConfigError, type Position, type Problem } from "../../config/error.ts";
 import { nearest } from "../../config/nearest.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { formatDuration } from "../../util/duration.ts";
+import { withTimeout } from "../../util/timeout.ts";
 
 /** A module that the config names. */
 export interface PluginModule {
@@ -47,7 +47,7 @@ export async function loadPlugins(
 async function defaultExport(path: string, milliseconds: number): Promise<unknown> {
   if (!existsSync(path)) throw new Error("There is no such file.");
   const message = `Loading it took longer than limits.plugin (${formatDuration(milliseconds)}).`;
-  const module: { default?: unknown } = await pTimeout(import(pathToFileURL(path).href), { milliseconds, message });
+  const module: { default?: unknown } = await withTimeout(import(pathToFileURL(path).href), { milliseconds, message });
   if (module.default === undefined) throw new Error("It has no default export.");
   return module.default;
 }

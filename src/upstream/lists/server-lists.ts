@@ -1,6 +1,7 @@
 import { messageOf } from "../../protocol/errors.ts";
 import { LIST_KINDS, LISTS, type ListKind } from "../../protocol/lists.ts";
 import { log } from "../../telemetry/log.ts";
+import { Timeout } from "../../util/timeout.ts";
 import type { Connection, ServerInfo } from "../connection.ts";
 import type { ServerContext } from "../transport.ts";
 import { type CachedLists, SHARED_KINDS, type SharedKind } from "./cached-lists.ts";
@@ -86,9 +87,10 @@ export class ServerLists {
       this.firstLists = Promise.withResolvers();
       void Promise.all(SHARED_KINDS.map((kind) => this.fetching(kind))).then(this.firstLists.resolve);
     }
-    const timer = setTimeout(this.firstLists.resolve, timeoutMs);
+    const { firstLists } = this;
+    const timer = new Timeout(() => firstLists.resolve(undefined), timeoutMs);
     await this.firstLists.promise;
-    clearTimeout(timer);
+    timer.clear();
     if (this.connection === connection) this.personal = true;
   }
 
@@ -139,7 +141,7 @@ export class ServerLists {
   private begin(connection: Connection, kind: ListKind, delayMs: number): void {
     this.cancelRetry[kind]?.();
     const run = async (): Promise<void> => {
-      if (delayMs) await new Promise((resolve) => setTimeout(resolve, delayMs));
+      if (delayMs) await this.owner.server.lifetime.pause(delayMs);
       fetch.again = false;
       await this.fetch(connection, kind);
       if (this.fetches.get(kind) !== fetch) return;

@@ -1,10 +1,10 @@
-import pTimeout from "p-timeout";
 import type { Json } from "../../json/json.ts";
 import { META } from "../../protocol/eras.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { PRIMITIVES, type Primitive } from "../../protocol/lists.ts";
 import type { Notification } from "../../protocol/message.ts";
 import { DONE, type Outcome } from "../../protocol/outcome.ts";
+import { withTimeout } from "../../util/timeout.ts";
 import type { Host } from "../connection.ts";
 import type { Link } from "../link.ts";
 import type { Exchange } from "../transport.ts";
@@ -73,7 +73,7 @@ export class ListenStreams {
       else if (this.streams.get(topic) === stream) this.streams.delete(topic);
     });
     const acknowledged = new Promise<Outcome>((resolve) => this.acknowledgements.set(stream.id, () => resolve(DONE)));
-    const outcome = await pTimeout(Promise.race([acknowledged, stream.outcome]), {
+    const outcome = await withTimeout(Promise.race([acknowledged, stream.outcome]), {
       milliseconds: ACKNOWLEDGE_MS,
       fallback: (): Outcome => DONE,
     });

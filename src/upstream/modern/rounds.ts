@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { EMPTY_OBJECT, type Json } from "../../json/json.ts";
 import { amend, type Changes, type Fragment, objectOf, withMembers } from "../../json/splice.ts";
 import { excerpt, foldCase } from "../../json/strings.ts";
@@ -40,7 +39,7 @@ export async function finishRounds(
     const stopListening = call.onAbort((reason) => wanted.abort(reason));
     let answers: [string, Fragment][];
     try {
-      if (requests.length === 0) await sleep(BUSY_PAUSE_MS);
+      if (requests.length === 0) await server.lifetime.pause(BUSY_PAUSE_MS);
       const asking = Promise.all(requests.map((request) => answer(server, call, request, wanted.signal)));
       // Between rounds the link has no request open that its closing would fail.
       const closed = `The gateway closed its connection to server "${config.name}".`;

@@ -4,6 +4,7 @@ import { request } from "undici";
 import { dispatcherFor } from "../../config/proxy.ts";
 import type { HttpLaunch } from "../../config/types.ts";
 import { messageOf } from "../../protocol/errors.ts";
+import { timeoutSignal } from "../../util/timeout.ts";
 
 const TIMEOUT_MS = 20_000;
 const LARGEST_REPLY = 1024 * 1024;
@@ -63,7 +64,7 @@ export function guardedFetch(launch: Remote): FetchLike {
         method: init.method ?? "GET",
         headers: { "user-agent": "manifold", ...Object.fromEntries(new Headers(init.headers)) },
         body: init.body?.toString(),
-        signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(launch.signal ? [launch.signal] : [])]),
+        signal: AbortSignal.any([timeoutSignal(TIMEOUT_MS), ...(launch.signal ? [launch.signal] : [])]),
       });
       const headers = Object.entries(reply.headers).map(([name, value]): [string, string] => [name, String(value)]);
       const parts: Buffer[] = [];

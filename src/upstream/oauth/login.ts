@@ -6,8 +6,8 @@ import {
   startAuthorization,
   validateAuthorizationResponseIssuer,
 } from "@modelcontextprotocol/client";
-import pTimeout from "p-timeout";
 import type { HttpLaunch } from "../../config/types.ts";
+import { withTimeout } from "../../util/timeout.ts";
 import { Callback } from "./callback.ts";
 import { allScopes } from "./challenge.ts";
 import { discover, requestChallenge } from "./discovery.ts";
@@ -62,7 +62,7 @@ export async function logIn(
   const started = await startAuthorization(issuer, { ...shared, redirectUrl, scope, state: callback.state });
   send(started.authorizationUrl, callback);
   const message = "The login was not finished within 10 minutes.";
-  const answer = await pTimeout(callback.answer.promise, { milliseconds: TIMEOUT_MS, message });
+  const answer = await withTimeout(callback.answer.promise, { milliseconds: TIMEOUT_MS, message });
   const authorizationCode = codeIn(answer, metadata);
   const { codeVerifier } = started;
   const issued = await exchangeAuthorization(issuer, {

@@ -1,6 +1,6 @@
-import pTimeout from "p-timeout";
 import type { HttpLaunch } from "../../config/types.ts";
 import { type GatewayError, messageOf } from "../../protocol/errors.ts";
+import { withTimeout } from "../../util/timeout.ts";
 import type { ServerContext } from "../transport.ts";
 import { Authorizer } from "./authorizer.ts";
 import { allScopes, type Challenge } from "./challenge.ts";
@@ -44,7 +44,7 @@ export class StoredLogin extends Authorizer {
   async close(): Promise<void> {
     this.closed = true;
     clearInterval(this.watcher);
-    if (this.renewal) await pTimeout(this.renewal, { milliseconds: CLOSE_WAIT_MS }).catch(() => {});
+    if (this.renewal) await withTimeout(this.renewal, { milliseconds: CLOSE_WAIT_MS }).catch(() => {});
   }
 
   async refusal({ stepUp, scope, resourceMetadata }: Challenge): Promise<GatewayError> {

@@ -1,12 +1,12 @@
 import { availableParallelism } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import pTimeout from "p-timeout";
 import type { ServerConfig } from "../../config/types.ts";
 import type { Json } from "../../json/json.ts";
 import { APPS, type Capabilities, capabilitiesOf, type Declared, TASKS } from "../../protocol/capabilities.ts";
 import { LOCAL_CALLER } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { LISTS, type ListKind } from "../../protocol/lists.ts";
+import { withTimeout } from "../../util/timeout.ts";
 import type { ServerInfo } from "../connection.ts";
 import type { List } from "../lists/listing.ts";
 import type { ServerLists } from "../lists/server-lists.ts";
@@ -115,7 +115,7 @@ async function inspectAs(
   signal.throwIfAborted();
   const instance = server.instanceFor({ caller: LOCAL_CALLER, capabilities, session: "" });
   try {
-    return await pTimeout(inspect(instance, kinds), { milliseconds });
+    return await withTimeout(inspect(instance, kinds), { milliseconds });
   } finally {
     // Dropping alone would wait for requests whose answers are no longer wanted.
     await Promise.all([instance.supervisor.connection?.link.close(), server.drop(instance)]);

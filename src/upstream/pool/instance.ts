@@ -1,4 +1,3 @@
-import pTimeout from "p-timeout";
 import type { ServerConfig } from "../../config/types.ts";
 import type { Json } from "../../json/json.ts";
 import type { Call } from "../../protocol/call.ts";
@@ -9,6 +8,7 @@ import { LIST_KINDS, LISTS, type ListKind, type Primitive } from "../../protocol
 import { failed, isUnsent, type Outcome } from "../../protocol/outcome.ts";
 import { log } from "../../telemetry/log.ts";
 import { IdleTimer } from "../../util/idle-timer.ts";
+import { Timeout, withTimeout } from "../../util/timeout.ts";
 import type { Connection, Host, Outgoing, ServerInfo } from "../connection.ts";
 import type { Connector } from "../connectors/connector.ts";
 import { connectorFor } from "../connectors/index.ts";
@@ -39,6 +39,7 @@ export type Mode = "stdio" | "serve" | "command";
 export interface Viewer {
   readonly caller: Caller;
   readonly clients: ReadonlySet<Client>;
+  readonly openCalls: number;
   reveals(server: string): boolean;
   listReplaced(kind: ListKind, first: boolean): void;
 }
@@ -55,7 +56,8 @@ export interface InstanceOwner extends ServerContext {
   readonly predecessorGone: Promise<void> | undefined;
   restarts: number;
   infoFor(access: LoginAccess): ServerInfo | undefined;
-  admit(): GatewayError | undefined;
+  admit(instance: Instance): GatewayError | undefined;
+  refusal(): GatewayError | undefined;
   isFetching(cached: CachedLists): boolean;
   takeSpawned(): Link | undefined;
   stateChanged(instance: Instance): void;
@@ -69,6 +71,8 @@ export class Instance implements Host, ListsOwner, Supervised {
   readonly viewers = new Set<Viewer>();
   /** Its key among its server's instances. */
   key = "";
+  /** The caller that it belongs to. Empty if it is shared, or has no caller yet. */
+  callerId = "";
   usedAt = performance.now();
   /** A dropped instance must not start again: nothing would stop its process. */
   dropped = false;
@@ -128,6 +132,17 @@ export class Instance implements Host, ListsOwner, Supervised {
     return this.viewers.values().some(({ clients }) => clients.size > 0);
   }
 
+  /** Whether one of its callers is still there: with a call or a stream open. */
+  get attended(): boolean {
+    const isThere = ({ active }: Client): boolean => active !== false;
+    return this.viewers.values().some(({ openCalls, clients }) => openCalls > 0 || clients.values().some(isThere));
+  }
+
+  /** Frees its process. It starts again when it is needed, if anybody can still see it. */
+  stopForNow(): void {
+    void (this.viewers.size === 0 ? this.server.drop(this) : this.supervisor.stop());
+  }
+
   /** Starts the server unless it is running. Returns the refusal if `limits.instances` is reached. */
   start(): GatewayError | undefined {
     if (this.dropped || this.loginAccess === "barred") return this.whyUnavailable();
@@ -140,7 +155,7 @@ export class Instance implements Host, ListsOwner, Supervised {
   }
 
   admit(): GatewayError | undefined {
-    const refusal = this.server.admit();
+    const refusal = this.server.admit(this);
     if (refusal && !this.startRefused) log.warn(refusal.message, { server: this.server.config.name });
     this.startRefused = refusal !== undefined;
     return refusal;
@@ -167,7 +182,7 @@ export class Instance implements Host, ListsOwner, Supervised {
     const why =
       supervisor.failure?.message ??
       `Server "${server.config.name}" ${supervisor.state === "idle" ? "is not running" : doing}.`;
-    const refusal = supervisor.state === "idle" ? server.admit() : undefined;
+    const refusal = supervisor.state === "idle" ? server.refusal() : undefined;
     const diagnosis = supervisor.failure?.details.diagnosis;
     return (
       refusal ?? new GatewayError("unavailable", `${why.replace(/\.?$/, ".")} The call was not made.`, { diagnosis })
@@ -210,7 +225,7 @@ export class Instance implements Host, ListsOwner, Supervised {
     const { lists, supervisor } = this;
     if (!wake || supervisor.state !== "idle") return void (lists.isStale(kind) && lists.refresh(kind));
     if (lists.list(kind) === EMPTY_LIST || !lists.list(kind) || this.start()) return;
-    await pTimeout(this.settled(), { milliseconds: REFRESH_WAIT_MS, message: false });
+    await withTimeout(this.settled(), { milliseconds: REFRESH_WAIT_MS, message: false });
   }
 
   /** What a client that wants this list should wait for first, if anything. The wait is bounded. */
@@ -218,14 +233,14 @@ export class Instance implements Host, ListsOwner, Supervised {
     const { lists, supervisor } = this;
     if (lists.list(kind)) {
       const newer = lists.fetching(kind);
-      return newer && pTimeout(newer, { milliseconds: REFRESH_WAIT_MS, message: false });
+      return newer && withTimeout(newer, { milliseconds: REFRESH_WAIT_MS, message: false });
     }
     this.start();
     const { limits, startedByReload } = this.server;
     const wait = merged && startedByReload ? Math.min(RELOAD_WAIT_MS, limits.firstList) : limits.firstList;
     const left = supervisor.startedAt + wait - performance.now();
     if (left < 1 || !(supervisor.isStarting || lists.fetching(kind))) return undefined;
-    return pTimeout(
+    return withTimeout(
       this.settled().then(() => lists.fetching(kind)),
       { milliseconds: left, message: false },
     );
@@ -306,13 +321,13 @@ export class Instance implements Host, ListsOwner, Supervised {
     if (refusal || !supervisor.isStarting) return Promise.resolve(refusal ?? result());
     return new Promise((resolve) => {
       const finish = (abort?: GatewayError): void => {
-        clearTimeout(timer);
+        timer?.clear();
         stopWaiting();
         stopListening();
         call.clock.resetStallTimeout();
         resolve(abort ?? result());
       };
-      const timer = supervisor.state === "restarting" ? setTimeout(finish, server.limits.restartWait) : undefined;
+      const timer = supervisor.state === "restarting" ? new Timeout(finish, server.limits.restartWait) : undefined;
       const stopWaiting = supervisor.whenSettled(finish);
       const stopListening = call.onAbort(finish);
     });

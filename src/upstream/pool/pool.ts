@@ -66,10 +66,7 @@ export class Pool {
   /** Stops the instances that nobody has used for `limits.instanceIdle`. */
   stopIdle(): void {
     for (const server of this.servers) {
-      for (const instance of [...server.instances]) {
-        if (!this.isIdle(instance)) continue;
-        void (instance.viewers.size === 0 ? server.drop(instance) : instance.supervisor.stop());
-      }
+      for (const instance of [...server.instances]) if (this.isIdle(instance)) instance.stopForNow();
     }
   }
 
@@ -77,7 +74,7 @@ export class Pool {
   startWanted(): void {
     for (const server of this.servers) {
       if (this.mode === "serve" && server.config.required && !server.healthy) server.startSpare();
-      for (const instance of server.instances) if (instance.startRefused && instance.hasClients) instance.start();
+      for (const instance of server.instances) if (instance.startRefused && instance.attended) instance.start();
     }
   }
 

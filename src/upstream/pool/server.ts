@@ -20,6 +20,7 @@ import { bestLoginAccess, type LoginAccess, loginAccessOf, loginSharing } from "
 import { capabilitiesFor } from "../questions.ts";
 import type { Closable } from "../transport.ts";
 import type { EarlyStarts } from "./early-starts.ts";
+import { instanceToEvict } from "./eviction.ts";
 import { Instance, type InstanceOwner, type Mode } from "./instance.ts";
 import { folderFor, hasInstanceFolders, removeIfTemporary } from "./instance-folder.ts";
 import { templateOf } from "./instance-launch.ts";
@@ -134,6 +135,7 @@ export class Server implements InstanceOwner {
     const instance =
       this.byKey.get(key) ?? this.adoptSpare(capabilities, access) ?? this.create(capabilities, access, client);
     instance.key = key;
+    instance.callerId = owner[0] ?? "";
     this.byKey.set(key, instance);
     return instance;
   }
@@ -182,8 +184,14 @@ export class Server implements InstanceOwner {
     spare.start();
   }
 
-  /** Returns the refusal if `limits.instances` allows no further process. */
-  admit(): GatewayError | undefined {
+  /** Makes room for an instance's process if it can. Returns the refusal otherwise. */
+  admit(instance: Instance): GatewayError | undefined {
+    if (this.mode === "serve" && this.refusal()) instanceToEvict(this.context.processes, instance)?.stopForNow();
+    return this.refusal();
+  }
+
+  /** The error if `limits.instances` allows no further process. */
+  refusal(): GatewayError | undefined {
     const { limits, processes } = this.context;
     if (!this.connector.runsProcess || processes.size < limits.instances) return undefined;
     const full = `limits.instances (${limits.instances}) processes are running already. Try again later.`;

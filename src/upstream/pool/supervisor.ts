@@ -123,9 +123,10 @@ export class Supervisor {
     this.everReady = true;
     this.instance.connected(connection, again);
     this.enter("ready");
+    const readyAt = performance.now();
     void connection.link.expiry.then(async (reason) => {
       if (this.connection !== connection) return;
-      if (Date.now() - this.since > STABLE_MS) this.failures = 0;
+      if (performance.now() - readyAt > STABLE_MS) this.failures = 0;
       this.connection = undefined;
       this.failed(reason);
       await connection.link.retire();

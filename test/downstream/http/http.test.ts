@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { rmSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import {
   bearer,
@@ -163,4 +164,14 @@ test("/readyz fails while a required server is down, and /healthz does not", asy
   const gateway = await serve({ servers: { db: { ...scripted({ onStart: { exit: 1 } }).entry, required: true } } });
   expect((await gateway.get("/readyz")).status).toBe(503);
   expect((await gateway.get("/healthz")).status).toBe(200);
+});
+
+test("/readyz fails for as long as the audit log cannot be written", async () => {
+  const sandbox = new Sandbox({ servers: {}, audit: { dir: "audit" } });
+  const obstacle = sandbox.write("audit", "in the way");
+  const gateway = await serve(sandbox);
+  const readiness = async () => (await gateway.get("/readyz")).status;
+  await expect.poll(readiness).toBe(503);
+  rmSync(obstacle);
+  await expect.poll(readiness, { timeout: 10_000 }).toBe(200);
 });

@@ -1,0 +1,22 @@
+import { Tally } from "../../util/tally.ts";
+import type { Instance } from "./instance.ts";
+
+/**
+ * The instance to stop so that `wanted` can start when `limits.instances` is reached: the longest unused of those whose
+ * callers have left, or else of a caller that holds more than half of them.
+ */
+export function instanceToEvict(running: ReadonlySet<Instance>, wanted: Instance): Instance | undefined {
+  const oldestFirst = [...running].sort((a, b) => a.usedAt - b.usedAt);
+  const abandoned = oldestFirst.find((each) => !isWorking(each) && !each.attended);
+  if (abandoned) return abandoned;
+  const held = new Tally();
+  for (const { callerId } of running) if (callerId) held.add(callerId, 1);
+  // Without the margin, two callers would take one instance from each other for ever.
+  const fairShare = Math.max(running.size / 2, held.of(wanted.callerId) + 1);
+  const surplus = oldestFirst.filter(({ callerId }) => held.of(callerId) > fairShare);
+  return surplus.find((each) => !isWorking(each)) ?? surplus[0];
+}
+
+function isWorking({ busy, supervisor }: Instance): boolean {
+  return busy || supervisor.isStarting;
+}
