@@ -48,9 +48,11 @@ export class Rig {
     if (target !== this.file) renameSync(target, this.file);
   }
 
-  start(transport: Transport, settings: Json): Promise<Peer> {
+  start(transport: Transport, settings: Json, nodeOptions: string[] = []): Promise<Peer> {
     this.configure(settings);
     const command = [this.main, transport === "http" ? "serve" : "stdio", "-c", this.file];
-    return this.launcher.launch(transport, ["--expose-gc", ...command], { MANIFOLD_STATE_DIR: this.state });
+    return this.launcher.launch(transport, ["--expose-gc", ...nodeOptions, ...command], {
+      MANIFOLD_STATE_DIR: this.state,
+    });
   }
 }

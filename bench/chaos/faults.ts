@@ -1,7 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Peer } from "../launch.ts";
 import type { Json } from "../protocol.ts";
 import { obliging, type Rig } from "../rig.ts";
+import { AuditFolder } from "./audit-folder.ts";
 import type { Attempt, ChaosClient } from "./client.ts";
 import type { Random } from "./random.ts";
 
@@ -15,6 +18,13 @@ export interface Kill {
   at: number;
 }
 
+/** Longer than `CALL_TIMEOUT`, so that every call that is open then is overdue when the gateway wakes. */
+const SUSPENSION_MS = 1300;
+const CALL_TIMEOUT = "1s";
+const HOUR_MS = 3_600_000;
+/** How far the gateway's clock may be from the machine's. */
+const CLOCK_OFFSETS = [-366 * 24, -25, -1, 0, 1, 25, 366 * 24].map((hours) => hours * HOUR_MS);
+
 const VISITORS = [undefined, obliging("legacy"), { command: process.execPath, args: ["-e", "process.stdin.resume()"] }];
 
 /** What goes wrong, and a record of it. */
@@ -24,12 +34,17 @@ export class Faults {
   edits = 0;
   invalidEdits = 0;
   drops = 0;
+  suspensions = 0;
+  clockMoves = 0;
+  readonly auditFolder: AuditFolder;
+  #clockOffset = 0;
   readonly rig: Rig;
   readonly random: Random;
 
   constructor(rig: Rig, random: Random) {
     this.rig = rig;
     this.random = random;
+    this.auditFolder = new AuditFolder(rig.state);
     this.journal = join(rig.folder, "journal");
   }
 
@@ -40,21 +55,38 @@ export class Faults {
       {
         ...obliging(name.endsWith("modern") ? "modern" : "legacy", this.journal),
         env: name.startsWith("edited") ? { EDIT: String(this.edits) } : {},
+        // The others restart, which on a busy machine may take that long.
+        timeout: name.startsWith("steady") ? CALL_TIMEOUT : undefined,
       },
     ]);
     return { servers: { visitor: VISITORS[this.edits % VISITORS.length], ...Object.fromEntries(servers) } };
   }
 
-  strike(clients: readonly ChaosClient[], attempts: readonly Attempt[]): void {
+  async strike(gateway: Peer, clients: readonly ChaosClient[], attempts: readonly Attempt[]): Promise<void> {
     const { random } = this;
-    random.pick([
+    await random.pick<() => unknown>([
       () => this.#kill(random.pick(KILLED), attempts),
       () => this.#edit(),
       () => {
         this.drops++;
         random.pick(clients).drop();
       },
+      () => random.pick([() => this.#suspend(gateway), () => this.#moveClock(gateway)])(),
+      () => random.pick([() => this.auditFolder.remove(), () => this.auditFolder.rename()])(),
     ])();
+  }
+
+  async #suspend({ child }: Peer): Promise<void> {
+    this.suspensions++;
+    child.kill("SIGSTOP");
+    await sleep(SUSPENSION_MS);
+    child.kill("SIGCONT");
+  }
+
+  #moveClock({ child }: Peer): void {
+    this.clockMoves++;
+    this.#clockOffset = this.random.pick(CLOCK_OFFSETS.filter((offset) => offset !== this.#clockOffset));
+    child.send({ clockOffsetMs: this.#clockOffset });
   }
 
   /** Kills the process that last answered for this server, unless that has been done already. */

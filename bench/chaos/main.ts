@@ -1,6 +1,9 @@
 // `npm run chaos`. The method is in docs/performance.md.
+
 import { setTimeout as sleep } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
 import { Command } from "commander";
+import { program } from "../launch.ts";
 import { positive } from "../options.ts";
 import { table } from "../report.ts";
 import { Rig } from "../rig.ts";
@@ -13,7 +16,7 @@ const MEAN_GAP_MS = 400;
 const CASES_SHOWN = 5;
 
 const options = new Command("npm run chaos --")
-  .option("--seconds <n>", "how long the load and the faults last", positive, 18)
+  .option("--seconds <n>", "how long the load and the faults last", positive, 30)
   .option("--clients <n>", "clients, half of each era", positive, 16)
   .option("--pause <ms>", "each client's pause between calls", positive, 10)
   .option("--seed <text>", "decides the faults and each client's calls", "1")
@@ -22,7 +25,7 @@ const options = new Command("npm run chaos --")
 
 const { figures, breaches } = await Rig.run(async (rig) => {
   const faults = new Faults(rig, new Random(options.seed));
-  const gateway = await rig.start("http", faults.config);
+  const gateway = await rig.start("http", faults.config, ["--import", pathToFileURL(program("movable-clock")).href]);
   const clients = Array.from(
     { length: options.clients },
     (_, n) => new ChaosClient(gateway.port as number, n % 2 ? "modern" : "legacy", new Random(`${options.seed}.${n}`)),
@@ -37,7 +40,7 @@ const { figures, breaches } = await Rig.run(async (rig) => {
   const until = performance.now() + options.seconds * 1000;
   const strikes = async (): Promise<void> => {
     while (performance.now() < until) {
-      faults.strike(clients, attempts);
+      await faults.strike(gateway, clients, attempts);
       await sleep(faults.random.below(2 * MEAN_GAP_MS));
     }
   };

@@ -1,5 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import type { Attempt } from "./client.ts";
 import { type Faults, HEALTHY, KILLED, type Kill } from "./faults.ts";
 
@@ -14,10 +13,7 @@ const describe = ({ tag, server, answers }: Attempt): string => `${tag} to ${ser
 
 /** Compares three accounts: the clients', the servers' journal and the audit log. The gateway has stopped by now. */
 export function judge(attempts: readonly Attempt[], faults: Faults): Verdict {
-  const folder = join(faults.rig.state, "audit");
-  const records: { type: string; decision?: string; arguments?: string[]; accepted?: boolean }[] = readdirSync(folder)
-    .filter((name) => name.endsWith(".jsonl"))
-    .flatMap((name) => linesOf(join(folder, name)).map((line) => JSON.parse(line)));
+  const records = faults.auditFolder.records();
   const audited = new Set(records.flatMap((record) => (record.decision === "allow" && record.arguments) || []));
   const reloads = records.filter(({ type }) => type === "reload");
   const runs = new Map<string, number>();
@@ -38,6 +34,9 @@ export function judge(attempts: readonly Attempt[], faults: Faults): Verdict {
       ["Config edits, valid and invalid", `${faults.edits} and ${faults.invalidEdits}`],
       ["Reloads, accepted and refused", `${accepted} and ${reloads.length - accepted}`],
       ["Clients dropped, and calls cut by that", `${faults.drops} and ${attempts.length - awaited.length}`],
+      ["Suspensions", faults.suspensions],
+      ["Clock moves", faults.clockMoves],
+      ["Audit folders taken away", faults.auditFolder.taken.length],
       ["Calls failed for each kill", (casualties.length / (faults.kills.length || 1)).toFixed(1)],
       [
         "From a kill to the next result, median and longest",

@@ -22,6 +22,7 @@ function memory(): Memory {
 
 process.on("message", (wanted) => {
   if (wanted === "memory") return void process.send?.(memory());
+  if (wanted !== "usage") return;
   const { user, system } = process.cpuUsage();
   process.send?.({ cpuMicros: user + system, residentBytes: process.memoryUsage.rss() } satisfies Usage);
 });
