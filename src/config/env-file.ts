@@ -10,13 +10,13 @@ export function readEnvFile(section: Section, key: Path, path: string): Record<s
   const text = source.read(path, section.offsetOf(key)) ?? "";
   // Node would refuse to start the server, and quote the value in a form that scrubbing does not know.
   if (text.includes("\0")) {
-    section.report(key, "holds a NUL character. Save it as UTF-8.");
+    section.reportUnresolved(key, "holds a NUL character. Save it as UTF-8.");
     return {};
   }
   const variables = new Map<string, string>();
   for (const read of parseEnvLines(text)) {
     const place = `${source.resolve(path)}:${read.line}`;
-    if ("fault" in read) section.report(key, `has a line, ${place}, that ${read.fault}`);
+    if ("fault" in read) section.reportUnresolved(key, `has a line, ${place}, that ${read.fault}`);
     else {
       variables.set(read.name, read.value);
       if (read.doubt) source.warnings.add(`${place} ${read.doubt}`);

@@ -1,6 +1,7 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { readPipe } from "./pipes.ts";
 
 const REASONS: Record<string, string> = {
   ENOENT: "does not exist",
@@ -20,7 +21,10 @@ export function absolutePath(path: string, folder = "."): string {
 /** A file's exact text, or the end of a sentence that says why there is none. */
 export function readText(path: string): { text: string } | { failure: string } {
   try {
-    return { text: new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(readFileSync(path)) };
+    const stats = statSync(path);
+    const file = stats.isFile() || stats.isDirectory() ? { bytes: readFileSync(path) } : readPipe(resolve(path), stats);
+    if ("failure" in file) return file;
+    return { text: new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(file.bytes) };
   } catch (error) {
     const { code = "" } = error as NodeJS.ErrnoException;
     return { failure: `${REASONS[code] ?? `cannot be read (${code})`}.` };

@@ -1,8 +1,6 @@
 import { type Node, type ParseError, parseTree, printParseErrorCode, visit } from "jsonc-parser";
-import { addEntry, type Mapping, type Setting } from "./setting.ts";
+import { addEntry, MAX_DEPTH, type Mapping, type Setting, TOO_DEEP } from "./setting.ts";
 import type { Source } from "./source.ts";
-
-const DEEPEST = 64;
 
 const ADVICE: Record<string, string> = {
   InvalidEscapeCharacter: " Write each backslash twice.",
@@ -29,9 +27,7 @@ export function readJson(source: Source): Setting {
 function refuseDeepNesting(source: Source): void {
   let depth = 0;
   const enter = (offset: number): void => {
-    if (++depth <= DEEPEST) return;
-    source.report(offset, `This is nested more than ${DEEPEST} deep. Check the brackets.`);
-    throw source.error();
+    if (++depth > MAX_DEPTH) source.stop(offset, TOO_DEEP);
   };
   const leave = (): number => depth--;
   visit(source.text, { onArrayBegin: enter, onObjectBegin: enter, onArrayEnd: leave, onObjectEnd: leave });

@@ -34,8 +34,11 @@ export class ConfigReader {
     this.inheritedKeys = Object.keys(shapes.server);
   }
 
-  /** Throws a `ConfigError` that lists every problem. Text that is not `onDisk` has no files to watch. */
-  parse(source: Source, hash: string, onDisk: boolean): Config {
+  /**
+   * Throws a `ConfigError` that lists every problem. Text that is not `onDisk` has no files to watch. With `strict`, a
+   * server's value that cannot be resolved is a problem too.
+   */
+  parse(source: Source, hash: string, { onDisk, strict }: { onDisk: boolean; strict: boolean }): Config {
     const { offset, value } = readRoot(source);
     const file: Mapping = value instanceof Map ? value : new Map();
     if (![...SERVER_LISTS].some((list) => file.has(list))) {
@@ -43,7 +46,14 @@ export class ConfigReader {
     }
     const section = new Section(source, { offset, value: ownSettings(source, file) }, []);
     const settings = section.parse(this.schemas.file) as FileSettings | undefined;
-    const servers = readServers(source, file, settings?.defaults ?? {}, this.schemas.server, this.inheritedKeys);
+    const servers = readServers(
+      source,
+      file,
+      settings?.defaults ?? {},
+      this.schemas.server,
+      this.inheritedKeys,
+      strict,
+    );
     if (!settings) throw source.error();
 
     const { defaults, envFile: _, profiles, policy, http, audit, ...rest } = settings;

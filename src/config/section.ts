@@ -15,6 +15,8 @@ const SHAPES: Record<string, string> = {
 /** A part of the file that one schema checks. Problems are reported where they were written. */
 export class Section {
   readonly source: Source;
+  /** Its keys under which some value could not be resolved. */
+  readonly unresolvedKeys = new Set<PropertyKey | undefined>();
   readonly #setting: Setting;
   readonly #path: Path;
   readonly #inserted = new Map<PropertyKey | undefined, string[]>();
@@ -23,6 +25,8 @@ export class Section {
    * out.
    */
   readonly #unexpanded = new Set<Setting>();
+  /** Scalars that variables have filled in. If one is not valid, the fault may lie with the variable. */
+  readonly #filled = new Set<Setting>();
 
   constructor(source: Source, setting: Setting, path: Path) {
     this.source = source;
@@ -34,6 +38,15 @@ export class Section {
     const result = schema.safeParse(this.#plain(this.#setting, []), { error: explain });
     for (const issue of result.error?.issues ?? []) this.#reportIssue(issue, []);
     return this.#unexpanded.size ? undefined : result.data;
+  }
+
+  /** After `parse` has failed: what is valid, without the values that could not be resolved. It reports nothing new. */
+  parseResolved<Schema extends z.ZodType>(schema: Schema): z.output<Schema> | undefined {
+    const data = this.#plain(this.#resolved(this.#setting), []);
+    const { error, data: whole } = schema.safeParse(data);
+    if (!error) return whole;
+    const faulty = new Set(error.issues.map(({ path }) => path[0]));
+    return schema.safeParse(Object.fromEntries(Object.entries(data ?? {}).filter(([key]) => !faulty.has(key)))).data;
   }
 
   offsetOf(path: Path): number {
@@ -56,9 +69,25 @@ export class Section {
     this.source.report(this.offsetOf(path), hint ? `${fault} ${hint}` : fault, hint && fault);
   }
 
+  /** As `report`, for a fault in a variable or a file that the setting draws on. */
+  reportUnresolved(path: Path, predicate: string): void {
+    this.unresolvedKeys.add(path[0]);
+    this.source.reportUnresolved(this.offsetOf(path), `${label([...this.#path, ...path])} ${predicate}`);
+  }
+
   /** The values that variables put under a key. */
   insertedInto(key: string): string[] {
     return this.#inserted.get(key) ?? [];
+  }
+
+  #resolved(setting: Setting): Setting {
+    const { value } = setting;
+    const isResolved = (child: Setting): boolean => !this.#unexpanded.has(child);
+    if (Array.isArray(value))
+      return { ...setting, value: value.filter(isResolved).map((item) => this.#resolved(item)) };
+    if (!(value instanceof Map)) return setting;
+    const entries = [...value].filter(([, child]) => isResolved(child));
+    return { ...setting, value: new Map(entries.map(([key, child]) => [key, this.#resolved(child)])) };
   }
 
   #plain(setting: Setting, path: Path, typed = false): unknown {
@@ -70,9 +99,11 @@ export class Section {
       return Object.fromEntries([...value].map(([key, child]) => [key, this.#plain(child, [...path, key], typed)]));
     }
     const expansion = expand(this.source, value, offset, isLaunchSetting([...this.#path, ...path]));
-    if (!expansion) this.#unexpanded.add(setting);
-    else if (expansion.inserted.length)
-      this.#inserted.set(path[0], [...this.insertedInto(String(path[0])), ...expansion.inserted]);
+    if (!expansion) {
+      this.#unexpanded.add(setting);
+      this.unresolvedKeys.add(path[0]);
+    } else if (expansion.text !== value) this.#filled.add(setting);
+    for (const text of expansion?.inserted ?? []) this.#inserted.getOrInsertComputed(path[0], () => []).push(text);
     return expansion?.text ?? value;
   }
 
@@ -89,7 +120,14 @@ export class Section {
         ? issue.errors.find((found) => found.some((one) => one.path.length || one.code === "unrecognized_keys"))
         : issue.code === "invalid_key" && issue.issues;
     if (inner) for (const one of inner) this.#reportIssue(one, path);
+    else if (this.#isFaultOfVariable(issue, path)) this.reportUnresolved(path, issue.message);
     else this.report(path, issue.message);
+  }
+
+  /** No text can stand for a list or a mapping, whatever a variable holds. */
+  #isFaultOfVariable(issue: z.core.$ZodIssue, path: Path): boolean {
+    if (issue.code === "invalid_type" && issue.expected in SHAPES) return false;
+    return this.#filled.has(closest(this.#setting, path));
   }
 }
 

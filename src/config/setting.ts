@@ -17,6 +17,10 @@ export interface Setting {
 export type Mapping = Map<string, Setting>;
 export type Path = readonly PropertyKey[];
 
+/** What reads settings recurses, and would overflow the stack. */
+export const MAX_DEPTH = 64;
+export const TOO_DEEP = `This is nested more than ${MAX_DEPTH} deep. Check the brackets.`;
+
 /** The top-level keys that hold servers. */
 export const SERVER_LISTS = new Set(["servers", "mcpServers"]);
 

@@ -3,6 +3,10 @@ import { LineCounter } from "yaml";
 import { ConfigError, type Position } from "./error.ts";
 import { absolutePath, readText, withoutByteOrderMark } from "./files.ts";
 
+/** Aliases, variables and files can each repeat a long text, so a few lines could otherwise fill the memory. */
+const MAX_EXPANSION = 16_000_000;
+const MAX_PROBLEMS = 1000;
+
 /** A config file being loaded: its text, the other files it draws on, and the problems found so far. */
 export class Source {
   readonly text: string;
@@ -14,6 +18,11 @@ export class Source {
   readonly warnings = new Set<string>();
   /** The names of its servers, disabled ones too. */
   readonly serverNames: string[] = [];
+  /** While this is set, values that cannot be resolved go here with their offsets, and are not problems of the file's. */
+  unresolved: Map<string, number> | undefined;
+  #expansion = 0;
+  #problemCount = 0;
+  readonly #texts = new Map<string, ReturnType<typeof readText>>();
   #lines: LineCounter | undefined;
   readonly #shownPath: string;
   readonly #problems = new Map<number, Map<string, string | undefined>>();
@@ -38,6 +47,28 @@ export class Source {
   /** A message names settings, variables and files, but never quotes a value: any value may be a secret. */
   report(offset: number, message: string, fault?: string): void {
     this.#problems.getOrInsertComputed(offset, () => new Map()).set(message, fault);
+    if (++this.#problemCount < MAX_PROBLEMS) return;
+    this.#problems.get(offset)?.set(`Checking stopped here, after ${MAX_PROBLEMS} problems.`, undefined);
+    throw this.error();
+  }
+
+  /** Reports a problem and gives up. */
+  stop(offset: number, message: string): never {
+    this.report(offset, message);
+    throw this.error();
+  }
+
+  /** For a fault in what the file draws on, such as a variable that is unset, rather than in the file itself. */
+  reportUnresolved(offset: number, message: string): void {
+    if (this.unresolved) this.unresolved.set(message, offset);
+    else this.report(offset, message);
+  }
+
+  /** Counts text that an alias, a variable or a file brings in. */
+  expandBy(characters: number, offset: number): void {
+    this.#expansion += characters;
+    if (this.#expansion <= MAX_EXPANSION) return;
+    this.stop(offset, `Aliases, variables and files expand to more than ${MAX_EXPANSION} characters. Use fewer.`);
   }
 
   resolve(path: string): string {
@@ -48,10 +79,13 @@ export class Source {
   read(name: string, offset: number): string | undefined {
     const path = this.resolve(name);
     this.files.add(path);
-    const file = readText(path);
-    if ("text" in file) return withoutByteOrderMark(file.text);
-    this.report(offset, `${path} ${file.failure}`);
-    return undefined;
+    const file = this.#texts.getOrInsertComputed(path, readText);
+    if ("failure" in file) {
+      this.reportUnresolved(offset, `${path} ${file.failure}`);
+      return undefined;
+    }
+    this.expandBy(file.text.length, offset);
+    return withoutByteOrderMark(file.text);
   }
 
   positionAt(offset: number): Position {

@@ -104,6 +104,8 @@ export interface StdioLaunch {
   env: Record<string, string>;
   /** Present if the settings use `${project}` or `${instanceDir}`. `Instance.launch` then has what is really run. */
   template?: LaunchTemplate;
+  /** Why the server, of whatever kind, is down: a value in its settings could not be resolved. The rest is then empty. */
+  unresolved?: string;
 }
 
 /** A local server's settings as they are written, with placeholders for `${project}` and `${instanceDir}`. */

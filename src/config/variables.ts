@@ -28,15 +28,21 @@ export function expand(source: Source, template: string, offset: number, inLaunc
     return undefined;
   }
 
+  function missing(message: string): undefined {
+    source.reportUnresolved(offset, message);
+    return undefined;
+  }
+
   function keep(value: string | undefined): string | undefined {
     if (value) inserted.push(value);
     return value;
   }
 
   function lookUp(reference: string): string | undefined {
-    if (reference.startsWith("file:")) return keep(source.read(reference.slice(5), offset)?.replace(/[\r\n]+$/, ""));
+    if (reference.startsWith("file:"))
+      return keep(source.read(reference.slice(5), offset)?.replace(/(?<![\r\n])[\r\n]+$/, ""));
     if (reference.startsWith("input:"))
-      return fail("Manifold cannot prompt for ${input:...}. Use ${NAME} or ${file:PATH}.");
+      return missing("Manifold cannot prompt for ${input:...}. Use ${NAME} or ${file:PATH}.");
     if (reference === "/" || reference === "pathSeparator") return sep;
     if (reference === "userHome") return homedir();
     if (reference === "workspaceFolder") return workspaceFolder(source);
@@ -50,8 +56,9 @@ export function expand(source: Source, template: string, offset: number, inLaunc
       return fail(`\${${name}} works only in a local server's args, env and cwd. ${variable}`);
     }
     const value = keep(Object.hasOwn(source.env, name) ? source.env[name] : undefined);
+    source.expandBy(value?.length ?? 0, offset);
     if (fallback !== undefined) return value || fallback;
-    return value ?? fail(`The variable ${name} is not set. Set it, or give a default: \${${name}:-value}.`);
+    return value ?? missing(`The variable ${name} is not set. Set it, or give a default: \${${name}:-value}.`);
   }
 
   const pattern = basename(source.folder) === ".gemini" ? BRACED_OR_BARE : BRACED;

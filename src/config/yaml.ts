@@ -1,5 +1,14 @@
-import { type ErrorCode, isAlias, isScalar, isSeq, type ParsedNode, parseDocument, type YAMLMap } from "yaml";
-import { addEntry, type Mapping, type Setting } from "./setting.ts";
+import {
+  type Document,
+  type ErrorCode,
+  isAlias,
+  isScalar,
+  isSeq,
+  type ParsedNode,
+  parseDocument,
+  type YAMLMap,
+} from "yaml";
+import { addEntry, MAX_DEPTH, type Mapping, type Setting, TOO_DEEP } from "./setting.ts";
 import type { Source } from "./source.ts";
 
 /** Aliases of aliases multiply, so a few lines could otherwise fill the memory. */
@@ -13,6 +22,7 @@ const FLOW = "Check the commas and brackets. Inside [ ] or { }, put quotes aroun
 // The parser's own messages may quote the file, and with it a secret.
 const SYNTAX: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: "YAML does not allow tabs as indentation. Use spaces.",
+  RESOURCE_EXHAUSTION: TOO_DEEP,
   TAG_RESOLVE_FAILED: TAG,
   BAD_INDENT: INDENT,
   BAD_ALIAS: 'A value that starts with "*" or "&" must be in quotes.',
@@ -28,7 +38,7 @@ const SYNTAX: Partial<Record<ErrorCode, string>> = {
 
 /** Reads YAML with its anchors and merge keys applied. */
 export function readYaml(source: Source): Setting {
-  const document = parseDocument(source.text, { prettyErrors: false, uniqueKeys: false });
+  const document = parse(source);
   // Later errors are mostly echoes of the first.
   for (const { code, pos } of [...document.errors.slice(0, 1), ...document.warnings]) {
     source.report(pos[0], SYNTAX[code] ?? `This is not valid YAML (${code.toLowerCase().replaceAll("_", " ")}).`);
@@ -37,10 +47,31 @@ export function readYaml(source: Source): Setting {
   return new Converter(source).convert(document.contents, document.contents?.range[0] ?? 0);
 }
 
+function parse(source: Source): Document.Parsed {
+  try {
+    return parseDocument(source.text, { prettyErrors: false, uniqueKeys: false });
+  } catch (error) {
+    if (error instanceof RangeError) source.stop(0, TOO_DEEP);
+    throw error;
+  }
+}
+
+/** An anchored value, and what each alias of it adds. */
+interface Anchor {
+  setting: Setting;
+  size: number;
+  characters: number;
+  height: number;
+}
+
 class Converter {
   readonly #source: Source;
-  readonly #anchors = new Map<string, { setting: Setting; size: number }>();
+  readonly #anchors = new Map<string, Anchor>();
   #size = 0;
+  #characters = 0;
+  #depth = 0;
+  /** The greatest depth within the value that is being converted. */
+  #deepest = 0;
 
   constructor(source: Source) {
     this.#source = source;
@@ -50,14 +81,23 @@ class Converter {
     if (!node) return { offset, value: null };
     if (isAlias(node)) return { ...this.#follow(node.source, node.range[0]), offset };
     if (node.tag) this.#source.report(offset, TAG);
-    const sizeBefore = this.#size++;
+    const before = { size: this.#size++, characters: this.#characters, deepest: this.#deepest };
+    this.#deepest = ++this.#depth;
+    // The innermost level is that of scalars.
+    if (this.#depth > MAX_DEPTH + 1) this.#stop(offset, TOO_DEEP);
+    if (isScalar(node)) this.#characters += node.source.length;
     const setting: Setting = { offset, value: null };
     if (isScalar(node)) setting[node.value === null ? "spelling" : "value"] = node.source;
     else if (isSeq(node)) setting.value = node.items.map((item) => this.convert(item, item.range[0]));
     else setting.value = this.#mapping(node);
     if (isScalar(node) && (typeof node.value === "number" || typeof node.value === "boolean"))
       setting.literal = node.value;
-    if (node.anchor) this.#anchors.set(node.anchor, { setting, size: this.#size - sizeBefore });
+    this.#depth--;
+    if (node.anchor) {
+      const [size, characters] = [this.#size - before.size, this.#characters - before.characters];
+      this.#anchors.set(node.anchor, { setting, size, characters, height: this.#deepest - this.#depth });
+    }
+    this.#deepest = Math.max(this.#deepest, before.deepest);
     return setting;
   }
 
@@ -66,6 +106,10 @@ class Converter {
     if (!anchor) this.#stop(offset, 'A value that starts with "*" must be in quotes, or name an anchor above it.');
     this.#size += anchor.size;
     if (this.#size > MAX_VALUES) this.#stop(offset, `Aliases expand to more than ${MAX_VALUES} values. Use fewer.`);
+    this.#characters += anchor.characters;
+    this.#source.expandBy(anchor.characters, offset);
+    this.#deepest = Math.max(this.#deepest, this.#depth + anchor.height);
+    if (this.#deepest > MAX_DEPTH + 1) this.#stop(offset, `Aliases nest this more than ${MAX_DEPTH} deep. Use fewer.`);
     return anchor.setting;
   }
 
@@ -77,6 +121,7 @@ class Converter {
         this.#stop(offset, 'A key must be plain text. Put quotes around a value that starts with "{".');
       if (/^[\u00A0\u3000]/.test(key.source))
         this.#stop(offset, "This line is indented with special spaces. Retype them.");
+      this.#characters += key.source.length;
       addEntry(this.#source, own, key.source, this.convert(value, offset));
     }
     const mapping: Mapping = new Map();
@@ -94,7 +139,6 @@ class Converter {
   }
 
   #stop(offset: number, message: string): never {
-    this.#source.report(offset, message);
-    throw this.#source.error();
+    return this.#source.stop(offset, message);
   }
 }

@@ -35,6 +35,7 @@ function outcomeOf(config: Config, policy: Policy, test: PolicyTest): { failure?
   for (const server of config.servers) {
     const [name] = namePatterns([named], server.name);
     if (name === undefined) continue;
+    if ("unresolved" in server.launch) return { skip: `the server of ${named} lacks a value in its settings.` };
     const definition = Json.of({ annotations: test.annotations });
     const target = {
       server,

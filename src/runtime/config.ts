@@ -10,21 +10,30 @@ import { FEATURES } from "./features.ts";
 /** Reads configs with the settings of every feature. */
 export const configReader = new ConfigReader(FEATURES.flatMap(({ settings }) => settings ?? []));
 
-/** Reads a config file, or throws a `ConfigError` that lists its problems. */
+/** Reads a config file, or throws a `ConfigError` that lists its problems. A server that lacks a value is down. */
 export function loadConfig(path: string, env: NodeJS.ProcessEnv = process.env): Config {
+  const text = configText(path);
+  return configReader.parse(new Source(text, path, env), hash("sha256", text), { onDisk: true, strict: false });
+}
+
+/** As `loadConfig`, but a server that lacks a variable or a file is a problem too. */
+export function loadStrictConfig(path: string, env: NodeJS.ProcessEnv = process.env): Config {
   return parseConfig(configText(path), path, env);
 }
 
-/** As `loadConfig`, for text that is to be read as if it were at `path`. */
+/** As `loadStrictConfig`, for text that is to be read as if it were at `path`. */
 export function parseConfig(text: string, path: string, env: NodeJS.ProcessEnv = process.env): Config {
-  return configReader.parse(new Source(text, path, env), hash("sha256", text), true);
+  return configReader.parse(new Source(text, path, env), hash("sha256", text), { onDisk: true, strict: true });
 }
 
 /** As `loadConfig`, for what a file would hold. Its relative paths start from the working folder. */
 export function configFromObject(settings: object, env = process.env): Config {
   // JSON is YAML, and a path that ends in `.json` would be read as a client's own file.
   const text = JSON.stringify(settings);
-  return configReader.parse(new Source(text, "(config object)", env), hash("sha256", text), false);
+  return configReader.parse(new Source(text, "(config object)", env), hash("sha256", text), {
+    onDisk: false,
+    strict: false,
+  });
 }
 
 /** Compiles a config with every feature. Throws a `ConfigError` if some part does not compile. */

@@ -1,8 +1,9 @@
-import { readFileSync, unwatchFile, watchFile } from "node:fs";
+import { readFileSync, statSync, unwatchFile, watchFile } from "node:fs";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { ConfigError } from "../config/error.ts";
+import { withoutBlocking } from "../config/pipes.ts";
 import type { Config } from "../config/types.ts";
 import { accessOf, readAccess, type WrittenAccess } from "../config/written-access.ts";
 import type { Gateway } from "../gateway/gateway.ts";
@@ -87,7 +88,7 @@ export class Reloader {
     let config: Config | undefined;
     try {
       const before = gateway.config;
-      config = this.file.load();
+      config = await withoutBlocking(() => this.file.load(), this.stopping.signal);
       if (gateway.reloadRefused === undefined && isDeepStrictEqual(config, before)) return;
       const snapshot = await takeSnapshot(config);
       await requirePassingTests(snapshot);
@@ -104,7 +105,8 @@ export class Reloader {
       }
     } catch (error) {
       if (this.stopping.signal.aborted) return;
-      this.front?.revokeAllBut(config ? accessOf(config.auth) : readAccess(gateway.config.path, this.file.env));
+      this.front?.revokeAllBut(config ? accessOf(config.auth) : await this.writtenAccess());
+      if (this.stopping.signal.aborted) return;
       // Its folder would crowd the problem out of a table's cell.
       const reason = messageOf(error).replaceAll(gateway.config.path, basename(gateway.config.path));
       gateway.reloadRefused = reason;
@@ -113,6 +115,10 @@ export class Reloader {
       log.error(`The config was not reloaded, and the previous one stays in force. ${messageOf(error)}`);
       gateway.audit.event("reload", { accepted: false, config: gateway.config.hash, reason });
     }
+  }
+
+  private writtenAccess(): Promise<WrittenAccess> {
+    return withoutBlocking(() => readAccess(this.gateway.config.path, this.file.env), this.stopping.signal);
   }
 
   private async quiet(): Promise<void> {
@@ -127,7 +133,8 @@ export class Reloader {
   private contents(): (Buffer | undefined)[] {
     return this.watched.map((file) => {
       try {
-        return readFileSync(file);
+        // Reading a pipe would empty it, or never end.
+        return statSync(file).isFile() ? readFileSync(file) : undefined;
       } catch {
         return undefined;
       }

@@ -2,7 +2,7 @@ import { ConfigError } from "../../config/error.ts";
 import { locateConfig } from "../../config/locate.ts";
 import { lockPath } from "../../features/lock/lock-file.ts";
 import { runTests } from "../../policy/tests.ts";
-import { loadConfig, takeSnapshot } from "../../runtime/config.ts";
+import { loadStrictConfig, takeSnapshot } from "../../runtime/config.ts";
 import type { Finding } from "../../setup/doctor/finding.ts";
 import { lockFindings } from "../../setup/doctor/lists.ts";
 import { settingFindings } from "../../setup/doctor/settings.ts";
@@ -10,7 +10,7 @@ import { complain, count, EXIT, type Options, print, printJson } from "../output
 
 export async function check(options: Options): Promise<void> {
   try {
-    const snapshot = await takeSnapshot(loadConfig(locateConfig(options.config, { workingFolder: true })));
+    const snapshot = await takeSnapshot(loadStrictConfig(locateConfig(options.config, { workingFolder: true })));
     const { config, policy } = snapshot;
     if (config.lock?.damage) throw ConfigError.about(lockPath(config.path), config.lock.damage);
     const servers = config.servers.map(({ name }) => name);

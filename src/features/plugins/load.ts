@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import type { Plugin } from "../../api.ts";
 import { ConfigError, type Position, type Problem } from "../../config/error.ts";
@@ -46,6 +46,8 @@ export async function loadPlugins(
 
 async function defaultExport(path: string, milliseconds: number): Promise<unknown> {
   if (!existsSync(path)) throw new Error("There is no such file.");
+  // Importing a pipe would block a thread for good.
+  if (!statSync(path).isFile()) throw new Error("It is not an ordinary file.");
   const message = `Loading it took longer than limits.plugin (${formatDuration(milliseconds)}).`;
   const module: { default?: unknown } = await withTimeout(import(pathToFileURL(path).href), { milliseconds, message });
   if (module.default === undefined) throw new Error("It has no default export.");

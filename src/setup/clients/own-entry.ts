@@ -3,7 +3,7 @@ import { realpathSync } from "node:fs";
 import { delimiter, isAbsolute } from "node:path";
 import { ConfigError } from "../../config/error.ts";
 import { LEFT_OUT, leftOutList } from "../../config/left-out.ts";
-import { loadConfig } from "../../runtime/config.ts";
+import { loadStrictConfig } from "../../runtime/config.ts";
 import { type Entry, listOf, mappingOf } from "./dialects.ts";
 import type { GatewayFile } from "./gateway-file.ts";
 import { variablesIn } from "./references.ts";
@@ -21,10 +21,10 @@ export function neededVariables({ settings, servers, stored }: GatewayFile): str
 
 /** Refuses to put an entry that cannot start in the place of servers that work. */
 export function checkStarts(client: Client, path: string): void {
-  loadConfig(path);
+  loadStrictConfig(path);
   if (client.passes) return;
   try {
-    loadConfig(path, Object.fromEntries(Object.entries(process.env).filter(([name]) => ALWAYS_SET.test(name))));
+    loadStrictConfig(path, Object.fromEntries(Object.entries(process.env).filter(([name]) => ALWAYS_SET.test(name))));
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     const message = `${client.name} does not pass on your shell's variables. Put these in the file that the top-level envFile names.`;
