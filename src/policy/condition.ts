@@ -1,27 +1,51 @@
 import { Environment } from "@marcbachmann/cel-js";
 import { foldCase } from "../json/strings.ts";
 import { ArgumentReader } from "./arguments.ts";
+import { checkComplexity } from "./complexity.ts";
 import { argumentLimitsOf, type Node } from "./growth.ts";
 import { checkLiteral, type LiteralCall, RAW } from "./literals.ts";
+import { PathBudget } from "./paths/budget.ts";
 import { localHostOf } from "./paths/host.ts";
 import { Locator } from "./paths/locator.ts";
 import { isWindowsPath, PathError } from "./paths/spelling.ts";
 import { touches } from "./paths/touches.ts";
 import { within } from "./paths/within.ts";
 import type { Condition, Subject, Target } from "./subject.ts";
+import { countValues, MAX_KEY_BYTES, TooLargeError } from "./value-count.ts";
 
 const TIMES: Record<string, string> = {
   timestamp: 'a time, such as "2026-01-31T09:00:00Z"',
   duration: 'a duration, such as "1h30m"',
 };
 
-const expressions = new Map<string, (text: string) => boolean>();
+// No other call runs while a condition does, so what its functions may do in one evaluation is bounded.
+const MAX_PATHS = 25_000;
+const MAX_SEARCHED = 2_000_000;
+const MAX_ANNOTATIONS = 10_000;
 
-/** The call being judged. Evaluation is synchronous, and the library gives a function only its operands. */
-let judged: Subject | undefined;
+interface Evaluation {
+  subject: Subject;
+  /** Those of its condition, so that they are released with the config. */
+  patterns: ReadonlyMap<string, (text: string) => boolean>;
+  searched: number;
+  paths: PathBudget | undefined;
+}
+
+/** Evaluation is synchronous, and the library gives a function only its operands. */
+let running: Evaluation | undefined;
 
 function locatorFor(folder: string): Locator {
-  return new Locator(judged && localHostOf(judged.target.server, judged.instance), isWindowsPath(folder));
+  const evaluation = running as Evaluation;
+  const { target, instance } = evaluation.subject;
+  evaluation.paths ??= new PathBudget(MAX_PATHS);
+  return new Locator(localHostOf(target.server, instance), isWindowsPath(folder), evaluation.paths);
+}
+
+function regex(text: string, pattern: string): boolean | undefined {
+  const evaluation = running as Evaluation;
+  evaluation.searched += text.length;
+  if (evaluation.searched > MAX_SEARCHED) throw new TooLargeError(`regex() is given over ${MAX_SEARCHED} characters`);
+  return evaluation.patterns.get(pattern)?.(text);
 }
 
 const TOUCHES_ADVICE =
@@ -38,7 +62,7 @@ const environment = new Environment({ enableOptionalTypes: true, homogeneousAggr
   .registerFunction("touches(dyn, string): bool", (value: unknown, folder: string) =>
     touches(value, folder, locatorFor(folder)),
   )
-  .registerFunction("regex(string, string): bool", (text: string, pattern: string) => expressions.get(pattern)?.(text));
+  .registerFunction("regex(string, string): bool", regex);
 
 /** The variables, arguments and literals that an expression uses. */
 class Usage {
@@ -85,28 +109,31 @@ const literal = (node: Node | undefined): string | undefined =>
 
 /** Throws with a message that continues a sentence which starts with the setting's name. */
 export async function compileCondition(source: string): Promise<Condition> {
+  const evaluate = parse(source);
+  checkComplexity(evaluate.ast);
   const { valid, type, error } = environment.check(source);
-  if (!valid)
-    throw new Error(`is not valid CEL: ${summaryOf(error)}.${error?.code.includes("escape") ? ` ${RAW}` : ""}`);
+  if (!valid) throw invalid(error);
   if (type !== "bool" && type !== "dyn") throw new Error(`must be true or false, but is of type ${type}.`);
-  const evaluate = environment.parse(source);
   const usage = new Usage();
   usage.visit(evaluate.ast);
   const warnings = usage.literalCalls.flatMap((call) => checkLiteral(call, source) ?? []);
+  const patterns = new Map<string, (text: string) => boolean>();
   for (const { name, text } of usage.literalCalls) {
-    if (name === "regex") await compilePattern(text);
+    if (name === "regex") patterns.set(text, await compilePattern(text));
     else tryTime(name, text);
   }
 
   const { variables, argumentNames, wholeArgs } = usage;
   const reader = new ArgumentReader(usage.words, argumentLimitsOf(evaluate.ast));
   const wanted = new Set([...argumentNames].map(foldCase));
-  const isRead = (key: string): boolean => wholeArgs || argumentNames.has(key) || wanted.has(foldCase(key));
+  const isRead = (key: string): boolean =>
+    wholeArgs || argumentNames.has(key) || (key.length <= MAX_KEY_BYTES && wanted.has(foldCase(key)));
+  const readsArgs = variables.has("args");
   const readsTool = variables.has("tool");
   const readsNow = variables.has("now");
   return {
-    perCall: variables.has("args") || readsNow,
-    readsArgs: variables.has("args"),
+    perCall: readsArgs || readsNow,
+    readsArgs,
     readsCaller: variables.has("caller"),
     readsTool,
     argumentNames: [...argumentNames],
@@ -117,10 +144,10 @@ export async function compileCondition(source: string): Promise<Condition> {
       const { caller, target, args, now } = subject;
       // Only what the rule reads is decoded, so a rule on a path costs nothing for a megabyte of content.
       const given = reader.read(
-        (target.primitive !== "resources" && args?.members.filter(({ key }) => isRead(key))) || [],
+        (readsArgs && target.primitive !== "resources" && args?.members.filter(({ key }) => isRead(key))) || [],
       );
       let answer: unknown;
-      judged = subject;
+      running = { subject, patterns, searched: 0, paths: undefined };
       try {
         answer = evaluate({
           args: given,
@@ -131,7 +158,7 @@ export async function compileCondition(source: string): Promise<Condition> {
       } catch (thrown) {
         throw new Error(withoutValues(thrown, usage.words));
       } finally {
-        judged = undefined;
+        running = undefined;
       }
       if (typeof answer !== "boolean") throw new Error("the answer is neither true nor false");
       return answer;
@@ -139,11 +166,24 @@ export async function compileCondition(source: string): Promise<Condition> {
   };
 }
 
-async function compilePattern(pattern: string): Promise<void> {
+function parse(source: string): ReturnType<Environment["parse"]> {
+  try {
+    return environment.parse(source);
+  } catch (error) {
+    throw invalid(error);
+  }
+}
+
+function invalid(error: unknown): Error {
+  const { code = "" } = error as { code?: string };
+  return new Error(`is not valid CEL: ${summaryOf(error)}.${code.includes("escape") ? ` ${RAW}` : ""}`);
+}
+
+async function compilePattern(pattern: string): Promise<(text: string) => boolean> {
   const { RE2JS } = await import("re2js");
   try {
     const compiled = RE2JS.compile(pattern);
-    expressions.set(pattern, (text) => compiled.test(text));
+    return (text) => compiled.test(text);
   } catch (error) {
     throw new Error(`has a pattern that is not valid RE2: ${(error as Error).message}.`);
   }
@@ -165,6 +205,8 @@ function tryTime(name: string, text: string): void {
 function toolOf({ server, primitive, name, definition }: Target): object {
   // A resource can be asked for without its listing, so a rule must not depend on that.
   const annotations = primitive === "tools" ? definition?.get("annotations") : undefined;
+  if (annotations && countValues(annotations, MAX_ANNOTATIONS) > MAX_ANNOTATIONS)
+    throw new TooLargeError(`the tool's annotations hold over ${MAX_ANNOTATIONS} values`);
   const given = annotations?.parse() as Record<string, unknown> | undefined;
   const readOnlyHint = given?.readOnlyHint === true;
   const defaults = { readOnlyHint, destructiveHint: !readOnlyHint, idempotentHint: false, openWorldHint: true };
@@ -177,7 +219,7 @@ function summaryOf(error: unknown): string {
 
 /** The library quotes values in some messages, and these go to the audit log. */
 function withoutValues(error: unknown, words: ReadonlySet<string>): string {
-  if (error instanceof PathError) return error.message;
+  if (error instanceof PathError || error instanceof TooLargeError) return error.message;
   const { code = "error" } = error as { code?: string };
   const summary = summaryOf(error);
   if (summary.includes("Invalid time zone")) return "unknown time zone";

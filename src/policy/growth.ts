@@ -6,8 +6,10 @@ export interface Node {
 
 const MAX_STEPS = 100_000;
 const MAX_BYTES_COMPARED = 16 * 1024;
+/** `split` can make a value of each byte. */
+const MAX_BYTES_SPLIT = 1024 * 1024;
 
-const LOOPS = ["all", "exists", "exists_one", "filter", "map"];
+export const LOOPS = ["all", "exists", "exists_one", "filter", "map"];
 /** These can take the product of their operands' lengths. */
 const SEARCHES = ["contains", "indexOf", "lastIndexOf", "split", "join"];
 
@@ -20,6 +22,7 @@ export interface ArgumentLimits {
 /** Evaluation cannot be interrupted, so a condition that is slower than linear is only ever given small arguments. */
 export function argumentLimitsOf(tree: Node): ArgumentLimits {
   let degree = 1;
+  let bytes = Number.POSITIVE_INFINITY;
 
   /** Whether a tree depends on the arguments. `bound` gives, for each name that does, the loop depth that it belongs to. */
   function walk(tree: unknown, bound: ReadonlyMap<unknown, number>, depth: number): boolean {
@@ -46,6 +49,7 @@ export function argumentLimitsOf(tree: Node): ArgumentLimits {
       return true;
     }
     const given = [receiver, operands].map((part) => walk(part, bound, depth));
+    if (name === "split" && given[0]) bytes = MAX_BYTES_SPLIT;
     if (SEARCHES.includes(name) && !given.includes(false)) degree = Math.max(degree, 2);
     return given.includes(true);
   }
@@ -53,6 +57,6 @@ export function argumentLimitsOf(tree: Node): ArgumentLimits {
   walk(tree, new Map([["args", 0]]), 0);
   return {
     values: Math.floor(MAX_STEPS ** (1 / degree)),
-    bytes: degree > 1 ? MAX_BYTES_COMPARED : Number.POSITIVE_INFINITY,
+    bytes: degree > 1 ? MAX_BYTES_COMPARED : bytes,
   };
 }

@@ -1,6 +1,7 @@
 import type { Route } from "../../catalog/route.ts";
 import type { Config, ServerConfig } from "../../config/types.ts";
 import type { Json } from "../../json/json.ts";
+import type { Sliced } from "../../json/pieces.ts";
 import { excerpt } from "../../json/strings.ts";
 import type { ArgumentKind } from "../../policy/paths/argument-kinds.ts";
 import { type InstanceLaunch, type LocalHost, localHostOf } from "../../policy/paths/host.ts";
@@ -35,6 +36,11 @@ export class OwnFilesGuard {
 
   /** Throws the refusal. The instance's own folder lies in the state folder, but is the server's to use. */
   check(route: Route, args: Json | undefined, instance?: InstanceLaunch): void {
+    for (const _ of this.checkInSlices(route, args, instance));
+  }
+
+  /** As `check`. An ordinary call takes one slice. */
+  *checkInSlices(route: Route, args: Json | undefined, instance?: InstanceLaunch): Sliced<void> {
     const { server, primitive, name } = route;
     const host = server.allowOwnFiles ? undefined : localHostOf(server, instance);
     if (!host) return;
@@ -47,7 +53,7 @@ export class OwnFilesGuard {
     };
     try {
       if (primitive === "resources") visit(name, "uri", "path");
-      for (const member of args?.members ?? []) this.filter.scan(member, visit);
+      if (args) yield* this.filter.scan(args.members, visit);
     } catch (error) {
       if (!(error instanceof PathError)) throw error;
       throw new GatewayError("denied", `The call cannot be checked: ${error.message}.`, { reason: "allowOwnFiles" });

@@ -1,7 +1,8 @@
 import type { Parsed } from "../../config/schema/extensions.ts";
 import { flag } from "../../config/schema/values.ts";
-import type { ServerCall } from "../../gateway/call-context.ts";
+import type { CallContext, ServerCall } from "../../gateway/call-context.ts";
 import type { Feature } from "../../gateway/feature.ts";
+import { inTurns, type Sliced } from "../../json/pieces.ts";
 import { OwnFilesGuard } from "./guard.ts";
 import { isGuarded } from "./own-paths.ts";
 
@@ -20,11 +21,39 @@ export const ownFiles: Feature = {
   hooks({ config, gateway }) {
     if (!config.servers.some(isGuarded)) return {};
     let guard: OwnFilesGuard | undefined;
-    const check = ({ call, route, instance }: ServerCall): void => {
+    const begin = ({ call, route, instance }: ServerCall): Sliced<void> | undefined => {
       // Made at the first call, so that it does not delay the first list.
       guard ??= new OwnFilesGuard(config, gateway.stateDir);
-      guard.check(route, call.arguments, instance);
+      const work = guard.checkInSlices(route, call.arguments, instance);
+      return work.next().done ? undefined : work;
     };
-    return { authorize: check, beforeSend: check };
+    /** The calls with too many strings for one slice. Their check goes on in `admit`, which may wait. */
+    const large = new WeakMap<CallContext, Sliced<void>>();
+    return {
+      authorize(context) {
+        const rest = begin(context);
+        if (rest) large.set(context, rest);
+      },
+      admit(context) {
+        const rest = large.get(context);
+        return rest && inTurns(untilAborted(rest, context));
+      },
+      prepare(context) {
+        // The disk may have changed while a person was asked, and `beforeSend` cannot wait.
+        const rest = context.verdict?.effect !== "allow" && large.has(context) ? begin(context) : undefined;
+        return rest && inTurns(untilAborted(rest, context));
+      },
+      beforeSend(context) {
+        // A large call comes here unchecked only if the config changed while it waited.
+        if (!large.has(context)) for (const _ of begin(context) ?? []);
+      },
+    };
   },
 };
+
+function* untilAborted(work: Sliced<void>, { call }: CallContext): Sliced<void> {
+  for (const _ of work) {
+    if (call.aborted) throw call.aborted;
+    yield;
+  }
+}

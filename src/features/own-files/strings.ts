@@ -1,14 +1,19 @@
 import { basename } from "node:path";
 import type { Json } from "../../json/json.ts";
+import type { Sliced } from "../../json/pieces.ts";
 import { decodeString } from "../../json/strings.ts";
-import { endOfString, isKey } from "../../json/walk.ts";
+import { isKey } from "../../json/walk.ts";
 import { type ArgumentKind, isPlainText, kindOf } from "../../policy/paths/argument-kinds.ts";
 import { IS_WINDOWS, MAX_NAME, MAX_PATH, split, withoutParents } from "../../policy/paths/spelling.ts";
+import { pastString } from "../../policy/value-count.ts";
 
 /** How much of the end of a long text is read to find that it is no path. */
 const TAIL_BYTES = 2 * MAX_PATH;
-/** Up to this length, a loop finds a string's end sooner than a native search does. */
-const SHORT_BYTES = 64;
+// Work is counted in bytes passed over. A slice takes a few milliseconds.
+const SLICE_WORK = 2_000_000;
+const STRING_WORK = 200;
+const VISIT_WORK = 10_000;
+const CHARACTER_WORK = 20;
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 const SLASH = 0x2f;
@@ -31,34 +36,43 @@ export class PathFilter {
     this.firstBytes = characters.map((character) => /\W/.test(character) || initials.has(character.toLowerCase()));
   }
 
-  /** Visits those among an argument's strings and keys, each with the nearest key before it. */
-  scan(member: Json, visit: Visit): void {
-    const { bytes, start, end } = member;
-    let { key } = member;
-    if (key.includes("/")) visit(key, "", "other");
-    if (member.isString) this.string(bytes, start, end, key, visit);
-    else if (member.isObject || member.isArray) {
+  /** Visits those among the arguments' strings and keys, each with the nearest key before it. */
+  *scan(members: readonly Json[], visit: Visit): Sliced<void> {
+    let work = 0;
+    for (const { bytes, start, end, isString, key: name } of members) {
+      let key = name;
+      work += STRING_WORK + visitKey(key, visit);
       // One pass over the bytes, so that neither depth nor width costs objects.
-      for (let open = start; open < end; open++) {
-        if (bytes[open] !== QUOTE) continue;
-        const after = endOfShortString(bytes, open) ?? endOfString(bytes, open);
-        if (isKey(bytes, after)) {
-          key = decodeString(bytes, open, after);
-          if (key.includes("/")) visit(key, "", "other");
-        } else this.string(bytes, open, after, key, visit);
-        open = after - 1;
+      for (let at = start; at < end; ) {
+        if (work > SLICE_WORK) {
+          work = 0;
+          yield;
+        }
+        const open = nextQuote(bytes, at, Math.min(end, at + SLICE_WORK));
+        work += open - at;
+        at = open;
+        if (open === end || bytes[open] !== QUOTE) continue;
+        at = isString ? end : pastString(bytes, open);
+        work += STRING_WORK + Math.min(at - open, TAIL_BYTES);
+        if (!isString && isKey(bytes, at)) {
+          key = decodeString(bytes, open, at);
+          work += visitKey(key, visit);
+        } else work += this.string(bytes, open, at, key, visit);
       }
     }
   }
 
-  private string(bytes: Buffer, start: number, end: number, key: string, visit: Visit): void {
+  /** Returns the work that it took. */
+  private string(bytes: Buffer, start: number, end: number, key: string, visit: Visit): number {
     const kind = kindOf(key);
     if (kind !== "path") {
       const isLong = end - start > TAIL_BYTES;
-      if (isLong ? !couldBePath(tailOf(bytes, end), kind) : !this.isSuspect(bytes, start, end, kind)) return;
+      if (isLong ? !couldBePath(tailOf(bytes, end), kind) : !this.isSuspect(bytes, start, end, kind))
+        return isLong ? TAIL_BYTES * CHARACTER_WORK : Math.min(key.length, MAX_PATH) * CHARACTER_WORK;
     }
     const text = decodeString(bytes, start, end);
-    if (!isPlainText(text, kind)) visit(text, key, kind);
+    if (!isPlainText(text, kind)) visit(text, key.slice(0, MAX_PATH), kind);
+    return workToVisit(text);
   }
 
   private isSuspect(bytes: Buffer, start: number, end: number, kind: ArgumentKind): boolean {
@@ -73,13 +87,19 @@ export class PathFilter {
   }
 }
 
-function endOfShortString(bytes: Buffer, open: number): number | undefined {
-  for (let at = open + 1; at < open + SHORT_BYTES; at++) {
-    const byte = bytes[at];
-    if (byte === QUOTE) return at + 1;
-    if (byte === BACKSLASH) at++;
-  }
-  return undefined;
+const workToVisit = (text: string): number => VISIT_WORK + text.length * CHARACTER_WORK;
+
+/** Some tools take a map of paths to contents. Returns the work that it took. */
+function visitKey(key: string, visit: Visit): number {
+  if (!key.includes("/")) return 0;
+  visit(key, "", "other");
+  return workToVisit(key);
+}
+
+function nextQuote(bytes: Buffer, from: number, end: number): number {
+  let at = from;
+  while (at < end && bytes[at] !== QUOTE) at++;
+  return at;
 }
 
 /** The end of a long text tells, since nothing comes after it that could cancel it, as `..` does. */
@@ -92,6 +112,7 @@ function couldBePath(tail: string, kind: ArgumentKind): boolean {
 function tailOf(bytes: Buffer, end: number): string {
   let from = end - TAIL_BYTES;
   // It must not begin inside an escape.
-  while (from < end - 1 && bytes.subarray(from - 6, from).includes(BACKSLASH)) from++;
+  for (let at = from - 6; at < from; at++)
+    if (bytes[at] === BACKSLASH) from = Math.min(end - 1, Math.max(from, at + 7));
   return JSON.parse(`"${bytes.toString("utf8", from, end)}`);
 }

@@ -46,9 +46,9 @@ export class PluginRun {
   async after(plugins: readonly Plugin[], given: Json): Promise<Json> {
     let result = given;
     for (const plugin of plugins) {
-      const shown = new LazyResult(result);
       let denial: string | undefined;
       try {
+        const shown = new LazyResult(result);
         const answer = await this.limited(() => plugin.afterCall?.(this.shown, shown.value));
         if (isNothing(answer) || answer === shown.value) continue;
         if (Object.getPrototypeOf(answer) !== Object.prototype)

@@ -5,21 +5,32 @@ import type { PluginCall, PluginResult } from "../../api.ts";
 import type { Route } from "../../catalog/route.ts";
 import { Json } from "../../json/json.ts";
 import { type Fragment, objectOf, toJson } from "../../json/splice.ts";
+import { countValues, TooLargeError } from "../../policy/value-count.ts";
 import type { Call } from "../../protocol/call.ts";
 import type { Caller } from "../../protocol/client.ts";
 
+/** No other call runs while values are built, and each takes many times the memory of its text. */
+const MAX_VALUES = 500_000;
+const MAX_RESULT_MEMBERS = 10_000;
+
+function parsed(json: Json | undefined): unknown {
+  if (json && countValues(json, MAX_VALUES) > MAX_VALUES)
+    throw new TooLargeError(`What it reads holds over ${MAX_VALUES} values.`);
+  return json?.parse();
+}
+
 function frozen<T>(value: T): T {
   if (typeof value !== "object" || value === null) return value;
-  for (const member of Object.values(value)) frozen(member);
+  for (const member of Array.isArray(value) ? value : Object.values(value)) frozen(member);
   return Object.freeze(value);
 }
 
 /** A completion has no `arguments`, but sends the server those that are settled and the one being typed. */
 function argumentsOf({ method, params, arguments: given }: Call): unknown {
-  if (method !== "completion/complete") return given?.parse() ?? {};
+  if (method !== "completion/complete") return parsed(given) ?? {};
   const typed = params.get("argument");
-  const settled = params.get("context")?.get("arguments")?.parse() as object | undefined;
-  return { ...settled, [typed?.get("name")?.string ?? ""]: typed?.get("value")?.parse() };
+  const settled = parsed(params.get("context")?.get("arguments")) as object | undefined;
+  return { ...settled, [typed?.get("name")?.string ?? ""]: parsed(typed?.get("value")) };
 }
 
 /** Reading groups that are unknown throws, so that a hook which denies a group fails closed. */
@@ -58,9 +69,11 @@ export class LazyResult {
 
   constructor(source: Json) {
     this.source = source;
+    if (source.members.length > MAX_RESULT_MEMBERS)
+      throw new TooLargeError(`The result has over ${MAX_RESULT_MEMBERS} members.`);
     const value = {};
     for (const member of source.members) {
-      const get = (): unknown => this.parsed.getOrInsertComputed(member.key, () => frozen(member.parse()));
+      const get = (): unknown => this.parsed.getOrInsertComputed(member.key, () => frozen(parsed(member)));
       Object.defineProperty(value, member.key, { get, enumerable: true, configurable: true });
     }
     this.value = Object.freeze(value);

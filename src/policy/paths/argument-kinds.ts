@@ -6,9 +6,12 @@ const PATH = /path|dir|folder|file|source|src|dest|target|root|cwd|repo|location
 
 const MAX_CACHED = 4096;
 const MAX_CACHED_KEY = 64;
+const MAX_KEY = 4096;
 const kinds = new Map<string, ArgumentKind>();
 
 export function kindOf(key: string): ArgumentKind {
+  // It is no argument's name, so what it holds gets every check.
+  if (key.length > MAX_KEY) return "path";
   if (key.length > MAX_CACHED_KEY) return classify(key);
   if (kinds.size >= MAX_CACHED) kinds.clear();
   return kinds.get(key) ?? kinds.getOrInsert(key, classify(key));

@@ -1,14 +1,5 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
-import {
-  IS_WINDOWS,
-  joined,
-  MAX_NAME,
-  normalized,
-  PathError,
-  type SplitPath,
-  split,
-  tooManyPaths,
-} from "./spelling.ts";
+import { IS_WINDOWS, joined, MAX_NAME, normalized, PathError, type SplitPath, split } from "./spelling.ts";
 
 /** As many as Linux follows. */
 const MAX_LINKS = 40;
@@ -87,7 +78,8 @@ export class LinkResolver {
   private entry(folder: string, name: string): Entry {
     // Looking at a network share would send it this user's credentials.
     if (name.length > MAX_NAME || folder.startsWith("//")) return undefined;
-    if (this.entries.size > MAX_LOOKUPS) throw tooManyPaths();
+    if (this.entries.size > MAX_LOOKUPS)
+      throw new PathError(`the call names too many paths (over ${MAX_LOOKUPS} lookups on disk). Split it up`);
     return this.entries.getOrInsertComputed(folder + name, (path) =>
       // `/proc/self` is the server's, not ours.
       path === `/proc/${process.pid}/cwd` ? { target: this.cwd } : this.lookUp(folder, name),

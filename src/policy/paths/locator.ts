@@ -1,7 +1,9 @@
+import { PathBudget, STEPS_TO_PLACE, STEPS_TO_READ } from "./budget.ts";
 import { loosely, possiblyUnder } from "./compare.ts";
 import { HOME_PREFIX, type LocalHost } from "./host.ts";
-import { LinkResolver } from "./links.ts";
+import type { LinkResolver } from "./links.ts";
 import {
+  checkLength,
   IS_WINDOWS,
   joined,
   MAX_PATH,
@@ -9,14 +11,13 @@ import {
   shortened,
   spellingsOf,
   split,
-  tooManyPaths,
   withoutParents,
 } from "./spelling.ts";
 
-/** What one call's paths may cost, in names compared. It is reached within a second, by some 200,000 ordinary strings. */
-const MAX_STEPS = 3_000_000;
-const STEPS_TO_READ = 15;
-const STEPS_TO_PLACE = 40;
+/** About a second's work, for a check that lets other calls run meanwhile. */
+const MAX_STRINGS = 200_000;
+/** A text costs one more step for this many characters. */
+const CHARACTERS_A_STEP = 256;
 /** Past this many paths, listing a folder once is cheaper than looking for each in it. */
 const LIST_AFTER = 16;
 
@@ -27,24 +28,27 @@ export class Locator {
   private readonly links: LinkResolver | undefined;
   private firstNames: Map<string, Set<string> | "any"> | undefined;
   private placed = 0;
-  private steps = 0;
+  private readonly budget: PathBudget;
 
-  constructor(host: LocalHost | undefined, windows = IS_WINDOWS) {
+  constructor(host: LocalHost | undefined, windows = IS_WINDOWS, budget = new PathBudget(MAX_STRINGS)) {
+    this.budget = budget;
     this.windows = windows;
     // A folder of another platform is not on this disk.
     this.host = windows === IS_WINDOWS ? host : undefined;
-    this.links = this.host && new LinkResolver(this.host.cwd);
+    this.links = this.host && budget.links(this.host.cwd);
   }
 
   /** Each way in which the server might read a text as a path. */
   readings(text: string): SplitPath[] {
+    checkLength(text);
     const spellings = [...spellingsOf(text)];
     const { host } = this;
     const atHome = host
       ? spellings.filter((each) => HOME_PREFIX.test(each)).map((each) => each.replace(HOME_PREFIX, () => host.home))
       : [];
     const paths = [...spellings, ...atHome].map((each) => split(each, this.windows));
-    this.spend(paths.length * STEPS_TO_READ);
+    for (const { names } of paths)
+      this.budget.spend(STEPS_TO_READ + (names.length >> 2) + Math.floor(text.length / CHARACTERS_A_STEP));
     return text.length > MAX_PATH ? paths.map(shortened) : paths;
   }
 
@@ -65,7 +69,7 @@ export class Locator {
 
   /** Where a path leads by its text alone. */
   written(path: SplitPath, base: string): string {
-    this.spend(path.names.length + STEPS_TO_PLACE);
+    this.budget.spend(path.names.length + STEPS_TO_PLACE);
     return joined(withoutParents(this.absolute(path, base)));
   }
 
@@ -111,10 +115,5 @@ export class Locator {
     if (path.root && !(this.windows && path.root === "/")) return path;
     const start = split(base, this.windows);
     return { root: start.root, names: path.root ? path.names : start.names.concat(path.names) };
-  }
-
-  private spend(steps: number): void {
-    this.steps += steps;
-    if (this.steps > MAX_STEPS) throw tooManyPaths();
   }
 }

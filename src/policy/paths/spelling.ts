@@ -6,7 +6,6 @@ export class PathError extends Error {}
 
 export const notAbsolute = (): PathError =>
   new PathError("a path is not absolute, so there is no telling where it leads. Give it in full");
-export const tooManyPaths = (): PathError => new PathError("the call names too many paths. Split it up");
 
 export const IS_WINDOWS = process.platform === "win32";
 
@@ -16,6 +15,8 @@ const POSIX_ROOT = /^\//;
 /** No system opens a longer path, or a path with a longer name in it. */
 export const MAX_PATH = 4096;
 export const MAX_NAME = 255;
+/** Each costs an object when a text is read as a path. */
+const MAX_SEPARATORS = 300_000;
 const QUOTES = "\"'`";
 
 /** What some servers do to a path before they open it. */
@@ -35,6 +36,18 @@ export interface SplitPath {
 /** Whether a folder is written as on Windows, which decides how paths are compared with it. */
 export function isWindowsPath(folder: string): boolean {
   return /^(?:[a-z]:[\\/]|\\\\)/i.test(folder);
+}
+
+/** Throws if reading a text as a path would hold up other calls. */
+export function checkLength(text: string): void {
+  if (text.length <= MAX_SEPARATORS) return;
+  let count = 0;
+  for (const mark of "/\\%") {
+    for (let at = text.indexOf(mark); at >= 0; at = text.indexOf(mark, at + 1)) {
+      if (++count <= MAX_SEPARATORS) continue;
+      throw new PathError(`a string that may be a path has over ${MAX_SEPARATORS} slashes or escapes. Split it up`);
+    }
+  }
 }
 
 /** The text itself, and every way in which a lenient server might read it. */

@@ -1,0 +1,59 @@
+import type { Json } from "../json/json.ts";
+
+/** The engine gives all longer keys of one length the same hash, so a table of them takes quadratic time. */
+export const MAX_KEY_BYTES = 16_000;
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const COMMA = 0x2c;
+const COLON = 0x3a;
+const SPACE = 0x20;
+/** With this bit set, square brackets read as curly ones. */
+const CURLY = 0x20;
+const OPEN = 0x7b;
+const CLOSE = 0x7d;
+
+/** Input that is too much to work on. The message names the limit, and quotes nothing. */
+export class TooLargeError extends Error {}
+
+export const keyTooLong = (): TooLargeError => new TooLargeError(`a key is over ${MAX_KEY_BYTES} bytes long`);
+
+/** How many values parsing would build. It builds none, stops once past `most`, and throws at a key that is too long. */
+export function countValues(json: Json, most: number): number {
+  if (!json.isObject && !json.isArray) return 1;
+  const { bytes, end } = json;
+  let count = 1;
+  let previous = 0;
+  let stringBytes = 0;
+  for (let at = json.start; at < end && count <= most; at++) {
+    const byte = bytes[at] as number;
+    if (byte <= SPACE) continue;
+    if (byte === COMMA || ((previous | CURLY) === OPEN && (byte | CURLY) !== CLOSE)) count++;
+    if (byte === COLON && stringBytes > MAX_KEY_BYTES) throw keyTooLong();
+    previous = byte;
+    if (byte !== QUOTE) continue;
+    stringBytes = pastString(bytes, at) - at - 2;
+    at += stringBytes + 1;
+  }
+  return count;
+}
+
+/** Up to this length, a loop finds a string's end sooner than a native search does. */
+const SHORT_BYTES = 64;
+
+/** Where a checked string has ended. Its cost stays low even if it is all escaped quotes. */
+export function pastString(bytes: Buffer, open: number): number {
+  for (let at = open + 1; ; ) {
+    for (const stop = at + SHORT_BYTES; at < stop; at++) {
+      const byte = bytes[at];
+      if (byte === QUOTE) return at + 1;
+      if (byte === BACKSLASH) at++;
+    }
+    const from = at;
+    at = bytes.indexOf(QUOTE, from);
+    let escapes = 0;
+    while (at - escapes > from && bytes[at - escapes - 1] === BACKSLASH) escapes++;
+    if (escapes % 2 === 0) return at + 1;
+    at++;
+  }
+}
