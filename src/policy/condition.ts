@@ -38,6 +38,8 @@ function locatorFor(folder: string): Locator {
   const evaluation = running as Evaluation;
   const { target, instance } = evaluation.subject;
   evaluation.paths ??= new PathBudget(MAX_PATHS);
+  // A loop goes on past an error, so each further item must fail at once.
+  evaluation.paths.spend(0);
   return new Locator(localHostOf(target.server, instance), isWindowsPath(folder), evaluation.paths);
 }
 
@@ -148,6 +150,9 @@ export async function compileCondition(source: string): Promise<Condition> {
       );
       let answer: unknown;
       running = { subject, patterns, searched: 0, paths: undefined };
+      // A loop goes on past an error, and a stack trace for each of its items would cost more than the rest.
+      const { stackTraceLimit } = Error;
+      Error.stackTraceLimit = 0;
       try {
         answer = evaluate({
           args: given,
@@ -159,6 +164,7 @@ export async function compileCondition(source: string): Promise<Condition> {
         throw new Error(withoutValues(thrown, usage.words));
       } finally {
         running = undefined;
+        Error.stackTraceLimit = stackTraceLimit;
       }
       if (typeof answer !== "boolean") throw new Error("the answer is neither true nor false");
       return answer;

@@ -1,10 +1,10 @@
 import type { Json } from "../json/json.ts";
+import { endOfString } from "../json/walk.ts";
 
 /** The engine gives all longer keys of one length the same hash, so a table of them takes quadratic time. */
 export const MAX_KEY_BYTES = 16_000;
 
 const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
 const COMMA = 0x2c;
 const COLON = 0x3a;
 const SPACE = 0x20;
@@ -32,28 +32,8 @@ export function countValues(json: Json, most: number): number {
     if (byte === COLON && stringBytes > MAX_KEY_BYTES) throw keyTooLong();
     previous = byte;
     if (byte !== QUOTE) continue;
-    stringBytes = pastString(bytes, at) - at - 2;
+    stringBytes = endOfString(bytes, at) - at - 2;
     at += stringBytes + 1;
   }
   return count;
-}
-
-/** Up to this length, a loop finds a string's end sooner than a native search does. */
-const SHORT_BYTES = 64;
-
-/** Where a checked string has ended. Its cost stays low even if it is all escaped quotes. */
-export function pastString(bytes: Buffer, open: number): number {
-  for (let at = open + 1; ; ) {
-    for (const stop = at + SHORT_BYTES; at < stop; at++) {
-      const byte = bytes[at];
-      if (byte === QUOTE) return at + 1;
-      if (byte === BACKSLASH) at++;
-    }
-    const from = at;
-    at = bytes.indexOf(QUOTE, from);
-    let escapes = 0;
-    while (at - escapes > from && bytes[at - escapes - 1] === BACKSLASH) escapes++;
-    if (escapes % 2 === 0) return at + 1;
-    at++;
-  }
 }

@@ -69,7 +69,7 @@ describe.each(transports)("over %s, a reload", (transport) => {
     const { entry, sandbox, client } = await setUp();
     const env = async () => JSON.parse(await callText(client, "s__env"));
     sandbox.configure({ servers: { s: { ...entry, envFile: "vars", env: { TOKEN: `\${file:token}` } } } });
-    await eventually(() => reloads(sandbox)[0]).toBe(false);
+    await eventually(() => reloads(sandbox)[0]).toBe(true);
     sandbox.write("vars", "COLOUR=red\n");
     sandbox.write("token", "first-token\n");
     await eventually(env).toMatchObject({ COLOUR: "red", TOKEN: "first-token" });

@@ -80,9 +80,10 @@ export class OwnFilesGuard {
 function placeOf({ definition }: Route, args: Json | undefined, locator: Locator, instanceFolder?: string): CallPlace {
   // An argument that the tool does not declare would mislead only the guard.
   const declared = definition?.get("inputSchema")?.get("properties");
-  const repository = args?.members.find(
-    ({ key, size }) => REPOSITORY.test(key) && size < MAX_PATH && declared?.get(key),
-  )?.string;
+  const repository = declared?.members
+    .flatMap(({ key }) => (REPOSITORY.test(key) && args?.get(key)) || [])
+    .sort((one, other) => one.start - other.start)
+    .find(({ size }) => size < MAX_PATH)?.string;
   return { locator, exempt: instanceFolder ? locator.formsOf(instanceFolder) : [], repository };
 }
 

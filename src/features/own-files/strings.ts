@@ -2,10 +2,9 @@ import { basename } from "node:path";
 import type { Json } from "../../json/json.ts";
 import type { Sliced } from "../../json/pieces.ts";
 import { decodeString } from "../../json/strings.ts";
-import { isKey } from "../../json/walk.ts";
+import { endOfString, isKey } from "../../json/walk.ts";
 import { type ArgumentKind, isPlainText, kindOf } from "../../policy/paths/argument-kinds.ts";
 import { IS_WINDOWS, MAX_NAME, MAX_PATH, split, withoutParents } from "../../policy/paths/spelling.ts";
-import { pastString } from "../../policy/value-count.ts";
 
 /** How much of the end of a long text is read to find that it is no path. */
 const TAIL_BYTES = 2 * MAX_PATH;
@@ -37,7 +36,7 @@ export class PathFilter {
   }
 
   /** Visits those among the arguments' strings and keys, each with the nearest key before it. */
-  *scan(members: readonly Json[], visit: Visit): Sliced<void> {
+  *scan(members: Iterable<Json>, visit: Visit): Sliced<void> {
     let work = 0;
     for (const { bytes, start, end, isString, key: name } of members) {
       let key = name;
@@ -52,7 +51,7 @@ export class PathFilter {
         work += open - at;
         at = open;
         if (open === end || bytes[open] !== QUOTE) continue;
-        at = isString ? end : pastString(bytes, open);
+        at = isString ? end : endOfString(bytes, open);
         work += STRING_WORK + Math.min(at - open, TAIL_BYTES);
         if (!isString && isKey(bytes, at)) {
           key = decodeString(bytes, open, at);

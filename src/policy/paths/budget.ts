@@ -9,6 +9,7 @@ export const STEPS_TO_PLACE = 40;
 export class PathBudget {
   private resolver: LinkResolver | undefined;
   private steps = 0;
+  private exhausted: PathError | undefined;
   private readonly strings: number;
 
   /** `strings` is how many ordinary ones it allows. */
@@ -24,6 +25,9 @@ export class PathBudget {
   spend(steps: number): void {
     this.steps += steps;
     if (this.steps <= this.strings * STEPS_TO_READ) return;
-    throw new PathError(`the call names too many paths (the limit is ${this.strings}, fewer if long). Split it up`);
+    this.exhausted ??= new PathError(
+      `the call names too many paths (the limit is ${this.strings}, fewer if long). Split it up`,
+    );
+    throw this.exhausted;
   }
 }
