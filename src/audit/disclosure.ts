@@ -3,6 +3,7 @@
 import type { AuditConfig } from "../config/schema/audit.ts";
 import type { ServerConfig } from "../config/types.ts";
 import type { Json } from "../json/json.ts";
+import { prefixOf } from "../json/prefix.ts";
 import { credentialFinder } from "../secrets/credentials.ts";
 import { findFormats } from "../secrets/formats.ts";
 import { findLabelled } from "../secrets/labelled.ts";
@@ -15,6 +16,7 @@ import { bounded, type Disclosure, MAX_ARGUMENTS, MAX_TEXT } from "./records.ts"
 
 const MAX_VALUE = 8 * 1024;
 const MAX_VALUES = 32 * 1024;
+const MAX_MASKED = 6 * MAX_VALUE;
 const maskLabelled = scrubber([findLabelled], MASK);
 
 /** Nothing for `keys`, which is what a record holds anyway. `finders` are what `redacted` masks besides secrets. */
@@ -29,7 +31,7 @@ export function compileDisclosure(
     const scrub = scrubber([credentialFinder(servers), findFormats, ...finders]);
     return {
       name: scrub,
-      values: (all) => values(all, (value, room) => redacted(value, room, scrub), scrub),
+      values: (all) => values(all, (value, room) => redactedStart(value, room, scrub), scrub),
       uri: (uri) => bounded(maskLabelled(maskParameters(scrub(uri))), MAX_VALUE),
     };
   }
@@ -64,6 +66,15 @@ function exact({ bytes, start, end }: Json, room: number): string {
   return bytes.toString("utf8", start, Math.min(end, start + 3 * (room + 1))).replace(/[\r\n]/g, " ");
 }
 
+/** Reads far enough past `room` to know a secret that begins within it. A value that is read only in part is always cut. */
+function redactedStart(value: Json, room: number, scrub: Scrub): string {
+  const start = prefixOf(value, room === 0 ? MAX_TEXT : MAX_MASKED);
+  const text = redacted(start, room, scrub);
+  if (start === value || text.length > room) return text;
+  // So much was masked that the end of what was read shows, where half of a secret may not look like one.
+  return text.slice(0, -MAX_TEXT).padEnd(room + 1);
+}
+
 function redacted(value: Json, room: number, scrub: Scrub): string {
   if (isSecretName(value.key) && !isTokenCount(value.key, exact(value, 16))) return `"${MASK}"`;
   const { string, isObject } = value;
@@ -79,7 +90,7 @@ function redacted(value: Json, room: number, scrub: Scrub): string {
   // Headers and environment variables often come as a list of { name, value }.
   const secretPair = isSecretName((value.get("name") ?? value.get("key"))?.string ?? "");
   let text = isObject ? "{" : "[";
-  for (const child of isObject ? value.members : value.items) {
+  for (const child of value.each()) {
     if (text.length > room) return text;
     if (text.length > 1) text += ",";
     if (isObject) text += `${JSON.stringify(scrub(child.key))}:`;

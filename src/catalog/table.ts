@@ -1,5 +1,5 @@
 import type { Json } from "../json/json.ts";
-import { arrayOf, toJson } from "../json/splice.ts";
+import { amend, arrayOf } from "../json/splice.ts";
 import type { ListKind } from "../protocol/lists.ts";
 import type { Apps } from "./apps.ts";
 import type { Entry, Route } from "./route.ts";
@@ -23,7 +23,7 @@ export class Table {
 
   /** The result of the list request, serialized once. */
   get result(): Json {
-    this.serialized ??= toJson([`{"${this.kind}":`, arrayOf(this.entries.map(({ listed }) => listed)), "}"]);
+    this.serialized ??= amend(undefined, { [this.kind]: arrayOf(this.entries.map(({ listed }) => listed)) });
     return this.serialized;
   }
 }

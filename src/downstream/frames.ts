@@ -1,11 +1,14 @@
 import { isUtf8 } from "node:buffer";
 import type { Limits } from "../config/types.ts";
 import { Json } from "../json/json.ts";
+import { inTurns, scannedInSlices } from "../json/pieces.ts";
+import type { ScanRules } from "../json/scanner.ts";
 import type { Fragment } from "../json/splice.ts";
 import { excerpt, foldCase } from "../json/strings.ts";
 import { edgesOf, type FrameHints, hintsFromEdges, hintsFromJson } from "../protocol/edges.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { errorResponse, type Message, type Request, readMessage } from "../protocol/message.ts";
+import { excessIn, longNameIn } from "../protocol/request-limits.ts";
 
 /** A frame or an element of a batch that cannot be acted on, with the response that says why. */
 export interface Rejected {
@@ -23,16 +26,41 @@ export type Frame = Incoming | Incoming[];
 const DECISIVE = ["name", "uri", "arguments", "ref", "type", "_meta", "taskId", "requestState"];
 const BY_FOLDED = new Map(DECISIVE.map((key) => [foldCase(key), key]));
 
-export function readFrame(frame: Buffer, { nesting, batchLength }: Limits): Frame {
-  // PowerShell and .NET put a byte order mark before the UTF-8 that they write.
-  const bytes = frame[0] === 0xef && frame[1] === 0xbb && frame[2] === 0xbf ? frame.subarray(3) : frame;
+export function readFrame(frame: Buffer, limits: Limits): Frame {
+  const bytes = withoutByteOrderMark(frame);
   try {
-    if (!isUtf8(bytes)) throw new GatewayError("parse_error", "The message is not valid UTF-8.");
-    const json = Json.scan(bytes, { nesting, batchLength, uniqueKeys: true });
-    return json.items.length > 0 ? json.items.map(readOne) : readOne(json);
+    return framed(Json.scan(checked(bytes), rulesOf(limits)), limits);
   } catch (thrown) {
     return rejected(hintsFromEdges(edgesOf([bytes])), thrown);
   }
+}
+
+/** `readFrame` for one that would hold up other callers. */
+export async function readFrameInTurns(frame: Buffer, limits: Limits): Promise<Frame> {
+  const bytes = withoutByteOrderMark(frame);
+  try {
+    return framed(await inTurns(scannedInSlices(checked(bytes), rulesOf(limits))), limits);
+  } catch (thrown) {
+    return rejected(hintsFromEdges(edgesOf([bytes])), thrown);
+  }
+}
+
+/** PowerShell and .NET put one before the UTF-8 that they write. */
+function withoutByteOrderMark(frame: Buffer): Buffer {
+  return frame[0] === 0xef && frame[1] === 0xbb && frame[2] === 0xbf ? frame.subarray(3) : frame;
+}
+
+function checked(bytes: Buffer): Buffer {
+  if (!isUtf8(bytes)) throw new GatewayError("parse_error", "The message is not valid UTF-8.");
+  return bytes;
+}
+
+function rulesOf({ nesting, batchLength, nameSize }: Limits): ScanRules {
+  return { nesting, batchLength, nameSize, uniqueKeys: true };
+}
+
+function framed(json: Json, limits: Limits): Frame {
+  return json.items.length > 0 ? json.items.map((item) => readOne(item, limits)) : readOne(json, limits);
 }
 
 export function requestIn(frame: Frame | undefined): Request | undefined {
@@ -43,9 +71,11 @@ export function tooLarge({ requestSize }: Limits): GatewayError {
   return new GatewayError("invalid_request", `The request is larger than limits.requestSize (${requestSize} bytes).`);
 }
 
-function readOne(envelope: Json): Incoming {
+function readOne(envelope: Json, limits: Limits): Incoming {
   try {
+    refuseIf(longNameIn(envelope, limits));
     const message = readMessage(envelope);
+    if (message.kind !== "response") refuseIf(excessIn(message.params, limits));
     if (message.kind === "request") {
       checkSpelling(message.params);
       checkSpelling(message.params.get("ref"));
@@ -54,6 +84,10 @@ function readOne(envelope: Json): Incoming {
   } catch (thrown) {
     return rejected(hintsFromJson(envelope), thrown);
   }
+}
+
+function refuseIf(problem: string | undefined): void {
+  if (problem) throw new GatewayError("invalid_request", problem);
 }
 
 /** Some servers match keys ignoring case, and would obey a "Name" that policy never read. */

@@ -1,7 +1,8 @@
 import type { Json } from "../json/json.ts";
-import { excerpt } from "../json/strings.ts";
+import { excerptOf } from "../json/prefix.ts";
 import type { Call } from "../protocol/call.ts";
 import { GatewayError } from "../protocol/errors.ts";
+import { usableId } from "../protocol/message.ts";
 import { SlotTable } from "../util/slot-table.ts";
 
 interface Open {
@@ -15,8 +16,8 @@ interface Open {
 export class OpenCalls extends SlotTable<Open> {
   /** Acts on `notifications/cancelled`. */
   cancel(params: Json): void {
-    const id = params.get("requestId");
-    const reason = excerpt(params.get("reason")?.string ?? "The client cancelled the call.");
+    const id = usableId(params.get("requestId"));
+    const reason = excerptOf(params.get("reason")) ?? "The client cancelled the call.";
     const wanted = id?.canonical;
     const open = this.find((each) => {
       each.key ??= each.id.canonical;

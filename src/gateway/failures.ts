@@ -1,3 +1,4 @@
+import { JsonError } from "../json/error.ts";
 import { excerpt } from "../json/strings.ts";
 import type { Verdict } from "../policy/subject.ts";
 import { GatewayError } from "../protocol/errors.ts";
@@ -5,9 +6,11 @@ import type { Primitive } from "../protocol/lists.ts";
 import { type Failed, failed } from "../protocol/outcome.ts";
 import { log } from "../telemetry/log.ts";
 
-/** What was thrown, as the failure of one request. Anything but a `GatewayError` is a bug, and is logged as one. */
+/** What was thrown, as the failure of one request. Anything but a `GatewayError` or a limit is a bug, and is logged as one. */
 export function failureOf(thrown: unknown): Failed {
   if (thrown instanceof GatewayError) return failed(thrown);
+  if (thrown instanceof JsonError && thrown.kind === "rule")
+    return failed(new GatewayError("over_limit", thrown.message));
   log.error("A request failed because of a bug in the gateway.", {
     stack: thrown instanceof Error ? thrown.stack : String(thrown),
   });

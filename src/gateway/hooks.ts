@@ -43,6 +43,8 @@ export interface Phases {
   result?: (context: ServerCall, outcome: Outcome) => Outcome | Promise<Outcome>;
   /** Rewrites the params of each notification and question from a server, which need not belong to a call. */
   serverMessage?: (params: Json) => Json;
+  /** Does the work of `serverMessage` ahead for large params, while other calls run. The server's later messages wait. */
+  prepareServerMessage?: (params: Json) => Promise<unknown> | undefined;
   /** Rewrites text of a server's, such as its stderr, before a log or an error quotes it. */
   serverText?: (text: string) => string;
 }

@@ -1,14 +1,24 @@
-import { Scanner, type ScanRules } from "./scanner.ts";
+import { canonicalText } from "./canonical.ts";
+import { JsonError } from "./error.ts";
+import type { KeyTable } from "./key-table.ts";
+import { NOTED_WIDTH, Scanner, type ScanRules } from "./scanner.ts";
 import { decodeString } from "./strings.ts";
+import { endOfString, endOfValue, nextToken } from "./walk.ts";
 
 /** For text that the gateway wrote, or has checked before. */
 export const TRUSTED: ScanRules = { nesting: Number.POSITIVE_INFINITY, uniqueKeys: false };
 const NONE: readonly Json[] = [];
+/** An object for each member takes some fifty times the bytes of a small one. */
+const MAX_MEMBERS = 100_000;
+/** What `get` has found in each wide object. */
+const found = new WeakMap<KeyTable, Map<number, Json>>();
 
 /** A JSON value that is still the bytes it came as. Relaying it changes nothing: no key is lost, no number rounded. */
 export class Json {
   /** The members or items that the scanner has noted so far. */
   noted: Json[] | undefined = undefined;
+  /** Where the keys of a wide object lie. */
+  keys: KeyTable | undefined = undefined;
   readonly bytes: Buffer;
   start: number;
   end: number;
@@ -32,8 +42,8 @@ export class Json {
   }
 
   /** Wraps compact JSON text of the gateway's own making. */
-  static trusted(bytes: Buffer): Json {
-    return new Json(bytes, 0, bytes.length);
+  static trusted(bytes: Buffer, key = ""): Json {
+    return new Json(bytes, 0, bytes.length, key);
   }
 
   static of(value: unknown): Json {
@@ -49,6 +59,17 @@ export class Json {
     const own = Buffer.allocUnsafeSlow(this.size);
     this.bytes.copy(own, 0, this.start, this.end);
     return Json.trusted(own);
+  }
+
+  /** This value where a copy of its text begins at `start` of other bytes. */
+  movedTo(bytes: Buffer, key: string, keyStart: number, start: number): Json {
+    const moved = new Json(bytes, start, start + this.size, key, keyStart);
+    const by = start - this.start;
+    // The notes on a wide value would cost more to move than most readers ask of it.
+    if (this.noted && this.noted.length <= NOTED_WIDTH) {
+      moved.noted = this.noted.map((child) => child.movedTo(bytes, child.key, child.keyStart + by, child.start + by));
+    }
+    return moved;
   }
 
   get size(): number {
@@ -103,36 +124,88 @@ export class Json {
 
   /** Text that is the same for equal values, whatever their key order, spacing and escapes. Numbers keep their digits. */
   get canonical(): string {
-    if (this.isArray) return `[${this.items.map((item) => item.canonical).join(",")}]`;
-    if (!this.isObject) return this.isString ? JSON.stringify(this.string) : this.text;
-    const members = this.members.map((member) => `${JSON.stringify(member.key)}:${member.canonical}`);
-    return `{${members.sort().join(",")}}`;
+    return canonicalText(this.bytes, this.start);
   }
 
-  /** An object's members, in order; none for any other value. */
+  /** An object's members, in order; none for any other value. Throws a `JsonError` if there are very many. */
   get members(): readonly Json[] {
     return this.isObject ? this.children() : NONE;
   }
 
-  /** An array's items; none for any other value. */
+  /** An array's items; none for any other value. Throws a `JsonError` if there are very many. */
   get items(): readonly Json[] {
     return this.isArray ? this.children() : NONE;
   }
 
+  /** The members or items one at a time, however many there are. None is kept. */
+  *each(): Generator<Json, void> {
+    if (this.noted) return yield* this.noted;
+    if (!this.isObject && !this.isArray) return;
+    for (let at = nextToken(this.bytes, this.start + 1); at < this.end - 1; ) {
+      const child = this.childAt(at);
+      yield child;
+      at = nextToken(this.bytes, child.end);
+    }
+  }
+
+  /** Whether it is an object with too many members to note each. */
+  get isWide(): boolean {
+    if (this.isObject) this.scanOnce();
+    return this.keys !== undefined;
+  }
+
+  /** How many members an object has. */
+  get width(): number {
+    return this.isWide ? (this.keys as KeyTable).count : this.members.length;
+  }
+
   /** The member with this key: the last one, as `JSON.parse` would have it. */
   get(key: string): Json | undefined {
-    const { members } = this;
+    if (!this.isObject) return undefined;
+    this.scanOnce();
+    if (this.keys !== undefined) return this.lookUp(this.keys, key);
+    const members = this.noted as Json[];
     for (let index = members.length - 1; index >= 0; index--) if (members[index]?.key === key) return members[index];
     return undefined;
+  }
+
+  /** False if no string or key in it can hold this ASCII word, however that is escaped. */
+  mayHold(word: string): boolean {
+    const bytes = this.bytes.subarray(this.start, this.end);
+    return bytes.includes(word) || bytes.includes("\\u00");
   }
 
   parse(): unknown {
     return JSON.parse(this.text);
   }
 
+  private scanOnce(): void {
+    if (this.noted === undefined && this.keys === undefined) new Scanner(this, TRUSTED).advance();
+  }
+
   private children(): readonly Json[] {
-    if (!this.noted) new Scanner(this, TRUSTED).advance();
-    return this.noted ?? NONE;
+    this.scanOnce();
+    if (this.noted) return this.noted;
+    const children = [...this.each().take(MAX_MEMBERS + 1)];
+    if (children.length > MAX_MEMBERS) {
+      throw new JsonError("rule", `An object or array that must be read has more than ${MAX_MEMBERS} members.`);
+    }
+    this.noted = children;
+    return children;
+  }
+
+  private lookUp(keys: KeyTable, key: string): Json | undefined {
+    const at = keys.find(key);
+    if (at === undefined) return undefined;
+    return found.getOrInsert(keys, new Map()).getOrInsertComputed(at, () => this.childAt(at));
+  }
+
+  /** The item, or the member with its key, that begins here. */
+  private childAt(at: number): Json {
+    const { bytes, isObject } = this;
+    const afterKey = isObject ? endOfString(bytes, at) : at;
+    const start = nextToken(bytes, afterKey);
+    return new Json(bytes, start, endOfValue(bytes, start), isObject ? decodeString(bytes, at, afterKey) : "", at);
   }
 }
 

@@ -5,20 +5,39 @@ import { Scanner, type ScanRules } from "./scanner.ts";
 /** A frame as it arrived, not yet joined. */
 export type Pieces = readonly Buffer[];
 
-/** Work that yields after each slice, so that whoever drives it may let other calls run. */
-export type Sliced<Result> = Generator<void, Result, void>;
+/**
+ * Work that yields after each slice, so that whoever drives it may let other calls run. What it yields, if anything,
+ * is worth waiting for, but the work can go on without.
+ */
+export type Sliced<Result> = Generator<Promise<unknown> | undefined, Result, void>;
 
 /** About a millisecond's work. */
 export const SLICE_BYTES = 512 * 1024;
-/** A message larger than this would hold up other calls if it were handled in one go. */
+/** A message up to this size holds up no other call, whatever is done with it. */
+export const SMALL_BYTES = 32 * 1024;
+/** A message larger than this would hold up other calls even if it were only scanned in one go. */
 export const LARGE_BYTES = 4 * SLICE_BYTES;
 
 /** Does one slice in each turn of the event loop. */
 export async function inTurns<Result>(work: Sliced<Result>): Promise<Result> {
-  for (let step = work.next(); ; step = work.next()) {
+  return soon(work);
+}
+
+/** `inTurns`, but with no promise for work that needs only one slice. */
+export function soon<Result>(work: Sliced<Result>): Result | Promise<Result> {
+  const first = work.next();
+  return first.done ? first.value : rest(work, first);
+}
+
+async function rest<Result>(work: Sliced<Result>, first: ReturnType<Sliced<Result>["next"]>): Promise<Result> {
+  for (let step = first; ; step = work.next()) {
     if (step.done) return step.value;
-    await nextTurn();
+    await (step.value ?? nextTurn());
   }
+}
+
+export function atOnce<Result>(work: Sliced<Result>): Result {
+  for (let step = work.next(); ; step = work.next()) if (step.done) return step.value;
 }
 
 export function sizeOf(pieces: Pieces): number {

@@ -3,6 +3,8 @@
 /** What a reviewer could not see: control and format characters, which can hide a whole sentence. */
 const INVISIBLE = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\}|\[\]|[{}[\],:]|\s+/g;
+/** Indenting further would make the text its depth times as long. */
+const MAX_INDENT = 16;
 
 /** Writes invisible characters as JSON's escapes. */
 export function visible(text: string): string {
@@ -14,7 +16,7 @@ export function visible(text: string): string {
 /** Indents JSON text. Unlike `JSON.stringify`, it keeps every digit of a number and shows invisible characters. */
 export function readable(json: string): string {
   let depth = 0;
-  const newline = (): string => `\n${"  ".repeat(depth)}`;
+  const newline = (): string => `\n${"  ".repeat(Math.min(depth, MAX_INDENT))}`;
   return json.replace(TOKEN, (token) => {
     if (token === "{" || token === "[") depth++;
     if (token === "}" || token === "]") depth--;

@@ -1,6 +1,8 @@
 import * as Byte from "./bytes.ts";
 import { JsonError } from "./error.ts";
+import { KeyTable } from "./key-table.ts";
 import { decodeString, excerpt } from "./strings.ts";
+import { endOfString } from "./walk.ts";
 
 export interface ScanRules {
   nesting: number;
@@ -8,6 +10,8 @@ export interface ScanRules {
   uniqueKeys: boolean;
   /** The most items that an outermost array may have. */
   batchLength?: number;
+  /** The most bytes in a key. */
+  nameSize?: number;
 }
 
 /** Where a value lies in a frame. */
@@ -16,14 +20,24 @@ export interface Span {
   start: number;
   end: number;
   readonly size: number;
+  readonly key: string;
+  readonly keyStart: number;
   /** The members or items that the scanner has noted. */
   noted: Span[] | undefined;
+  /** In their place, for an object that is too wide to note. */
+  keys: KeyTable | undefined;
   child(key: string, keyStart: number, start: number): Span;
 }
 
 /** Spans are noted this deep (envelope, result, content, item) and this wide; the rest is scanned again if asked for. */
 const NOTED_DEPTH = 4;
-const NOTED_WIDTH = 32;
+export const NOTED_WIDTH = 32;
+/** In text this long a second scan costs more than notes do, so they go to any depth. */
+const NOTED_DEEPLY_FROM = 64 * 1024;
+/** With this many notes, only the envelope and its members get more. */
+const MAX_NOTES = 2048;
+/** Nothing looks up a longer key, so it is decoded only to check that it is unique. */
+const LONGEST_KNOWN_KEY = 64 * 1024;
 /** Below this size, making a view to read four bytes at once costs more than it saves. */
 const WORDWISE_FROM = 512;
 
@@ -40,7 +54,10 @@ class Level {
   close = 0;
   /** Its members so far, while they are being noted. The last is the one being read. */
   noted: Span[] | undefined = undefined;
-  keys: Keys | undefined = undefined;
+  /** An object's keys so far, if it is not being noted and they matter. */
+  keys: KeyTable | undefined = undefined;
+  /** Whether it is an object that was being noted, so that its span is to keep `keys`. */
+  keepsKeys = false;
   inner: Level | undefined = undefined;
   readonly outer: Level | undefined;
   readonly depth: number;
@@ -52,6 +69,12 @@ class Level {
 
   get current(): Span | undefined {
     return this.noted?.[this.noted.length - 1];
+  }
+
+  giveKeysTo(span: Span): void {
+    span.keys = this.keys;
+    this.keys = undefined;
+    this.keepsKeys = false;
   }
 }
 
@@ -69,6 +92,7 @@ export class Scanner {
   /** Where the scan goes on: at a value, or within a string. */
   private at: number;
   private inString = false;
+  private notes = 0;
   private level = new Level(undefined, -1);
   private readonly root: Span;
   private readonly rules: ScanRules;
@@ -99,7 +123,7 @@ export class Scanner {
         if (inString) break;
         at++;
       } else if (byte === Byte.OpenObject || byte === Byte.OpenArray) {
-        level = this.enter(level, byte === Byte.OpenObject ? Byte.CloseObject : Byte.CloseArray);
+        level = this.enter(level, at, byte === Byte.OpenObject ? Byte.CloseObject : Byte.CloseArray);
         at = this.space(at + 1);
         if (bytes[at] !== level.close) {
           at = this.member(at, level);
@@ -120,6 +144,7 @@ export class Scanner {
         if (bytes[at] === Byte.Comma) break;
         if (bytes[at] !== level.close) throw this.unexpected(at);
         if (noted !== undefined) (outer.current as Span).noted = noted;
+        else if (level.keepsKeys === true) level.giveKeysTo(outer.current as Span);
         level = outer;
         at++;
       }
@@ -132,7 +157,7 @@ export class Scanner {
     return false;
   }
 
-  private enter(outer: Level, close: number): Level {
+  private enter(outer: Level, start: number, close: number): Level {
     if (outer.inner === undefined) {
       const { nesting } = this.rules;
       if (outer.depth + 1 >= nesting) {
@@ -142,38 +167,67 @@ export class Scanner {
     }
     const level = outer.inner;
     level.close = close;
-    level.noted = outer.noted !== undefined && level.depth < NOTED_DEPTH ? [] : undefined;
-    level.keys = undefined;
+    level.noted = outer.noted !== undefined && this.notesAt(level.depth) ? [] : undefined;
+    level.keys?.reset(start);
     return level;
+  }
+
+  private notesAt(depth: number): boolean {
+    return depth < 2 || (this.notes < MAX_NOTES && (depth < NOTED_DEPTH || this.root.size >= NOTED_DEEPLY_FROM));
   }
 
   /** Reads what comes before a member's value: in an object, its key. */
   private member(start: number, level: Level): number {
     const { bytes } = this;
-    let at = start;
-    let key = "";
-    if (level.close === Byte.CloseObject) {
-      if (bytes[at] !== Byte.Quote) throw this.unexpected(at);
-      at = this.characters(at + 1, this.end + 1) + 1;
-      const uniqueKeys = this.rules.uniqueKeys === true;
-      if (level.noted !== undefined || uniqueKeys) key = decodeString(bytes, start, at);
-      if (uniqueKeys) level.keys = withNewKey(level.keys, key);
-      if (bytes[at] !== Byte.Colon) at = this.space(at);
-      if (bytes[at] !== Byte.Colon) throw this.unexpected(at);
-      if ((bytes[++at] as number) <= Byte.Space) at = this.space(at);
+    if (level.close === Byte.CloseArray) {
+      if (level.noted !== undefined) this.noteItem(level, level.noted, start);
+      return start;
     }
-    if (level.noted !== undefined) this.note(level, level.noted, key, start, at);
+    if (bytes[start] !== Byte.Quote) throw this.unexpected(start);
+    const { nameSize = this.end + 1, uniqueKeys } = this.rules;
+    const afterKey = this.characters(start + 1, start + nameSize + 2) + 1;
+    if (afterKey - start - 2 > nameSize) {
+      throw new JsonError("rule", `The message has a key longer than limits.nameSize (${nameSize} bytes).`);
+    }
+    let at = afterKey;
+    if (bytes[at] !== Byte.Colon) at = this.space(at);
+    if (bytes[at] !== Byte.Colon) throw this.unexpected(at);
+    if ((bytes[++at] as number) <= Byte.Space) at = this.space(at);
+    const { noted } = level;
+    if (noted !== undefined && noted.length < NOTED_WIDTH && afterKey - start <= LONGEST_KNOWN_KEY) {
+      const key = decodeString(bytes, start, afterKey);
+      if (uniqueKeys === true) for (const other of noted) if (other.key === key) throw repeated(key);
+      this.notes++;
+      noted.push(this.root.child(key, start, at));
+    } else if (noted !== undefined || uniqueKeys === true || level.keepsKeys === true) {
+      this.addKey(level, start, afterKey);
+    }
     return at;
   }
 
-  /** The outermost container's members are all noted. */
-  private note(level: Level, noted: Span[], key: string, keyStart: number, start: number): void {
-    const { length } = noted;
-    if (level.depth === 0 && level.close === Byte.CloseArray && length === this.rules.batchLength) {
-      throw new JsonError("rule", `The batch is longer than limits.batchLength (${length}).`);
+  /** A batch's items are all noted. */
+  private noteItem(level: Level, noted: Span[], start: number): void {
+    const batchLength = level.depth === 0 ? this.rules.batchLength : undefined;
+    if (noted.length === batchLength) {
+      throw new JsonError("rule", `The batch is longer than limits.batchLength (${batchLength}).`);
     }
-    if (level.depth > 0 && length === NOTED_WIDTH) level.noted = undefined;
-    else noted.push(this.root.child(key, keyStart, start));
+    this.notes++;
+    if (batchLength === undefined && noted.length === NOTED_WIDTH) level.noted = undefined;
+    else noted.push(this.root.child("", start, start));
+  }
+
+  private addKey(level: Level, start: number, end: number): void {
+    const { bytes } = this;
+    const { uniqueKeys } = this.rules;
+    level.keys ??= new KeyTable(bytes);
+    const { keys, noted } = level;
+    if (noted !== undefined) {
+      for (const { keyStart } of noted) keys.add(keyStart, endOfString(bytes, keyStart));
+      level.noted = undefined;
+      level.keepsKeys = true;
+    }
+    if (uniqueKeys || end - start <= LONGEST_KNOWN_KEY) keys.add(start, end);
+    if (uniqueKeys && keys.hasRepeats) throw repeated(decodeString(bytes, start, end));
   }
 
   /** Runs through a string up to its closing quote, or until `pause`. */
@@ -261,14 +315,6 @@ export class Scanner {
   }
 }
 
-/** A short list is quicker than a set; a long one would make the scan quadratic. */
-type Keys = string[] | Set<string>;
-
-function withNewKey(keys: Keys | undefined, key: string): Keys {
-  if (!keys) return [key];
-  if (Array.isArray(keys) ? keys.includes(key) : keys.has(key)) {
-    throw new JsonError("rule", `The message repeats the key ${JSON.stringify(excerpt(key))}.`);
-  }
-  if (!Array.isArray(keys)) return keys.add(key);
-  return keys.push(key) > 16 ? new Set(keys) : keys;
+function repeated(key: string): JsonError {
+  return new JsonError("rule", `The message repeats the key ${JSON.stringify(excerpt(key))}.`);
 }

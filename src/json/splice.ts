@@ -1,4 +1,6 @@
 import { Json } from "./json.ts";
+import { SMALL_BYTES } from "./pieces.ts";
+import { endBefore, nextToken } from "./walk.ts";
 
 /** JSON text in pieces: the gateway's own strings around spans of what it received. Large spans are never copied. */
 export type Fragment = string | Json | Buffer | readonly Fragment[];
@@ -31,8 +33,12 @@ export function byteLength(chunks: readonly Chunk[]): number {
   return length;
 }
 
+export function piecesOf(fragment: Fragment): Buffer[] {
+  return toChunks(fragment).map((chunk) => (typeof chunk === "string" ? Buffer.from(chunk) : chunk));
+}
+
 export function toBuffer(fragment: Fragment): Buffer {
-  const buffers = toChunks(fragment).map((chunk) => (typeof chunk === "string" ? Buffer.from(chunk) : chunk));
+  const buffers = piecesOf(fragment);
   return buffers.length === 1 ? (buffers[0] as Buffer) : Buffer.concat(buffers);
 }
 
@@ -52,19 +58,18 @@ export function quote(text: string): string {
 /** An object with some members replaced, removed or added. All the others keep their bytes and their order. */
 export function withMembers(object: Json | undefined, changes: Changes): Fragment {
   const parts: Fragment[] = ["{"];
-  if (object) {
-    const { bytes, members } = object;
-    for (let index = 0; index < members.length; index++) {
-      const member = members[index] as Json;
-      const changed = Object.hasOwn(changes, member.key);
-      if (changed && changes[member.key] === undefined) continue;
-      if (parts.length > 1) parts.push(",");
-      if (changed) parts.push(`"${member.key}":`, changes[member.key] as Fragment);
-      else {
-        while (index + 1 < members.length && !Object.hasOwn(changes, (members[index + 1] as Json).key)) index++;
-        parts.push(span(bytes, member.keyStart, (members[index] as Json).end));
-      }
+  if (object?.isObject) {
+    const { bytes } = object;
+    let kept = nextToken(bytes, object.start + 1);
+    for (const { key, keyStart, end } of touched(object, changes)) {
+      if (!Object.hasOwn(changes, key)) continue;
+      if (kept < keyStart) parts.push(parts.length > 1 ? "," : "", span(bytes, kept, endBefore(bytes, keyStart)));
+      const value = changes[key];
+      if (value !== undefined) parts.push(parts.length > 1 ? `,"${key}":` : `"${key}":`, value);
+      kept = nextToken(bytes, end);
     }
+    const close = object.end - 1;
+    if (kept < close) parts.push(parts.length > 1 ? "," : "", span(bytes, kept, endBefore(bytes, close)));
   }
   for (const key in changes) {
     const value = changes[key];
@@ -74,9 +79,30 @@ export function withMembers(object: Json | undefined, changes: Changes): Fragmen
   return parts;
 }
 
+/** The members that `changes` may name, in order. A wide object's others are never visited. */
+function touched(object: Json, changes: Changes): readonly Json[] {
+  if (!object.isWide || object.keys?.hasRepeats) return object.members;
+  const named = Object.keys(changes).flatMap((key) => object.get(key) ?? []);
+  return named.sort((one, other) => one.start - other.start);
+}
+
 /** `withMembers`, for a value that will be read again. */
 export function amend(object: Json | undefined, changes: Changes): Json {
-  return toJson(withMembers(object, changes));
+  const chunks = toChunks(withMembers(object, changes));
+  if (object?.isWide || byteLength(chunks) <= SMALL_BYTES) return toJson(chunks);
+  // A large value keeps what is known of where its members lie, which saves a second scan.
+  const own = (object?.members ?? []).map((member): [string, Fragment | undefined] => [member.key, member]);
+  const members = [...new Map([...own, ...Object.entries(changes)])].flatMap(([key, value]): [string, Json][] =>
+    value === undefined ? [] : [[key, toJson(value)]],
+  );
+  const amended = toJson(objectOf(members));
+  let keyStart = 1;
+  amended.noted = members.map(([key, value]) => {
+    const member = value.movedTo(amended.bytes, key, keyStart, keyStart + Buffer.byteLength(quote(key)) + 1);
+    keyStart = member.end + 1;
+    return member;
+  });
+  return amended;
 }
 
 export function arrayOf(items: readonly Fragment[]): Fragment {
@@ -85,11 +111,4 @@ export function arrayOf(items: readonly Fragment[]): Fragment {
 
 export function objectOf(entries: readonly (readonly [string, Fragment])[]): Fragment {
   return ["{", entries.map(([key, value], index) => [`${index ? "," : ""}${quote(key)}:`, value]), "}"];
-}
-
-/** `object` with the items of its array `key` changed, or `object` itself if `change` returns each item as it is. */
-export function withItems(object: Json, key: string, change: (item: Json) => Fragment): Json {
-  const items = object.get(key)?.items ?? [];
-  const changed = items.map(change);
-  return changed.every((item, index) => item === items[index]) ? object : amend(object, { [key]: arrayOf(changed) });
 }

@@ -1,5 +1,6 @@
 const BACKSLASH = 0x5c;
 const LONGEST_KEPT = 64;
+const LONG = 4096;
 
 /** Keys, methods and tool names repeat in every message; finding one here is several times cheaper than decoding it. */
 const recent: string[] = new Array<string>(2048).fill("");
@@ -27,7 +28,9 @@ export function decodeString(bytes: Buffer, start: number, end: number): string 
 }
 
 function parse(bytes: Buffer, start: number, end: number): string {
-  return JSON.parse(bytes.toString("utf8", start, end));
+  // `JSON.parse` would hold a second copy.
+  const isPlain = end - start > LONG && !bytes.subarray(start, end).includes(BACKSLASH);
+  return isPlain ? bytes.toString("utf8", start + 1, end - 1) : JSON.parse(bytes.toString("utf8", start, end));
 }
 
 /** Folds case as the most lenient JSON decoders do when they match keys, "ſ" and the Kelvin sign included. */
@@ -35,7 +38,7 @@ export function foldCase(key: string): string {
   return key.toUpperCase().toLowerCase();
 }
 
-/** Foreign text, cut to a length that suits a message. */
+/** Foreign text, cut to a length that suits a message. It is a copy: a slice would keep all of `text` in memory. */
 export function excerpt(text: string, most = 200): string {
-  return text.length > most ? `${text.slice(0, most)}…` : text;
+  return text.length > most ? structuredClone(`${text.slice(0, most)}…`) : text;
 }

@@ -1,4 +1,5 @@
 import type { Json } from "../json/json.ts";
+import { excerptOf } from "../json/prefix.ts";
 
 export const APPS = "io.modelcontextprotocol/ui";
 export const TASKS = "io.modelcontextprotocol/tasks";
@@ -42,9 +43,8 @@ export function readCapabilities(
   const extensions = given?.get("extensions");
   const apps = known.includes(APPS) && extensions?.get(APPS);
   if (apps) {
-    const mimeTypes = (apps.get("mimeTypes")?.items ?? [])
-      .slice(0, 8)
-      .flatMap((type) => type.string?.slice(0, 99) ?? []);
+    const types = apps.get("mimeTypes");
+    const mimeTypes = [...(types?.isArray ? types.each().take(8) : [])].flatMap((type) => excerptOf(type, 99) ?? []);
     declared.extensions = { [APPS]: { mimeTypes } };
   }
   if (known.includes(TASKS) && extensions?.get(TASKS)) {

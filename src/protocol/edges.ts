@@ -36,9 +36,11 @@ export function edgesOf(pieces: Pieces): Edges {
 export function hintsFromEdges({ head, tail }: Edges): FrameHints {
   const [first, last] = [head.toString(), tail.toString()];
   const outermost = /^\s*\{[^{[]*/.exec(first)?.[0] ?? "";
-  const kind = kindOf((key) => new RegExp(`"${key}"\\s*:`).test(outermost));
+  const keys: string[] = outermost.match(/(?<=")\w+(?="\s*:)/g) ?? [];
+  const kind = kindOf((key) => keys.includes(key));
+  const id = (ID_FIRST.exec(first) ?? ID_LAST.exec(last))?.[1];
   try {
-    return { id: Json.scan(Buffer.from((ID_FIRST.exec(first) ?? ID_LAST.exec(last))?.[1] ?? "")), kind };
+    return { id: id === undefined ? id : Json.scan(Buffer.from(id)), kind };
   } catch {
     return { id: undefined, kind };
   }

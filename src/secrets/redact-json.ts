@@ -48,20 +48,30 @@ class Redaction {
   get result(): Json {
     const { root, edits } = this;
     if (edits.length === 0) return root;
-    const parts: Buffer[] = [];
+    const growth = edits.reduce((sum, { start, end, text }) => sum + Buffer.byteLength(quote(text)) - (end - start), 0);
+    // Memory of its own, which can be handed to another thread.
+    const bytes = Buffer.allocUnsafeSlow(root.size + growth);
+    let filled = 0;
     let copied = root.start;
     for (const { start, end, text } of edits) {
-      parts.push(root.bytes.subarray(copied, start), Buffer.from(quote(text)));
+      filled += root.bytes.copy(bytes, filled, copied, start);
+      filled += bytes.write(quote(text), filled);
       copied = end;
     }
-    return Json.trusted(Buffer.concat([...parts, root.bytes.subarray(copied, root.end)]));
+    root.bytes.copy(bytes, filled, copied, root.end);
+    return Json.trusted(bytes);
   }
 
   structure(node: Json, depth: number): void {
     if (depth > DEEPEST || !(node.isObject || node.isArray)) return void this.data(node);
-    for (const item of node.items) this.structure(item, depth + 1);
+    if (node.isArray) {
+      // Without a string there is no key either, and so no number that is known by its name.
+      if (!node.noted && !node.bytes.subarray(node.start, node.end).includes(QUOTE)) return;
+      for (const item of node.each()) if (item.size > 2) this.structure(item, depth + 1);
+      return;
+    }
     const exempt = exemptIn(node);
-    for (const member of node.members) {
+    for (const member of node.each()) {
       const { key } = member;
       if (member.isString && key === "blob" && node.get("uri")) {
         this.blob(member);

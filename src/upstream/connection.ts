@@ -1,4 +1,6 @@
-import type { Json } from "../json/json.ts";
+import { EMPTY_OBJECT, type Json } from "../json/json.ts";
+import { SMALL_BYTES } from "../json/pieces.ts";
+import { excerptOf } from "../json/prefix.ts";
 import type { Changes } from "../json/splice.ts";
 import { excerpt } from "../json/strings.ts";
 import type { Call } from "../protocol/call.ts";
@@ -10,6 +12,7 @@ import type { MirroredArgument } from "../protocol/headers.ts";
 import { listChanged, PRIMITIVES, type Primitive } from "../protocol/lists.ts";
 import type { Notification } from "../protocol/message.ts";
 import type { Outcome } from "../protocol/outcome.ts";
+import { log } from "../telemetry/log.ts";
 import type { Link } from "./link.ts";
 import type { ServerContext } from "./transport.ts";
 
@@ -70,10 +73,32 @@ export function relayChange(host: Host, { method, params }: Notification): boole
   return true;
 }
 
+/** What a server's error says, fit to quote. It is masked before it is cut, since half a secret may not look like one. */
+export function messageIn(error: Json, server: ServerContext): string {
+  return excerpt(server.scrub(excerptOf(error.get("message"), SMALL_BYTES) ?? ""));
+}
+
+/** The part of a handshake's result that is kept, as a copy. */
+export function keptOf(
+  result: Json,
+  { config, limits }: ServerContext,
+): Pick<ServerInfo, "capabilities" | "instructions"> {
+  const within = (key: string): Json | undefined => {
+    const member = result.get(key);
+    if (!member || member.size <= limits.definitionSize) return member;
+    log.warn(`Left out the server's ${key}: they are larger than limits.definitionSize.`, { server: config.name });
+    return undefined;
+  };
+  return {
+    capabilities: within("capabilities")?.detach() ?? EMPTY_OBJECT,
+    instructions: within("instructions")?.string,
+  };
+}
+
 /** The result of one of the gateway's own requests. Throws with the reason if there is none. */
 export function resultOf(outcome: Outcome, server: ServerContext, method: string, cause?: ErrorDetails["cause"]): Json {
   if (outcome.kind === "failed") throw outcome.error;
   if (outcome.kind !== "error") return outcome.result;
-  const said = excerpt(server.scrub(outcome.error.get("message")?.string ?? ""));
+  const said = messageIn(outcome.error, server);
   throw new GatewayError("unavailable", `Server "${server.config.name}" refused ${method}: ${said}`, { cause });
 }

@@ -1,13 +1,15 @@
 import { Json } from "../json/json.ts";
 import {
-  inTurns,
+  atOnce,
   joined,
   joinedInSlices,
   LARGE_BYTES,
   type Pieces,
   type Sliced,
+  SMALL_BYTES,
   scannedInSlices,
   sizeOf,
+  soon,
 } from "../json/pieces.ts";
 import type { ScanRules } from "../json/scanner.ts";
 import { edgesOf, hintsFromEdges } from "../protocol/edges.ts";
@@ -20,18 +22,31 @@ export interface FrameSink {
 }
 
 interface Reading {
-  id: number;
-  via: Exchange | undefined;
+  /** The request that it answers, if it is an answer. */
+  id: number | undefined;
+  size: number;
   work: Sliced<void>;
-  done: Promise<void>;
 }
 
+/** The frames of one stream that are not read yet. */
+class Backlog {
+  readonly begun = new Set<Reading>();
+  readonly waiting: Reading[] = [];
+  waitingBytes = 0;
+  readonly emptied = Promise.withResolvers<void>();
+}
+
+/** With more than this waiting on a stream, it is all read at once. That holds up other calls, but slows the server too. */
+const MAX_WAITING_BYTES = 32 * 1024 * 1024;
+const MAX_WAITING = 4096;
+
 /**
- * Joins and scans what a server sends. A large answer is read in slices, so that it holds up no other call. On its own
- * stream only answers to other requests overtake it, since the order of any other message matters.
+ * Joins and scans what a server sends. A large frame is read in slices, so that it holds up no other call. The frames
+ * after it on its stream wait their turn, except that one answer may overtake another.
  */
 export class FrameReader {
-  private readonly inProgress = new Set<Reading>();
+  /** By the request whose own stream it is. */
+  private readonly backlogs = new Map<Exchange | undefined, Backlog>();
   private readonly context: ServerContext;
   private readonly sink: FrameSink;
 
@@ -41,18 +56,54 @@ export class FrameReader {
   }
 
   take(pieces: Pieces, via: Exchange | undefined): void {
-    const large = sizeOf(pieces) > LARGE_BYTES;
-    if (large || this.inProgress.size > 0) {
-      const id = answeredId(pieces);
-      this.catchUp(via, id);
-      if (large && id !== undefined) {
-        const work = this.readInSlices(pieces, via);
-        const reading: Reading = { id, via, work, done: inTurns(work).finally(() => this.inProgress.delete(reading)) };
-        this.inProgress.add(reading);
-        return;
-      }
+    const size = sizeOf(pieces);
+    if (size <= SMALL_BYTES && !this.backlogs.has(via)) return void this.readSmall(joined(pieces), via);
+    const backlog = this.backlogs.getOrInsertComputed(via, () => new Backlog());
+    backlog.waiting.push({ id: answeredId(pieces), size, work: this.read(pieces, size, via) });
+    backlog.waitingBytes += size;
+    this.advance(backlog, via);
+    if (backlog.waitingBytes > MAX_WAITING_BYTES || backlog.waiting.length > MAX_WAITING) this.catchUp(via);
+  }
+
+  /** Reads all that has come on a stream, now. */
+  catchUp(via: Exchange | undefined): void {
+    const backlog = this.backlogs.get(via);
+    if (!backlog) return;
+    const unread = [...backlog.begun, ...backlog.waiting.splice(0)];
+    backlog.begun.clear();
+    backlog.waitingBytes = 0;
+    for (const { work } of unread) atOnce(work);
+    this.advance(backlog, via);
+  }
+
+  /** Acts once the frames taken so far have been read: all of them, or those that came on one request's stream. */
+  onceRead(action: () => void, via?: Exchange): void {
+    if (via ? !this.backlogs.has(via) : this.backlogs.size === 0) return void action();
+    const awaited = via ? [this.backlogs.get(via)] : [...this.backlogs.values()];
+    void Promise.all(awaited.map((backlog) => backlog?.emptied.promise)).then(action);
+  }
+
+  private advance(backlog: Backlog, via: Exchange | undefined): void {
+    const { begun, waiting } = backlog;
+    while (waiting[0] && mayBegin(waiting[0], begun, via)) {
+      const reading = waiting.shift() as Reading;
+      backlog.waitingBytes -= reading.size;
+      const rest = soon(reading.work);
+      if (!rest) continue;
+      begun.add(reading);
+      void rest.then(() => begun.delete(reading) && this.advance(backlog, via));
     }
-    const bytes = joined(pieces);
+    if (begun.size > 0) return;
+    this.backlogs.delete(via);
+    backlog.emptied.resolve();
+  }
+
+  private get rules(): ScanRules {
+    const { nesting, batchLength } = this.context.limits;
+    return { nesting, batchLength, uniqueKeys: false };
+  }
+
+  private readSmall(bytes: Buffer, via: Exchange | undefined): void {
     try {
       this.sink.read(Json.scan(bytes, this.rules), via);
     } catch (error) {
@@ -60,32 +111,23 @@ export class FrameReader {
     }
   }
 
-  /** Finishes the answers that the stream's next frame may not overtake. Queueing it instead would have no bound. */
-  catchUp(via: Exchange | undefined, answered?: number): void {
-    for (const { id, via: stream, work } of this.inProgress) {
-      if (stream === via && (via || answered === undefined || answered === id)) while (!work.next().done);
-    }
-  }
-
-  /** Acts once the frames taken so far have been read: all of them, or those that came on one request's stream. */
-  onceRead(action: () => void, via?: Exchange): void {
-    const awaited = this.inProgress.size > 0 && [...this.inProgress].filter((reading) => !via || reading.via === via);
-    if (awaited) void Promise.all(awaited.map(({ done }) => done)).then(action);
-    else action();
-  }
-
-  private get rules(): ScanRules {
-    return { nesting: this.context.limits.nesting, uniqueKeys: false };
-  }
-
-  private *readInSlices(pieces: Pieces, via: Exchange | undefined): Sliced<void> {
-    const bytes = yield* joinedInSlices(pieces);
+  private *read(pieces: Pieces, size: number, via: Exchange | undefined): Sliced<void> {
+    const isLarge = size > LARGE_BYTES;
+    const bytes = isLarge ? yield* joinedInSlices(pieces) : joined(pieces);
     try {
-      this.sink.read(yield* scannedInSlices(bytes, this.rules), via);
+      const frame = isLarge ? yield* scannedInSlices(bytes, this.rules) : Json.scan(bytes, this.rules);
+      const params = frame.get("params");
+      const preparing = params && this.context.prepareRedacted(params);
+      if (preparing) yield preparing;
+      this.sink.read(frame, via);
     } catch (error) {
       this.sink.unreadable(bytes, via, error);
     }
   }
+}
+
+function mayBegin({ id }: Reading, begun: ReadonlySet<Reading>, via: Exchange | undefined): boolean {
+  return begun.values().every((other) => !via && id !== undefined && other.id !== undefined && other.id !== id);
 }
 
 /** The request that a frame answers, if its first and last bytes show it to be one answer and nothing else. */

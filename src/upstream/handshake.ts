@@ -1,5 +1,6 @@
 import type { ServerConfig } from "../config/types.ts";
 import type { Json } from "../json/json.ts";
+import { excerptOf } from "../json/prefix.ts";
 import { type Era, LEGACY_VERSIONS, MODERN_VERSION } from "../protocol/eras.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { errorCode, type Outcome } from "../protocol/outcome.ts";
@@ -13,6 +14,7 @@ import { Link } from "./link.ts";
 import { discover, ModernServer } from "./modern/server.ts";
 import type { Authorizer } from "./oauth/authorizer.ts";
 
+const MAX_VERSIONS = 32;
 /** How long silence after the probe lasts before `initialize` is tried as well. */
 const PROBE_MS = 2000;
 
@@ -48,7 +50,7 @@ export class Handshake {
       return await withTimeout(this.negotiate(), {
         milliseconds: startTimeout,
         fallback: () => {
-          const junk = this.link?.lastJunk && `It printed something that is not MCP: ${this.link.lastJunk}`;
+          const junk = this.link?.junk.last && `It printed something that is not MCP: ${this.link.junk.last}`;
           const late = `did not start within startTimeout (${formatDuration(startTimeout)})`;
           throw new GatewayError("unavailable", `Server "${name}" ${late}.`, {
             diagnosis: junk,
@@ -153,7 +155,13 @@ function withinProbeTime<T>(answer: Promise<T>): Promise<T | undefined> {
 }
 
 function versionsIn(list: Json | undefined): string[] {
-  return list?.items.flatMap((version) => version.string ?? []) ?? [];
+  return (
+    list
+      ?.each()
+      .take(MAX_VERSIONS)
+      .flatMap((version) => (version.isString ? [excerptOf(version, 40) as string] : []))
+      .toArray() ?? []
+  );
 }
 
 /** Whether the answer to the probe shows a server with which no legacy handshake is needed, or possible. */

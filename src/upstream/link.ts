@@ -2,7 +2,6 @@ import pTimeout from "p-timeout";
 import type { Json } from "../json/json.ts";
 import type { Pieces } from "../json/pieces.ts";
 import { type Fragment, quote, withMembers } from "../json/splice.ts";
-import { excerpt } from "../json/strings.ts";
 import type { Call } from "../protocol/call.ts";
 import type { ClientScope } from "../protocol/client.ts";
 import { type Edges, edgesOf, type FrameHints, hintsFromEdges, hintsFromJson } from "../protocol/edges.ts";
@@ -21,6 +20,7 @@ import { log } from "../telemetry/log.ts";
 import { SlotTable } from "../util/slot-table.ts";
 import { AbandonedCalls } from "./abandoned-calls.ts";
 import { FrameReader } from "./frame-reader.ts";
+import { JunkLog } from "./junk.ts";
 import { NotificationLimiter } from "./notification-limiter.ts";
 import { Exchange, type Receiver, type ServerContext, type Transport } from "./transport.ts";
 
@@ -49,8 +49,7 @@ export class Link implements Receiver {
   readonly expired = this.expiring.resolve;
   closedBy: GatewayError | undefined;
   openCalls = 0;
-  /** The last thing the server printed that was not JSON-RPC. */
-  lastJunk: string | undefined;
+  readonly junk: JunkLog;
 
   private readonly pending = new SlotTable<Exchange>();
   private readonly abandoned = new AbandonedCalls();
@@ -61,6 +60,7 @@ export class Link implements Receiver {
 
   constructor(context: ServerContext, open: (receiver: Receiver) => Transport) {
     this.context = context;
+    this.junk = new JunkLog(context);
     this.limiter = new NotificationLimiter(context);
     this.frames = new FrameReader(context, {
       read: (frame, via) => {
@@ -69,7 +69,7 @@ export class Link implements Receiver {
       },
       unreadable: (bytes, via, thrown) => {
         const error = GatewayError.from(thrown);
-        // Text that is valid JSON is refused only for its nesting.
+        // Text that is valid JSON is refused only for a limit.
         const cause = error.kind === "invalid_request" ? "limit" : undefined;
         this.failReply(hintsFromEdges(edgesOf([bytes])), via, this.skip(bytes, error), cause);
       },
@@ -170,7 +170,7 @@ export class Link implements Receiver {
   }
 
   frame(pieces: Pieces, via?: Exchange): void {
-    this.frames.take(pieces, via);
+    if (via || !this.junk.takes(pieces)) this.frames.take(pieces, via);
   }
 
   onceRead(via: Exchange, action: () => void): void {
@@ -187,6 +187,7 @@ export class Link implements Receiver {
   closed(reason: GatewayError): void {
     if (this.closedBy) return;
     this.closedBy = reason;
+    this.junk.report();
     this.expired(reason);
     this.closing.resolve(reason);
     this.frames.onceRead(() => {
@@ -227,8 +228,7 @@ export class Link implements Receiver {
 
   /** Logs output that cannot be read, and returns what to tell the request that it may answer. */
   private skip(bytes: Buffer, error: unknown): string {
-    this.lastJunk = excerpt(this.context.scrub(bytes.toString("utf8", 0, 16384)));
-    log.warn("Skipped output that is not a JSON-RPC message.", { server: this.name, output: this.lastJunk });
+    this.junk.note(bytes);
     return `sent a reply that cannot be read. ${messageOf(error)}`;
   }
 

@@ -18,6 +18,8 @@ export interface ServerContext {
   scrub(text: string): string;
   /** The params of a notification or question, as a client may see them. */
   redacted(params: Json): Json;
+  /** For large params: once this resolves, `redacted` is quick. It never rejects. */
+  prepareRedacted(params: Json): Promise<unknown> | undefined;
   noteListFetched?(): void;
   noteStderr(line: string): void;
   noteExit(exit: number | string): void;

@@ -1,10 +1,11 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Gateway } from "../../gateway/gateway.ts";
+import { SLICE_BYTES } from "../../json/pieces.ts";
 import type { Caller } from "../../protocol/client.ts";
 import type { Credential } from "../../protocol/credential.ts";
 import { deliver } from "../adapters.ts";
 import { endInFailure } from "../failures.ts";
-import { type Frame, readFrame, requestIn } from "../frames.ts";
+import { type Frame, readFrame, readFrameInTurns, requestIn } from "../frames.ts";
 import { LegacyHttp } from "../legacy/http.ts";
 import { SHUTTING_DOWN } from "./admission.ts";
 import { HttpReply, Replies } from "./replies.ts";
@@ -25,16 +26,22 @@ export class McpEndpoint {
     this.legacy = new LegacyHttp(gateway);
   }
 
-  post(http: IncomingMessage, response: ServerResponse, credential: Credential, body: Buffer, profile?: string): void {
+  post(_http: IncomingMessage, response: ServerResponse, credential: Credential, body: Buffer, profile?: string): void {
     const reply = new HttpReply(this.replies, response, credential);
-    const { caller } = credential;
-    const frame = readFrame(body, this.gateway.config.limits);
+    const { limits } = this.gateway.config;
+    if (body.length <= SLICE_BYTES) return void this.receive(readFrame(body, limits), reply, profile);
+    // A client that hangs up meanwhile has cancelled its request.
+    void readFrameInTurns(body, limits).then((frame) => response.destroyed || this.receive(frame, reply, profile));
+  }
+
+  private receive(frame: Frame, reply: HttpReply, profile: string | undefined): void {
+    const { caller, requestHeaders: headers } = reply;
     const id = requestIn(frame)?.id;
     try {
       if (this.draining && this.beginsWork(frame)) reply.refuse(503, SHUTTING_DOWN, id, "internal");
       else if ((id || Array.isArray(frame)) && this.replies.backlog.blocks(caller)) {
         reply.refuse(503, UNREAD, id, "over_limit");
-      } else deliver(this.gateway, this.legacy, frame, reply, { caller, profile, headers: http.headers });
+      } else deliver(this.gateway, this.legacy, frame, reply, { caller, profile, headers });
     } catch (thrown) {
       endInFailure(reply, id, thrown);
     }

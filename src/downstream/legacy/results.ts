@@ -1,52 +1,59 @@
+import { withItemsInSlices } from "../../json/items.ts";
 import type { Json } from "../../json/json.ts";
-import { amend, type Fragment, quote, withItems, withMembers } from "../../json/splice.ts";
+import { type Sliced, soon } from "../../json/pieces.ts";
+import { type Changes, type Fragment, quote, withMembers } from "../../json/splice.ts";
 import { META } from "../../protocol/eras.ts";
 import type { Complete } from "../../protocol/outcome.ts";
 
-const legacyLists = new WeakMap<Json, Json>();
+const legacyLists = new WeakMap<Json, Json | Promise<Json>>();
 
 /** A result in the form that a legacy client of this revision can read. Nearly always it is that already. */
 export function legacyResult(
   method: string,
   outcome: Pick<Complete, "result" | "outputSchema">,
   version: string,
-): Json {
-  const { result: given, outputSchema } = outcome;
+): Fragment | Promise<Fragment> {
+  const { result, outputSchema } = outcome;
   if (method === "tools/list") {
-    const list = legacyLists.get(given) ?? withItems(given, "tools", withObjectOutput);
-    legacyLists.set(given, list);
-    return list;
+    return legacyLists.getOrInsertComputed(result, () =>
+      result.mayHold("outputSchema") ? soon(withItemsInSlices(result, "tools", withObjectOutput)) : result,
+    );
   }
-  const result = given.get("resultType") ? fromModern(outputSchema, given) : asListed(outputSchema, given);
-  if (version >= "2025-06-18") return result;
-  const readable = (block: Json): Fragment => readableBlock(block, version);
-  return withItems(withItems(result, "content", readable), "messages", (message) => {
-    const block = message.get("content");
-    const content = block && readable(block);
-    return content === block ? message : withMembers(message, { content });
-  });
+  if (version >= "2025-06-18") return withLegacyMembers(result, outputSchema);
+  return soon(withReadableBlocks(result, outputSchema, version));
 }
 
-function fromModern(outputSchema: Json | undefined, result: Json): Json {
+function* withReadableBlocks(given: Json, outputSchema: Json | undefined, version: string): Sliced<Fragment> {
+  const readable = (block: Json): Fragment => readableBlock(block, version);
+  const result = yield* withItemsInSlices(
+    yield* withItemsInSlices(given, "content", readable),
+    "messages",
+    (message) => {
+      const block = message.get("content");
+      const content = block && readable(block);
+      return content === block ? message : withMembers(message, { content });
+    },
+  );
+  return withLegacyMembers(result, outputSchema);
+}
+
+function withLegacyMembers(result: Json, outputSchema: Json | undefined): Fragment {
+  const isModern = result.get("resultType") !== undefined;
+  // Structured output must match the schema that the client was shown, whichever era its server is of.
+  const wraps = needsWrapping(outputSchema) || (isModern && result.get("structuredContent")?.isObject === false);
+  const wrapped: Changes | undefined = wraps
+    ? { structuredContent: withMembers(undefined, { result: result.get("structuredContent") }) }
+    : undefined;
+  if (!isModern) return wrapped ? withMembers(result, wrapped) : result;
   const meta = result.get("_meta");
-  const isBare = result.get("structuredContent")?.isObject === false;
-  return amend(isBare ? wrapped(result) : asListed(outputSchema, result), {
+  const hasOthers = meta && meta.width > Number(meta.get(META.serverInfo) !== undefined);
+  return withMembers(result, {
     resultType: undefined,
     ttlMs: undefined,
     cacheScope: undefined,
-    _meta: meta?.members.some(({ key }) => key !== META.serverInfo)
-      ? withMembers(meta, { [META.serverInfo]: undefined })
-      : undefined,
+    _meta: hasOthers ? withMembers(meta, { [META.serverInfo]: undefined }) : undefined,
+    ...wrapped,
   });
-}
-
-/** Structured output must match the schema that the client was shown, whichever era its server is of. */
-function asListed(outputSchema: Json | undefined, result: Json): Json {
-  return needsWrapping(outputSchema) ? wrapped(result) : result;
-}
-
-function wrapped(result: Json): Json {
-  return amend(result, { structuredContent: withMembers(undefined, { result: result.get("structuredContent") }) });
 }
 
 /** Legacy structured output is always an object, so any other goes under the key `result`. */

@@ -1,7 +1,7 @@
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Json } from "../../json/json.ts";
+import { excerptOf } from "../../json/prefix.ts";
 import type { Fragment } from "../../json/splice.ts";
-import { excerpt } from "../../json/strings.ts";
 import { Call } from "../../protocol/call.ts";
 import { APPS, type Capabilities, readCapabilities } from "../../protocol/capabilities.ts";
 import type { Caller, Channel, Client, Question } from "../../protocol/client.ts";
@@ -51,7 +51,7 @@ export class LegacySession implements Client {
     this.profile = profile;
     const wanted = initialize.get("protocolVersion")?.string;
     this.version = LEGACY_VERSIONS.find((version) => version === wanted) ?? NEWEST_LEGACY_VERSION;
-    this.name = excerpt(initialize.get("clientInfo")?.get("name")?.string ?? "");
+    this.name = excerptOf(initialize.get("clientInfo")?.get("name")) ?? "";
     this.capabilities = readCapabilities(initialize.get("capabilities"), [APPS]);
   }
 
@@ -153,7 +153,9 @@ export class LegacySession implements Client {
       void this.gateway.handle(call).then((outcome) => {
         this.calls.delete(ticket);
         try {
-          reply.end(call.aborted?.kind === "cancelled" ? undefined : this.response(id, call, outcome));
+          const response = call.aborted?.kind === "cancelled" ? undefined : this.response(id, call, outcome);
+          if (!(response instanceof Promise)) return void reply.end(response);
+          response.then((message) => reply.end(message)).catch((thrown) => endInFailure(reply, id, thrown));
         } catch (thrown) {
           endInFailure(reply, id, thrown);
         }
@@ -161,9 +163,12 @@ export class LegacySession implements Client {
     }
   }
 
-  private response(id: Json, call: Call, outcome: Outcome): Fragment {
+  private response(id: Json, call: Call, outcome: Outcome): Fragment | Promise<Fragment> {
     if (outcome.kind === "error") return errorResponse(id, outcome.error);
-    if (outcome.kind !== "failed") return resultResponse(id, legacyResult(call.method, outcome, this.version));
+    if (outcome.kind !== "failed") {
+      const result = legacyResult(call.method, outcome, this.version);
+      return result instanceof Promise ? result.then((each) => resultResponse(id, each)) : resultResponse(id, result);
+    }
     const { kind, message } = outcome.error;
     // The error for a missing capability exists only in the modern era.
     const error = explained(call, kind === "missing_capability" ? new GatewayError("denied", message) : outcome.error);

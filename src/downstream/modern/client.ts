@@ -1,6 +1,7 @@
 import type { Json } from "../../json/json.ts";
+import { SMALL_BYTES } from "../../json/pieces.ts";
+import { excerptOf } from "../../json/prefix.ts";
 import type { Fragment } from "../../json/splice.ts";
-import { excerpt } from "../../json/strings.ts";
 import type { HttpHeaders } from "../../protocol/call.ts";
 import { APPS, type Capabilities, readCapabilities, TASKS } from "../../protocol/capabilities.ts";
 import type { Caller, Client, ClientScope } from "../../protocol/client.ts";
@@ -19,16 +20,17 @@ export function isModern({ method, params }: Request): boolean {
 /** What is wrong with a modern request's envelope or, on HTTP, with the headers that must mirror it. */
 export function envelopeError({ method, params }: Request, headers: HttpHeaders | undefined): GatewayError | undefined {
   const meta = params.get("_meta");
-  const version = meta?.get(META.version)?.string;
+  const version = excerptOf(meta?.get(META.version));
   const missing = version === undefined ? META.version : !meta?.get(META.capabilities)?.isObject && META.capabilities;
   if (missing) return new GatewayError("invalid_params", `The request needs _meta["${missing}"], or initialize first.`);
   if (headers && headers["mcp-protocol-version"] !== version) return mismatch("MCP-Protocol-Version");
   if (version !== MODERN_VERSION) {
-    const data = { supported: [MODERN_VERSION], requested: excerpt(version ?? "") };
+    const data = { supported: [MODERN_VERSION], requested: version };
     return new GatewayError("unsupported_version", "Unsupported protocol version", { data });
   }
   const level = meta?.get(META.logLevel);
-  if (level && !isLogLevel(level.string)) return new GatewayError("invalid_params", "The logLevel is not a log level.");
+  if (level && !isLogLevel(excerptOf(level)))
+    return new GatewayError("invalid_params", "The logLevel is not a log level.");
   if (!headers) return undefined;
   if (headers["mcp-method"] !== method) return mismatch("Mcp-Method");
   const member = nameMember(method);
@@ -45,6 +47,7 @@ let last: { text: string; capabilities: Capabilities } | undefined;
 
 function capabilitiesIn(meta: Json | undefined): Capabilities {
   const given = meta?.get(META.capabilities);
+  if (given && given.size > SMALL_BYTES) return readCapabilities(given, [APPS, TASKS]);
   const text = given?.text ?? "";
   if (last?.text !== text) last = { text, capabilities: readCapabilities(given, [APPS, TASKS]) };
   return last.capabilities;
@@ -73,7 +76,7 @@ export class ModernClient implements Client {
     this.profile = profile;
     const meta = params.get("_meta");
     const level = meta?.get(META.logLevel)?.string;
-    this.name = excerpt(meta?.get(META.clientInfo)?.get("name")?.string ?? "");
+    this.name = excerptOf(meta?.get(META.clientInfo)?.get("name")) ?? "";
     this.capabilities = capabilitiesIn(meta);
     this.logLevel = isLogLevel(level) ? level : undefined;
   }

@@ -4,7 +4,7 @@ import { type Fragment, toJson, withMembers } from "../../json/splice.ts";
 import { Call } from "../../protocol/call.ts";
 import type { Caller } from "../../protocol/client.ts";
 import { META } from "../../protocol/eras.ts";
-import { listChanged, PRIMITIVES } from "../../protocol/lists.ts";
+import { listChanged, PRIMITIVES, type Primitive } from "../../protocol/lists.ts";
 import { notification, type Request, resultResponse } from "../../protocol/message.ts";
 import type { Reply } from "../reply.ts";
 import { ModernClient } from "./client.ts";
@@ -20,25 +20,33 @@ export class Listener extends ModernClient {
   private ended = false;
   onEnd: (() => void) | undefined;
   private readonly gateway: Gateway;
-  private readonly request: Request;
+  readonly id: Json;
 
   constructor(gateway: Gateway, caller: Caller, request: Request, reply: Reply, profile?: string) {
     super(caller, request.params, reply, profile);
     this.gateway = gateway;
-    this.request = request;
+    // The stream may last for days, and the request be large.
+    this.id = request.id.detach();
   }
 
-  async start(): Promise<void> {
-    const { gateway, request, reply } = this;
-    const filter = request.params.get("notifications");
-    const primitives = PRIMITIVES.filter((primitive) => filter?.get(`${primitive}ListChanged`)?.isTrue);
+  async start(filter: Json | undefined): Promise<void> {
+    const { subscriptions, nameSize } = this.gateway.config.limits;
+    const uris = filter?.get("resourceSubscriptions");
+    const asked = uris && [...(uris.isArray ? uris.each().take(subscriptions) : [])];
+    await this.open(
+      PRIMITIVES.filter((primitive) => filter?.get(`${primitive}ListChanged`)?.isTrue),
+      asked?.map((uri) => (uri.size > nameSize ? undefined : uri.string)),
+    );
+  }
+
+  private async open(primitives: readonly Primitive[], asked: (string | undefined)[] | undefined): Promise<void> {
+    const { gateway, reply } = this;
     for (const primitive of primitives) this.wanted.add(listChanged(primitive));
     gateway.join(this);
     reply.onHangUp = () => this.abort();
-    reply.hold(() => this.end(resultResponse(request.id, this.tagged('{"resultType":"complete"}'))));
+    reply.hold(() => this.end(resultResponse(this.id, this.tagged('{"resultType":"complete"}'))));
 
-    const asked = filter?.get("resourceSubscriptions")?.items.slice(0, gateway.config.limits.subscriptions);
-    const granted = await Promise.all((asked ?? []).map((uri) => this.subscribe(uri.string)));
+    const granted = await Promise.all((asked ?? []).map((uri) => this.subscribe(uri)));
     const notifications = {
       ...Object.fromEntries(primitives.map((primitive) => [`${primitive}ListChanged`, true])),
       resourceSubscriptions: asked && granted.flat(),
@@ -77,7 +85,7 @@ export class Listener extends ModernClient {
 
   private tagged(given: Fragment): Fragment {
     const params = toJson(given);
-    return withMembers(params, { _meta: withMembers(params.get("_meta"), { [META.subscription]: this.request.id }) });
+    return withMembers(params, { _meta: withMembers(params.get("_meta"), { [META.subscription]: this.id }) });
   }
 
   private end(response?: Fragment): void {

@@ -27,13 +27,7 @@ export function serveModern(
   if (invalid) {
     reply.end(errorResponse(id, invalid), 400);
   } else if (method === "subscriptions/listen") {
-    const listener = new Listener(gateway, caller, request, reply, profile);
-    const ticket = calls?.add({ id, call: listener }) ?? 0;
-    listener.onEnd = () => calls?.delete(ticket);
-    listener.start().catch((thrown) => {
-      endInFailure(reply, id, thrown);
-      listener.abort();
-    });
+    listen(new Listener(gateway, caller, request, reply, profile), params.get("notifications"), reply, calls);
   } else {
     const client = new ModernClient(caller, params, reply, profile);
     const call = new Call(client, method, params, client, {
@@ -55,6 +49,17 @@ export function serveModern(
       }
     });
   }
+}
+
+/** Apart from `serveModern`, so that no closure that lasts as long as the stream keeps the request. */
+function listen(listener: Listener, filter: Json | undefined, reply: Reply, calls: Sender["calls"]): void {
+  const { id } = listener;
+  const ticket = calls?.add({ id, call: listener }) ?? 0;
+  listener.onEnd = () => calls?.delete(ticket);
+  listener.start(filter).catch((thrown) => {
+    endInFailure(reply, id, thrown);
+    listener.abort();
+  });
 }
 
 function answer(gateway: Gateway, call: Call): Promise<Outcome> {

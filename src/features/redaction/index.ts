@@ -2,8 +2,10 @@ import { ConfigError, type Problem } from "../../config/error.ts";
 import type { Config, ServerConfig } from "../../config/types.ts";
 import type { Feature } from "../../gateway/feature.ts";
 import type { Snapshot } from "../../gateway/snapshot.ts";
+import type { Json } from "../../json/json.ts";
+import { LARGE_BYTES, SMALL_BYTES } from "../../json/pieces.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { failed } from "../../protocol/outcome.ts";
+import { failed, type Outcome } from "../../protocol/outcome.ts";
 import type { Finder } from "../../secrets/spans.ts";
 import { RedactionThread } from "./redaction-thread.ts";
 import type { Redactor, Rules } from "./redactor.ts";
@@ -16,7 +18,8 @@ interface Compiled extends Rules {
 }
 
 interface State {
-  thread: RedactionThread;
+  /** Large messages have a thread of their own, so that the others do not wait behind them. */
+  threads: { medium: RedactionThread; large: RedactionThread };
   /** The config's servers, then earlier entries with other secrets: a draining process or a task may yet repeat one. */
   servers: readonly ServerConfig[];
 }
@@ -40,11 +43,16 @@ export const redaction: Feature<State, Compiled | undefined> = {
     }),
   },
 
-  start: () => ({ thread: new RedactionThread(), servers: [] }),
+  start: () => ({ threads: { medium: new RedactionThread(), large: new RedactionThread() }, servers: [] }),
 
   hooks({ config, compiled: rules, state, gateway: { snapshot } }) {
-    const { thread } = state;
-    const stop = (): Promise<void> => thread.stop();
+    const { medium, large } = state.threads;
+    const stop = async (): Promise<void> => void (await Promise.all([medium.stop(), large.stop()]));
+    const offThread = (message: Json, { settings }: Redactor): Promise<Json> | undefined => {
+      const thread = message.size > LARGE_BYTES ? large : medium;
+      return message.size <= SMALL_BYTES || thread.isFull ? undefined : thread.redact(message, settings);
+    };
+    const prepared = new WeakMap<Json, Json>();
     const servers = withFormer(config.servers, state.servers);
     state.servers = servers;
     if (!rules) return { stop };
@@ -62,15 +70,15 @@ export const redaction: Feature<State, Compiled | undefined> = {
       result({ call, instance, snapshot: began }, outcome) {
         const redactor = began === snapshot ? current : joined.getOrInsertComputed(began, since);
         if (outcome.kind === "failed") return failed(outcome.error.scrubbed(redactor.scrub));
-        if (outcome.kind === "error") return { ...outcome, error: redactor.redact(outcome.error) };
+        const given = outcome.kind === "error" ? outcome.error : outcome.result;
+        const replace = (clean: Json): Outcome =>
+          outcome.kind === "error" ? { ...outcome, error: clean } : { ...outcome, result: clean };
         // A resource's next update must not overtake its old content.
         const inOrder = call.method === "resources/read" && instance.subscribed;
-        if (outcome.kind !== "complete" || inOrder || !thread.takes(outcome.result)) {
-          return { ...outcome, result: redactor.redact(outcome.result) };
-        }
-        return thread.redact(outcome.result, redactor.settings).then((result) => ({ ...outcome, result }));
+        return (inOrder ? undefined : offThread(given, redactor))?.then(replace) ?? replace(redactor.redact(given));
       },
-      serverMessage: current.redact,
+      prepareServerMessage: (params) => offThread(params, current)?.then((clean) => prepared.set(params, clean)),
+      serverMessage: (params) => prepared.get(params) ?? current.redact(params),
       serverText: current.scrubForLog,
       stop,
     };

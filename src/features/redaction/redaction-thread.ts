@@ -2,12 +2,12 @@ import { once } from "node:events";
 import { extname } from "node:path";
 import { Worker } from "node:worker_threads";
 import { type Json, TRUSTED } from "../../json/json.ts";
-import { copiedInSlices, inTurns, LARGE_BYTES, scannedInSlices } from "../../json/pieces.ts";
+import { copiedInSlices, inTurns, scannedInSlices } from "../../json/pieces.ts";
 import type { RedactionSettings } from "./redactor.ts";
 
 /** `.js` in the bundle, `.ts` when Node runs the source. */
 const PROGRAM = new URL(`redaction-worker${extname(import.meta.filename)}`, import.meta.url);
-const IDLE_MS = 10_000;
+const IDLE_MS = 60_000;
 /** With this much waiting, the main thread redacts the next result itself, which slows the servers that send them. */
 const MAX_WAITING_BYTES = 64 * 1024 * 1024;
 
@@ -22,8 +22,8 @@ export class RedactionThread {
   private idle: NodeJS.Timeout | undefined;
   private waitingBytes = 0;
 
-  takes(result: Json): boolean {
-    return result.size > LARGE_BYTES && this.waitingBytes < MAX_WAITING_BYTES;
+  get isFull(): boolean {
+    return this.waitingBytes >= MAX_WAITING_BYTES;
   }
 
   redact(result: Json, settings: RedactionSettings): Promise<Json> {

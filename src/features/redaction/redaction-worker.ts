@@ -13,6 +13,6 @@ const { redact } = new Redactor({ secrets: settings.secrets, patterns }, setting
 parentPort?.on("message", (given: ArrayBuffer) => {
   const message = Json.trusted(Buffer.from(given));
   const redacted = redact(message);
-  const answer = redacted === message ? undefined : (redacted.detach().bytes.buffer as ArrayBuffer);
+  const answer = redacted === message ? undefined : (redacted.bytes.buffer as ArrayBuffer);
   parentPort?.postMessage(answer, answer ? [answer] : []);
 });

@@ -6,6 +6,7 @@ import { excerpt } from "../../json/strings.ts";
 import { isReadOnly } from "../../protocol/annotations.ts";
 import type { Call } from "../../protocol/call.ts";
 import { complete, type Outcome } from "../../protocol/outcome.ts";
+import { excessIn } from "../../protocol/request-limits.ts";
 import { nonNullArgument, toolError } from "../../protocol/tool-results.ts";
 import { CALL_READ_ONLY_TOOL, CALL_TOOL, SEARCH_TOOLS } from "./definitions.ts";
 import { findable, searchTools } from "./search-tools.ts";
@@ -21,6 +22,8 @@ export function flawIn(wrapper: string, call: Call, view: View): string | undefi
   const stray = outer?.members.find(({ key }) => key !== "name" && key !== "arguments");
   if (stray) return `${wrapper} takes no "${excerpt(stray.key)}", only the tool's "name" and its "arguments".`;
   if (!name?.isString) return `${wrapper} needs the "name" of a tool, which ${SEARCH_TOOLS} gives.`;
+  const excess = outer && excessIn(outer, view.snapshot.config.limits);
+  if (excess) return excess;
   if (name.string === CALL_TOOL || name.string === CALL_READ_ONLY_TOOL) {
     const target = name.string === wrapper ? "itself" : name.string;
     return `${wrapper} cannot call ${target}. Give it a name from ${SEARCH_TOOLS}.`;

@@ -8,6 +8,9 @@ import { errorCode, fail, type Outcome } from "../../protocol/outcome.ts";
 import { MULTI_ROUND_METHODS, URL_QUESTION_PREFIX } from "../../protocol/rounds.ts";
 import { ELICITATION, signed } from "../../upstream/questions.ts";
 
+/** A server that needs more names the rest when it is asked again. */
+const MAX_VISITS = 100;
+
 /** For a client that cannot take the error "URL elicitation required", turns its pages into questions. */
 export const urlElicitation: Feature = { hooks: () => ({ round }) };
 
@@ -27,7 +30,8 @@ function isDeclinedVisit(response: Json): boolean {
 
 function asQuestions({ call: { client }, route: { server } }: ServerCall, outcome: Outcome): Outcome {
   if (outcome.kind !== "error" || errorCode(outcome) !== -32042) return outcome;
-  const visits = outcome.error.get("data")?.get("elicitations")?.items ?? [];
+  const pages = outcome.error.get("data")?.get("elicitations");
+  const visits = [...(pages?.isArray ? pages.each().take(MAX_VISITS) : [])];
   if (visits.length === 0) return outcome;
   const requiredCapabilities = visits.map((visit) => missingFor(ELICITATION, visit, client.capabilities)).find(Boolean);
   if (requiredCapabilities) {

@@ -1,6 +1,6 @@
 import type { Json } from "../../json/json.ts";
+import { excerptOf } from "../../json/prefix.ts";
 import { type Changes, type Fragment, merged, quote, withMembers } from "../../json/splice.ts";
-import { excerpt } from "../../json/strings.ts";
 import type { Call } from "../../protocol/call.ts";
 import { capabilitiesOf, TASKS } from "../../protocol/capabilities.ts";
 import type { Client } from "../../protocol/client.ts";
@@ -16,7 +16,15 @@ import { GatewayError } from "../../protocol/errors.ts";
 import type { Notification, Request } from "../../protocol/message.ts";
 import { DONE, fail, type Outcome } from "../../protocol/outcome.ts";
 import { taskIdIn } from "../../protocol/tasks.ts";
-import { type Connection, type Host, type Outgoing, relayChange, resultOf, type ServerInfo } from "../connection.ts";
+import {
+  type Connection,
+  type Host,
+  keptOf,
+  type Outgoing,
+  relayChange,
+  resultOf,
+  type ServerInfo,
+} from "../connection.ts";
 import type { Link, Listener } from "../link.ts";
 import { LegacyQuestions } from "./questions.ts";
 import { LegacyTasks } from "./tasks.ts";
@@ -62,14 +70,14 @@ export class LegacyServer implements Connection, Listener {
     });
     const answer = await link.send(link.begin(), "initialize", params);
     const result = resultOf(answer, host.server, "initialize", "protocol");
-    const version = result.get("protocolVersion")?.string ?? "";
-    const capabilities = result.get("capabilities")?.detach();
+    const version = excerptOf(result.get("protocolVersion")) ?? "";
+    const capabilities = result.get("capabilities");
     if (!LEGACY_VERSIONS.includes(version) || !capabilities?.isObject) {
-      const what = capabilities?.isObject ? `the unknown protocol version "${excerpt(version)}"` : "no capabilities";
+      const what = capabilities?.isObject ? `the unknown protocol version "${version}"` : "no capabilities";
       const message = `Server "${host.server.config.name}" answered initialize with ${what}.`;
       throw new GatewayError("unavailable", message, { cause: "protocol" });
     }
-    server.info = { era: "legacy", version, capabilities, instructions: result.get("instructions")?.string };
+    server.info = { era: "legacy", version, ...keptOf(result, host.server) };
     link.transport.negotiated?.(version);
     await link.notify("notifications/initialized");
     link.transport.listen?.();

@@ -1,14 +1,18 @@
 import { createHash } from "node:crypto";
-import type { Json } from "../../json/json.ts";
-import { amend } from "../../json/splice.ts";
+import type { Limits } from "../../config/types.ts";
+import { Json } from "../../json/json.ts";
+import { inTurns, joinedInSlices, SLICE_BYTES, type Sliced, SMALL_BYTES } from "../../json/pieces.ts";
+import { prefixOf } from "../../json/prefix.ts";
+import { amend, arrayOf, piecesOf } from "../../json/splice.ts";
 import { excerpt } from "../../json/strings.ts";
 import { LISTS, type ListKind } from "../../protocol/lists.ts";
 import { type CacheHints, errorCode } from "../../protocol/outcome.ts";
 import { log } from "../../telemetry/log.ts";
+import { Pacer } from "../../util/pacer.ts";
 import { type Connection, resultOf, type ServerInfo } from "../connection.ts";
 import type { ServerContext } from "../transport.ts";
 import { problemIn } from "./definitions.ts";
-import { outputSchemaChecker, repaired } from "./repairs.ts";
+import { outputSchemaChecker, repaired, type SchemaCheck } from "./repairs.ts";
 
 /** One of a server's lists, all pages of it. Equal ids mean equal items. */
 export interface List extends CacheHints {
@@ -20,7 +24,8 @@ export interface List extends CacheHints {
   fetchedAt: number;
 }
 
-type Note = (text: string, level?: "warn" | "debug") => void;
+/** Past `MAX_NOTES`, only one that says why the list ends is kept. */
+type Note = (text: string, level?: "warn" | "debug", isLast?: boolean) => void;
 const MAX_NOTES = 100;
 
 export const EMPTY_LIST: List = { id: "", items: [], fetchedAt: 0, ttlMs: 0, cacheScope: "private" };
@@ -37,21 +42,19 @@ export async function fetchList(
   seen: readonly (List | undefined)[],
 ): Promise<List> {
   const notes: string[] = [];
-  const note: Note = (text, level = "warn") => {
-    const message = excerpt(server.scrub(text), 500);
-    if (notes.length < MAX_NOTES) notes.push(message);
+  const note: Note = (text, level = "warn", isLast = false) => {
+    if (notes.length >= MAX_NOTES && !isLast) return;
+    const message = excerpt(server.scrub(excerpt(text, SMALL_BYTES)), 500);
+    notes.push(message);
     log[level](message, { server: server.config.name });
   };
   const pages = await fetchPages(server, connection, kind, note);
-  const hash = createHash("sha256");
-  const arrays = pages.flatMap((page) => page.get(kind) ?? []);
-  for (const { bytes, start, end } of arrays) hash.update(bytes.subarray(start, end));
-  const id = hash.digest("base64url").slice(0, 22);
-  const all = (): Json[] => arrays.flatMap((array) => array.items);
+  const arrays = pages.flatMap((page) => page.get(kind) ?? []).filter(({ isArray }) => isArray);
+  const id = await inTurns(idOf(arrays));
   const same = seen.find((list) => list?.id === id);
   return {
     id,
-    items: same?.items ?? (await usable(kind, all(), note)),
+    items: same?.items ?? (await usable(kind, arrays, server.limits, note)),
     notes: same?.notes ?? notes,
     fetchedAt: performance.now(),
     ttlMs: pages.length ? Math.max(0, Math.min(...pages.map((page) => page.get("ttlMs")?.number ?? 0))) : 0,
@@ -86,26 +89,61 @@ async function fetchPages(server: ServerContext, connection: Connection, kind: L
   }
 }
 
-/** The items that clients will accept, repaired where that changes nothing about how they are called. */
-async function usable(kind: ListKind, items: readonly Json[], note: Note): Promise<Json[]> {
-  const check = kind === "tools" && items.some((item) => item.get("outputSchema")) && (await outputSchemaChecker());
-  const kept = new Map<string, Json>();
-  for (const given of items) {
-    const key = given.get(LISTS[kind].key)?.string ?? "";
-    const found = problemIn(kind, given);
-    let item = found ? repaired(kind, given) : given;
-    let problem = found && problemIn(kind, item);
-    if (found && !problem) note(`Mended "${excerpt(key)}", which clients would reject: ${found.message}.`, "debug");
-    const schema = item.get("outputSchema");
-    const schemaProblem = check && schema && (problem?.member === "outputSchema" ? problem.message : check(schema));
-    if (schemaProblem) {
-      note(`Left the outputSchema out of "${excerpt(key)}", since clients cannot use it: ${schemaProblem}.`);
-      item = amend(item, { outputSchema: undefined });
-      problem = problemIn(kind, item);
+function* idOf(arrays: readonly Json[]): Sliced<string> {
+  const hash = createHash("sha256");
+  for (const { bytes, start, end } of arrays) {
+    for (let at = start; at < end; at += SLICE_BYTES) {
+      if (at > start) yield;
+      hash.update(bytes.subarray(at, Math.min(at + SLICE_BYTES, end)));
     }
-    if (kept.has(key)) problem ??= { message: "it is listed twice" };
-    if (problem) note(`Left "${excerpt(key)}" out of ${LISTS[kind].method}: ${problem.message}.`);
-    else kept.set(key, item);
   }
-  return [...kept.values()];
+  return hash.digest("base64url").slice(0, 22);
+}
+
+/** The items that clients will accept, repaired where that changes nothing about how they are called. */
+async function usable(kind: ListKind, arrays: readonly Json[], limits: Limits, note: Note): Promise<Json[]> {
+  const { key, method } = LISTS[kind];
+  const hasSchemas = kind === "tools" && arrays.some((array) => array.mayHold("outputSchema"));
+  const check = hasSchemas ? await outputSchemaChecker() : undefined;
+  const kept = new Map<string, Json>();
+  const pacer = new Pacer();
+  let count = 0;
+  for (const given of arrays.values().flatMap((array) => array.each())) {
+    if (++count > limits.listLength) {
+      note(`Stopped reading ${method}: it has more items than limits.listLength (${limits.listLength}).`, "warn", true);
+      break;
+    }
+    if (pacer.isDue) await pacer.pause();
+    const isTooLarge = given.size > limits.definitionSize;
+    const name = (isTooLarge ? prefixOf(given, SMALL_BYTES) : given).get(key)?.string ?? "";
+    const item = isTooLarge
+      ? `it is larger than limits.definitionSize (${limits.definitionSize} bytes)`
+      : acceptable(kind, given, excerpt(name), check, note);
+    if (typeof item !== "string" && !kept.has(name)) kept.set(name, item);
+    else note(`Left "${excerpt(name)}" out of ${method}: ${typeof item === "string" ? item : "it is listed twice"}.`);
+  }
+  // A copy, since the pages may hold much else.
+  return [...Json.trusted(await inTurns(joinedInSlices(piecesOf(arrayOf([...kept.values()]))))).each()];
+}
+
+/** A definition as clients will accept it, or else why they will not. */
+function acceptable(
+  kind: ListKind,
+  given: Json,
+  name: string,
+  check: SchemaCheck | undefined,
+  note: Note,
+): Json | string {
+  const found = problemIn(kind, given);
+  let item = found ? repaired(kind, given) : given;
+  let problem = found && problemIn(kind, item);
+  if (found && !problem) note(`Mended "${name}", which clients would reject: ${found.message}.`, "debug");
+  const schema = item.get("outputSchema");
+  const schemaProblem = check && schema && (problem?.member === "outputSchema" ? problem.message : check(schema));
+  if (schemaProblem) {
+    note(`Left the outputSchema out of "${name}", since clients cannot use it: ${schemaProblem}.`);
+    item = amend(item, { outputSchema: undefined });
+    problem = problemIn(kind, item);
+  }
+  return problem?.message ?? item;
 }

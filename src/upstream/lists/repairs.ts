@@ -1,5 +1,6 @@
+import { withItems } from "../../json/items.ts";
 import type { Json } from "../../json/json.ts";
-import { amend, type Fragment, objectOf, withItems } from "../../json/splice.ts";
+import { amend, type Fragment, objectOf } from "../../json/splice.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { ListKind } from "../../protocol/lists.ts";
 
@@ -44,11 +45,13 @@ function plainSchema(schema: Json): Json {
   );
 }
 
+export type SchemaCheck = (schema: Json) => string | undefined;
+
 /**
  * Returns a function that says why a tool's `outputSchema` does not compile, if it does not. The v1 SDK's client
  * compiles them all as it lists, and fails the whole list over one, so its own compiler is used.
  */
-export async function outputSchemaChecker(): Promise<(schema: Json) => string | undefined> {
+export async function outputSchemaChecker(): Promise<SchemaCheck> {
   const { AjvJsonSchemaValidator } = await import("@modelcontextprotocol/sdk/validation/ajv");
   const shared = new AjvJsonSchemaValidator();
   return (schema) => {

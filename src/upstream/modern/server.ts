@@ -1,13 +1,22 @@
 import type { Json } from "../../json/json.ts";
+import { SMALL_BYTES } from "../../json/pieces.ts";
+import { prefixOf } from "../../json/prefix.ts";
 import { amend, type Changes, type Fragment, merged, quote, toJson, withMembers } from "../../json/splice.ts";
-import { excerpt } from "../../json/strings.ts";
 import type { Call } from "../../protocol/call.ts";
 import { IDENTITY, META, MODERN_VERSION } from "../../protocol/eras.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { encodeHeader, mirroredValue, nameMember } from "../../protocol/headers.ts";
 import { errorResponse, type Notification, type Request } from "../../protocol/message.ts";
 import { complete, errorCode, fail, type Outcome } from "../../protocol/outcome.ts";
-import { type Connection, type Host, type Outgoing, relayChange, type ServerInfo } from "../connection.ts";
+import {
+  type Connection,
+  type Host,
+  keptOf,
+  messageIn,
+  type Outgoing,
+  relayChange,
+  type ServerInfo,
+} from "../connection.ts";
 import type { Link, Listener } from "../link.ts";
 import type { Exchange, Headers } from "../transport.ts";
 import { ListenStreams } from "./listening.ts";
@@ -49,15 +58,13 @@ export class ModernServer implements Connection, Listener {
   constructor(link: Link, host: Host, discovery: Json) {
     this.link = link;
     this.host = host;
-    const capabilities = (discovery.get("capabilities") as Json).detach();
-    const instructions = discovery.get("instructions")?.string;
-    this.info = { era: "modern", version: MODERN_VERSION, capabilities, instructions };
+    this.info = { era: "modern", version: MODERN_VERSION, ...keptOf(discovery, host.server) };
     this.envelope = envelopeOf(host);
     this.envelopeMembers = toJson(withMembers(undefined, this.envelope)).text.slice(1, -1);
     link.listener = this;
     link.cancelsByHangUp = link.transport.streamsPerRequest;
     link.transport.negotiated?.(MODERN_VERSION);
-    this.listening = new ListenStreams(link, host, capabilities, (notifications) => {
+    this.listening = new ListenStreams(link, host, this.info.capabilities, (notifications) => {
       const exchange = begin(link, "subscriptions/listen");
       void link.send(exchange, "subscriptions/listen", this.paramsOf({ notifications }));
       return exchange;
@@ -146,18 +153,23 @@ export class ModernServer implements Connection, Listener {
 
   private read(outcome: Outcome): Outcome {
     if (outcome.kind === "complete") {
+      const { config, limits } = this.host.server;
+      if ((outcome.result.get("inputRequests")?.width ?? 0) > limits.members) {
+        return fail("bad_reply", `Server "${config.name}" asked more questions at once than limits.members.`);
+      }
       const type = outcome.result.get("resultType")?.string ?? "complete";
       if (type === "complete" || type === "task") return outcome;
       if (type === "input_required") return { kind: type, result: outcome.result };
       // A legacy client is not told the type, and would take the result for a complete one.
-      return fail("bad_reply", `Server "${this.host.server.config.name}" sent a result of an unknown resultType.`);
+      return fail("bad_reply", `Server "${config.name}" sent a result of an unknown resultType.`);
     }
     const code = errorCode(outcome);
     if (outcome.kind !== "error" || code === undefined || code > -32020 || code < -32022) return outcome;
     // These three errors describe the hop between us and the server, and would mislead the client about its own.
     const { server } = this.host;
-    const said = `Server "${server.config.name}" refused the request: ${excerpt(server.scrub(outcome.error.get("message")?.string ?? ""))}`;
-    if (code === -32021) return fail("missing_capability", said, { data: outcome.error.get("data")?.parse() });
+    const said = `Server "${server.config.name}" refused the request: ${messageIn(outcome.error, server)}`;
+    const data = outcome.error.get("data");
+    if (code === -32021) return fail("missing_capability", said, { data: data && prefixOf(data, SMALL_BYTES).parse() });
     if (code === -32020) this.host.listChanged("tools");
     else this.link.expired(new GatewayError("unavailable", said));
     return fail("unavailable", said);
@@ -168,7 +180,7 @@ export class ModernServer implements Connection, Listener {
 function untagged(params: Json): Json {
   const meta = params.get("_meta");
   if (!meta?.get(META.subscription)) return params;
-  const others = meta.members.length > 1 ? withMembers(meta, { [META.subscription]: undefined }) : undefined;
+  const others = meta.width > 1 ? withMembers(meta, { [META.subscription]: undefined }) : undefined;
   return amend(params, { _meta: others });
 }
 

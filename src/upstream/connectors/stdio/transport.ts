@@ -5,12 +5,12 @@ import type { Fragment } from "../../../json/splice.ts";
 import { excerpt } from "../../../json/strings.ts";
 import { type ErrorDetails, GatewayError } from "../../../protocol/errors.ts";
 import { LineWriter } from "../../../protocol/line-writer.ts";
-import { LineSplitter } from "../../../protocol/lines.ts";
 import { fail } from "../../../protocol/outcome.ts";
 import type { Exchange, Receiver, ServerContext, Transport } from "../../transport.ts";
 import { ANCESTORS, childEnvironment } from "./environment.ts";
 import { whyNotStarted } from "./launch-failure.ts";
 import { endTree, spawnTree } from "./process-tree.ts";
+import { readLines } from "./read-lines.ts";
 import { Reaper } from "./reaper.ts";
 
 const LONGEST_STDERR_LINE = 16 * 1024;
@@ -41,17 +41,15 @@ export class StdioTransport implements Transport {
     if (!child.pid) return;
     context.lifetime.shared(Reaper).add(child.pid);
 
-    const frames = new LineSplitter(() => context.limits.resultSize, {
+    const frames = readLines(child.stdout, () => context.limits.resultSize, {
       line: (pieces) => receiver.frame(pieces),
       oversized: (edges) => receiver.oversized(edges),
     });
-    const diagnostics = new LineSplitter(() => LONGEST_STDERR_LINE, {
+    const diagnostics = readLines(child.stderr, () => LONGEST_STDERR_LINE, {
       line: (pieces) => this.onStderr(joined(pieces).toString()),
       // A cut could split a secret, which scrubbing would then miss.
       oversized: () => this.onStderr(`(a line of more than ${LONGEST_STDERR_LINE} bytes)`),
     });
-    child.stdout.on("data", (chunk: Buffer) => frames.push(chunk));
-    child.stderr.on("data", (chunk: Buffer) => diagnostics.push(chunk));
     // A process that has closed either pipe can no longer serve, even if it lives on.
     child.stdout.on("end", () => void this.close());
     child.stdin.on("error", () => void this.close());
