@@ -22,7 +22,12 @@ export class Apps {
       const uri = appUriOf(route.definition);
       if (uri !== undefined) this.pages.set(uri, [...new Set([...(this.pages.get(uri) ?? []), route.server.name])]);
       const ui = route.definition?.get("_meta")?.get("ui");
-      const callable = ui?.get("visibility")?.items.some((whom) => whom.string === "app") ?? (ui || uri !== undefined);
+      const callable =
+        ui
+          ?.get("visibility")
+          ?.each()
+          .some((whom) => whom.string === "app") ??
+        (ui || uri !== undefined);
       if (callable) this.byOwnName.set(route.name, this.byOwnName.has(route.name) ? undefined : route);
     }
   }

@@ -1,5 +1,6 @@
 import type { Config, ServerConfig } from "../config/types.ts";
 import type { Json } from "../json/json.ts";
+import { filterInSlices, mapInSlices, type Sliced } from "../json/pieces.ts";
 import { LISTS, type ListKind } from "../protocol/lists.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import { Apps } from "./apps.ts";
@@ -36,17 +37,17 @@ export class Catalog {
   }
 
   /** `sources` has one list for each server, in the config's order. */
-  table(kind: ListKind, sources: readonly Source[]): Table {
+  *table(kind: ListKind, sources: readonly Source[]): Sliced<Table> {
     const key = `${kind} ${sources.map(({ id }) => id).join(" ")}`;
-    const table = this.recent.get(key) ?? this.merge(kind, sources);
+    const table = this.recent.get(key) ?? (yield* this.merge(kind, sources));
     this.recent.set(key, table);
     return table;
   }
 
   /** The part of a table that one caller is shown. What is hidden from it no longer competes for a URI or an app's name. */
-  narrow(table: Table, isShown: (route: Route) => boolean): Table {
+  *narrow(table: Table, isShown: (route: Route) => boolean): Sliced<Table> {
     const { kind, routes } = table;
-    const entries = table.entries.filter(({ route }) => isShown(route));
+    const entries = yield* filterInSlices(table.entries, ({ route }) => isShown(route));
     if (LISTS[kind].primitive !== "resources") return new Table(kind, entries, routes, new Apps(entries));
     const bare = entries.map((entry) => {
       const { route } = entry;
@@ -54,7 +55,7 @@ export class Catalog {
         ? entry
         : this.sectionOf(route).entry(kind, route.definition as Json, route.name);
     });
-    return new Table(kind, this.qualifyShared(kind, bare), routes, table.apps);
+    return new Table(kind, yield* this.qualifyShared(kind, bare), routes, table.apps);
   }
 
   shownInstructions(text: string): string {
@@ -69,18 +70,19 @@ export class Catalog {
     return this.sections.get(server.name) as CatalogSection;
   }
 
-  private merge(kind: ListKind, sources: readonly Source[]): Table {
-    const all = [...this.sections.values()].flatMap((section, index) =>
-      section.entries(kind, sources[index]?.items ?? []),
-    );
+  private *merge(kind: ListKind, sources: readonly Source[]): Sliced<Table> {
+    const parts: Entry[][] = [];
+    for (const section of this.sections.values())
+      parts.push(yield* section.entries(kind, sources[parts.length]?.items ?? []));
+    const all = parts.flat();
     const visible = all.filter(({ route }) => !route.hiddenBy);
     const entries =
       LISTS[kind].primitive === "resources"
-        ? this.qualifyShared(kind, visible)
-        : withoutRivalSchemas(this.resolveCollisions(kind, visible));
+        ? yield* this.qualifyShared(kind, visible)
+        : withoutRivalSchemas(yield* this.resolveCollisions(kind, visible));
     const routes = new Map<string, Route>();
-    for (const { route } of all) if (route.hiddenBy) routes.set(route.exposed, route);
-    for (const { route } of entries) routes.set(route.exposed, route);
+    const hidden = all.filter(({ route }) => route.hiddenBy);
+    yield* mapInSlices([...hidden, ...entries], ({ route }) => routes.set(route.exposed, route));
     const apps = new Apps(kind === "tools" ? entries : []);
     return new Table(
       kind,
@@ -91,23 +93,24 @@ export class Catalog {
   }
 
   /** Only servers without a prefix can clash. The gateway's own tools keep their names, then the first server's. */
-  private resolveCollisions(kind: ListKind, entries: Entry[]): Entry[] {
+  private *resolveCollisions(kind: ListKind, entries: Entry[]): Sliced<Entry[]> {
     const taken = new Set(kind === "tools" ? this.reserved : []);
     const take = ({ route }: Entry): boolean => taken.size < taken.add(foldName(route.exposed)).size;
-    return entries.flatMap((entry) => {
+    const resolved = yield* mapInSlices(entries, (entry) => {
       if (take(entry)) return entry;
       const { route } = entry;
       const section = this.sectionOf(route);
       const hashed = section.namespace.hashed(section.named(route.primitive, route.name));
       return [section.entry(kind, route.definition as Json, hashed)].filter(take);
     });
+    return resolved.flat();
   }
 
   /** A URI that two servers claim is listed for each in a form that names the server. */
-  private qualifyShared(kind: ListKind, entries: Entry[]): Entry[] {
+  private *qualifyShared(kind: ListKind, entries: Entry[]): Sliced<Entry[]> {
     const claims = new Map<string, number>();
-    for (const { route } of entries) claims.set(route.name, (claims.get(route.name) ?? 0) + 1);
-    return entries.map((entry) => {
+    yield* mapInSlices(entries, ({ route }) => claims.set(route.name, (claims.get(route.name) ?? 0) + 1));
+    return yield* mapInSlices(entries, (entry) => {
       const { route } = entry;
       if (claims.get(route.name) === 1) return entry;
       return this.sectionOf(route).entry(kind, route.definition as Json, qualify(route.server.name, route.name));

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import type { Config } from "../config/types.ts";
+import { mapInSlices, type Sliced } from "../json/pieces.ts";
 
 const HASH_LENGTH = 6;
 
@@ -53,16 +54,14 @@ export class Namespace {
     return this.start !== "" && exposed.startsWith(this.start.slice(0, this.config.names.maxLength - HASH_LENGTH - 1));
   }
 
-  assign(items: readonly Named[]): string[] {
-    const plain = items.map(({ own, renamed }) => this.start + sanitize(renamed ?? own));
+  *assign(items: readonly Named[]): Sliced<string[]> {
     const claims = new Map<string, Named[]>();
-    items.forEach((item, index) => {
-      const folded = foldName(plain[index] as string);
-      const claimants = claims.get(folded);
-      if (claimants) claimants.push(item);
-      else claims.set(folded, [item]);
+    const plain = yield* mapInSlices(items, (item) => {
+      const name = this.start + sanitize(item.renamed ?? item.own);
+      claims.getOrInsert(foldName(name), []).push(item);
+      return name;
     });
-    return items.map((item, index) => {
+    return yield* mapInSlices(items, (item, index) => {
       const name = plain[index] as string;
       const folded = foldName(name);
       const claimants = claims.get(folded) as Named[];

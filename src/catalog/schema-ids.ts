@@ -37,6 +37,6 @@ export function withoutRivalSchemas(tools: Entry[]): Entry[] {
 /** An `$id` that is only a fragment is an anchor, which no other schema can see. */
 function claimsIn(schema: Json, server: string): Claim[] {
   const id = schema.get("$id")?.string?.replace(/#.*/s, "");
-  const inner = [...schema.members, ...schema.items].flatMap((part) => claimsIn(part, server));
+  const inner = [...schema.each()].flatMap((part) => claimsIn(part, server));
   return id ? [{ id, schema: schema.canonical, server }, ...inner] : inner;
 }

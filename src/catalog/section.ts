@@ -1,5 +1,6 @@
 import type { Config, ServerConfig } from "../config/types.ts";
 import type { Json } from "../json/json.ts";
+import { mapInSlices, type Sliced } from "../json/pieces.ts";
 import { quote, withMembers } from "../json/splice.ts";
 import { type Allowlist, allowlist } from "../policy/allowlists.ts";
 import { mirroredArguments } from "../protocol/headers.ts";
@@ -31,8 +32,8 @@ export class CatalogSection {
     return this.allowlists[primitive](name, definition) === undefined;
   }
 
-  entries(kind: ListKind, items: readonly Json[]): Entry[] {
-    const entries = this.built.get(items) ?? this.build(kind, items);
+  *entries(kind: ListKind, items: readonly Json[]): Sliced<Entry[]> {
+    const entries = this.built.get(items) ?? (yield* this.build(kind, items));
     this.built.set(items, entries);
     return entries;
   }
@@ -74,15 +75,19 @@ export class CatalogSection {
     return this.hooks.map((each) => each.hidesTool?.(this.server, definition)).find(Boolean);
   }
 
-  private build(kind: ListKind, items: readonly Json[]): Entry[] {
+  private *build(kind: ListKind, items: readonly Json[]): Sliced<Entry[]> {
     const { primitive, key } = LISTS[kind];
     const ownName = (item: Json): string => item.get(key)?.string ?? "";
-    if (primitive === "resources") return items.map((item) => this.entry(kind, item, ownName(item)));
+    if (primitive === "resources") return yield* mapInSlices(items, (item) => this.entry(kind, item, ownName(item)));
     // Hidden items are named separately, so that a collision with one never adds a hash to a visible item's name.
-    const hidden = (item: Json): boolean => this.hiddenBy(primitive, ownName(item), item) !== undefined;
-    return [items.filter((item) => !hidden(item)), items.filter(hidden)].flatMap((group) => {
-      const names = this.namespace.assign(group.map((item) => this.named(primitive, ownName(item))));
-      return group.map((item, index) => this.entry(kind, item, names[index] as string));
-    });
+    const hidden = yield* mapInSlices(items, (item) => this.hiddenBy(primitive, ownName(item), item) !== undefined);
+    const entries: Entry[][] = [];
+    for (const group of [false, true].map((isHidden) => items.filter((_, index) => hidden[index] === isHidden))) {
+      const names = yield* this.namespace.assign(
+        yield* mapInSlices(group, (item) => this.named(primitive, ownName(item))),
+      );
+      entries.push(yield* mapInSlices(group, (item, index) => this.entry(kind, item, names[index] as string)));
+    }
+    return entries.flat();
   }
 }

@@ -1,5 +1,7 @@
+import { arrayInSlices } from "../json/items.ts";
 import type { Json } from "../json/json.ts";
-import { amend, arrayOf } from "../json/splice.ts";
+import type { Sliced } from "../json/pieces.ts";
+import { amend, type Fragment } from "../json/splice.ts";
 import type { ListKind } from "../protocol/lists.ts";
 import type { Apps } from "./apps.ts";
 import type { Entry, Route } from "./route.ts";
@@ -22,8 +24,15 @@ export class Table {
   }
 
   /** The result of the list request, serialized once. */
-  get result(): Json {
-    this.serialized ??= amend(undefined, { [this.kind]: arrayOf(this.entries.map(({ listed }) => listed)) });
+  *result(): Sliced<Json> {
+    this.serialized ??= yield* listOf(
+      this.kind,
+      this.entries.map(({ listed }) => listed),
+    );
     return this.serialized;
   }
+}
+
+export function* listOf(kind: ListKind, items: readonly Fragment[]): Sliced<Json> {
+  return amend(undefined, { [kind]: yield* arrayInSlices(items) });
 }

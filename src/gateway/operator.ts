@@ -1,4 +1,5 @@
 import type { Table } from "../catalog/table.ts";
+import { atOnce } from "../json/pieces.ts";
 import type { Client } from "../protocol/client.ts";
 import type { ListKind, Primitive } from "../protocol/lists.ts";
 import { EMPTY_LIST } from "../upstream/lists/listing.ts";
@@ -35,7 +36,7 @@ export class Operator {
     const lists = this.pool.servers.map(
       ({ instances }) => [...instances].map(({ lists }) => lists.list("tools")).find(Boolean) ?? EMPTY_LIST,
     );
-    return this.snapshot().catalog.table("tools", lists);
+    return atOnce(this.snapshot().catalog.table("tools", lists));
   }
 
   /** Takes a server's secrets out of text that it wrote. */

@@ -2,11 +2,11 @@ import type { Catalog } from "../catalog/catalog.ts";
 import { Profile } from "../catalog/profile.ts";
 import { type Claims, claimantsOf, routeResource } from "../catalog/resources.ts";
 import type { Route } from "../catalog/route.ts";
-import type { Table } from "../catalog/table.ts";
+import { listOf, type Table } from "../catalog/table.ts";
 import { isApp, isWeb, qualify } from "../catalog/uris.ts";
 import type { ServerConfig } from "../config/types.ts";
 import type { Json } from "../json/json.ts";
-import { amend, arrayOf } from "../json/splice.ts";
+import { atOnce, filterInSlices, type Sliced } from "../json/pieces.ts";
 import type { Caller, Client, ClientScope } from "../protocol/client.ts";
 import type { GatewayError } from "../protocol/errors.ts";
 import { LIST_KINDS, LISTS, type ListKind, listChanged, PRIMITIVES, type Primitive } from "../protocol/lists.ts";
@@ -59,6 +59,8 @@ export class View implements Viewer {
   openCalls = 0;
   /** Keeps the view alive while the caller may still read a linked resource or poll a task. */
   readonly idleTimer = new IdleTimer();
+  /** The list of tools for each table, where it has built-in ones too. */
+  private withBuiltIns = new WeakMap<Table, Json>();
   private listFilters: ((route: Route) => boolean)[] = [];
   /** The servers that have linked to each URI in a result. A link need not be in any list. */
   private readonly links = new RecentMap<string[]>(LINKS_KEPT);
@@ -93,6 +95,7 @@ export class View implements Viewer {
     this.snapshot = snapshot;
     this.profile = new Profile(this.scope.profile, snapshot.config);
     this.builtIns = new Map();
+    this.withBuiltIns = new WeakMap();
     for (const tool of hooks.flatMap(({ tools = [] }) => tools)) {
       const definition = tool.definition(this);
       if (definition) this.builtIns.set(tool.name, definition);
@@ -112,15 +115,14 @@ export class View implements Viewer {
 
   /** The part of the list that this caller may use. */
   visibleTable(kind: ListKind): Table {
-    this.shownTables[kind] ??= this.narrow(this.fullTable(kind));
+    this.shownTables[kind] ??= atOnce(this.narrow(this.fullTable(kind)));
     return this.shownTables[kind];
   }
 
   /** The result of a list request. */
   listResult(kind: ListKind): Json {
     this.served.add(kind);
-    this.results[kind] ??=
-      kind === "tools" && this.builtIns.size > 0 ? this.withBuiltIns() : this.visibleTable(kind).result;
+    this.results[kind] ??= atOnce(this.resultOf(this.visibleTable(kind)));
     return this.results[kind];
   }
 
@@ -150,7 +152,7 @@ export class View implements Viewer {
 
   /** The list as it is known now. Calls are routed by it, so that a refusal can be audited with its reason. */
   fullTable(kind: ListKind): Table {
-    this.tables[kind] ??= this.catalog.table(kind, this.lists(kind));
+    this.tables[kind] ??= atOnce(this.catalog.table(kind, this.lists(kind)));
     return this.tables[kind];
   }
 
@@ -231,6 +233,14 @@ export class View implements Viewer {
     return qualify(server, uri);
   }
 
+  /** Builds what a list will be needed for before it replaces the instance's present one, while other calls run. */
+  *prepareList(instance: Instance, kind: ListKind, list: List): Sliced<void> {
+    const lists = [...this.instances.values()].map((each) =>
+      each === instance ? list : (each.lists.list(kind) ?? EMPTY_LIST),
+    );
+    yield* this.resultOf(yield* this.narrow(yield* this.catalog.table(kind, lists)));
+  }
+
   listReplaced(kind: ListKind, first: boolean): void {
     const before = this.results[kind];
     this.tables[kind] = this.shownTables[kind] = this.results[kind] = undefined;
@@ -240,13 +250,13 @@ export class View implements Viewer {
     this.changed.set(kind, before);
   }
 
-  private narrow(table: Table): Table {
+  private *narrow(table: Table): Sliced<Table> {
     const { caller, profile } = this;
     const { catalog, policy } = this.snapshot;
     if (!policy.restricts && !profile.narrows) return table;
     const known = narrowed.get(table) ?? new Map<string, Table>();
     const signature = `${profile.narrows ? profile.name : ""} ${policy.signature(caller)}`;
-    const shown = known.get(signature) ?? catalog.narrow(table, (route) => !this.hides(route));
+    const shown = known.get(signature) ?? (yield* catalog.narrow(table, (route) => !this.hides(route)));
     if (known.size < NARROWED_KEPT) narrowed.set(table, known.set(signature, shown));
     return shown;
   }
@@ -267,11 +277,14 @@ export class View implements Viewer {
     };
   }
 
-  private withBuiltIns(): Json {
-    const entries = this.visibleTable("tools").entries.filter(({ route }) =>
-      this.listFilters.every((lists) => lists(route)),
-    );
-    return amend(undefined, { tools: arrayOf([...this.builtIns.values(), ...entries.map(({ listed }) => listed)]) });
+  private *resultOf(table: Table): Sliced<Json> {
+    if (table.kind !== "tools" || this.builtIns.size === 0) return yield* table.result();
+    const { withBuiltIns, listFilters, builtIns } = this;
+    if (!withBuiltIns.has(table)) {
+      const entries = yield* filterInSlices(table.entries, ({ route }) => listFilters.every((lists) => lists(route)));
+      withBuiltIns.set(table, yield* listOf("tools", [...builtIns.values(), ...entries.map(({ listed }) => listed)]));
+    }
+    return withBuiltIns.get(table) as Json;
   }
 
   private lists(kind: ListKind): List[] {

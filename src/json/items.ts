@@ -1,8 +1,9 @@
-import type { Json } from "./json.ts";
-import { TRUSTED } from "./json.ts";
-import { atOnce, joinedInSlices, type Sliced, SMALL_BYTES, scannedInSlices } from "./pieces.ts";
+import { Json, TRUSTED } from "./json.ts";
+import { atOnce, joinedInSlices, mapInSlices, type Sliced, SMALL_BYTES, scannedInSlices } from "./pieces.ts";
 import { type Fragment, piecesOf, toBuffer, withMembers } from "./splice.ts";
 import { endBefore, nextToken } from "./walk.ts";
+
+const BATCH = 256;
 
 /** What takes an item's place: the item itself if it is to stay, and nothing if it is to go. */
 export type ItemChange = (item: Json) => Fragment | undefined;
@@ -52,6 +53,15 @@ export function* withItemsInSlices(object: Json, key: string, change: ItemChange
 /** The same for an object whose size is known to be small. */
 export function withItems(object: Json, key: string, change: ItemChange): Json {
   return atOnce(withItemsInSlices(object, key, change));
+}
+
+/** `arrayOf` for very many items. */
+export function* arrayInSlices(items: readonly Fragment[]): Sliced<Json> {
+  const batches = Array.from({ length: Math.ceil(items.length / BATCH) }, (_, index) => index * BATCH);
+  const pieces = yield* mapInSlices(batches, (first) =>
+    piecesOf(items.slice(first, first + BATCH).map((item, index) => (first + index > 0 ? [",", item] : item))),
+  );
+  return Json.trusted(yield* joinedInSlices(piecesOf(["[", pieces, "]"])));
 }
 
 /** `toJson` for a value that may be large, and will be read again. */

@@ -40,6 +40,29 @@ export function atOnce<Result>(work: Sliced<Result>): Result {
   for (let step = work.next(); ; step = work.next()) if (step.done) return step.value;
 }
 
+const SLICE_MS = 4;
+
+/** `map`, for items whose cost their size does not tell. */
+export function* mapInSlices<Item, Mapped>(
+  items: Iterable<Item>,
+  map: (item: Item, index: number) => Mapped,
+): Sliced<Mapped[]> {
+  const mapped: Mapped[] = [];
+  let pause = performance.now() + SLICE_MS;
+  for (const item of items) {
+    mapped.push(map(item, mapped.length));
+    if (performance.now() < pause) continue;
+    yield;
+    pause = performance.now() + SLICE_MS;
+  }
+  return mapped;
+}
+
+export function* filterInSlices<Item>(items: readonly Item[], keeps: (item: Item) => boolean): Sliced<Item[]> {
+  const kept = yield* mapInSlices(items, keeps);
+  return items.filter((_, index) => kept[index]);
+}
+
 export function sizeOf(pieces: Pieces): number {
   return pieces.reduce((size, { length }) => size + length, 0);
 }

@@ -4,6 +4,7 @@ import { Catalog } from "../../src/catalog/catalog.ts";
 import { foldName } from "../../src/catalog/names.ts";
 import { glob } from "../../src/config/patterns.ts";
 import { Json } from "../../src/json/json.ts";
+import { atOnce } from "../../src/json/pieces.ts";
 import { parseConfig } from "../../src/runtime/config.ts";
 
 const SEEDED = { seed: 20260728, numRuns: 300 };
@@ -31,8 +32,8 @@ function listed(all, isUp = (_name) => true) {
     id: server,
     items: isUp(server) ? tools.map((name) => Json.of({ name })) : [],
   }));
-  const table = new Catalog(config).table("tools", sources);
-  return table.result
+  const table = atOnce(new Catalog(config).table("tools", sources));
+  return atOnce(table.result())
     .parse()
     .tools.map(({ name }) => [name, table.routes.get(name).server.name, table.routes.get(name).name]);
 }

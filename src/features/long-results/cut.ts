@@ -63,6 +63,6 @@ function* cut({ call: { client }, route }: ServerCall, result: Json, most: numbe
 /** Whether an output schema is sure to hold whatever string this member has. */
 function takesAnyText(schema: Json | undefined, member: string): boolean {
   const hasOnly = (part: Json | undefined, keywords: string[]): boolean =>
-    part?.isObject === true && part.members.every(({ key }) => keywords.includes(key));
+    part?.isObject === true && part.each().every(({ key }) => keywords.includes(key));
   return hasOnly(schema, PLAIN_OBJECT) && hasOnly(schema?.get("properties")?.get(member), PLAIN_STRING);
 }

@@ -13,16 +13,16 @@ const SUBSCHEMAS = new Set(["items", "prefixItems", "additionalProperties", "any
 /** `mayBeHidden` says that the value's name could be a secret's, so that even a number may become a string. */
 function couldRefuse(schema: Json, mayBeHidden: boolean): boolean {
   if (!schema.isObject || schema.get("properties") || schema.get("items")) return false;
-  if (STRING_RULES.some((rule) => schema.get(rule)) || schema.get("oneOf")?.items.some(hasStringRule)) return true;
+  if (STRING_RULES.some((rule) => schema.get(rule)) || schema.get("oneOf")?.each().some(hasStringRule)) return true;
   const type = schema.get("type")?.string;
   if (type === "string") return mayBeHidden && (schema.get("enum") ?? schema.get("const")) !== undefined;
-  return mayBeHidden && schema.members.length > 0 && type !== "boolean" && type !== "object" && type !== "array";
+  return mayBeHidden && schema.width > 0 && type !== "boolean" && type !== "object" && type !== "array";
 }
 
 const hasStringRule = (schema: Json): boolean => STRING_RULES.some((rule) => schema.get(rule));
 
 function mapChildren(node: Json, change: (child: Json) => Fragment): Fragment {
-  const children = node.isArray ? node.items : node.members;
+  const children = [...node.each()];
   const changed = children.map(change);
   if (changed.every((each, at) => each === children[at])) return node;
   return node.isArray ? arrayOf(changed) : objectOf(children.map(({ key }, at) => [key, changed[at] ?? ""]));

@@ -20,7 +20,7 @@ const indexes = new WeakMap<Table, Promise<Index>>();
 export function findable({ entries }: Table): Entry[] {
   return entries.filter(({ route }) => {
     const visibility = route.definition?.get("_meta")?.get("ui")?.get("visibility");
-    return !visibility?.isArray || visibility.items.some((whom) => whom.string === "model");
+    return !visibility?.isArray || visibility.each().some((whom) => whom.string === "model");
   });
 }
 

@@ -4,6 +4,7 @@ import type { ServerConfig } from "../../config/types.ts";
 import { lock } from "../../features/lock/index.ts";
 import type { Snapshot } from "../../gateway/snapshot.ts";
 import type { Json } from "../../json/json.ts";
+import { atOnce } from "../../json/pieces.ts";
 import type { Era } from "../../protocol/eras.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { LIST_KINDS, LISTS, type ListKind } from "../../protocol/lists.ts";
@@ -66,7 +67,9 @@ function inventoryOf(inspections: readonly Inspection[]): Inventory {
 function vitalsOf(section: CatalogSection, inspections: readonly Inspection[]): Vitals {
   const offered = (kind: ListKind): Parameters<typeof contextCost>[0][] =>
     inspections.map(({ lists }) =>
-      section.entries(kind, lists[kind]?.items ?? []).flatMap(({ route, listed }) => (route.hiddenBy ? [] : [listed])),
+      atOnce(section.entries(kind, lists[kind]?.items ?? [])).flatMap(({ route, listed }) =>
+        route.hiddenBy ? [] : [listed],
+      ),
     );
   const { info, startMs } = inspections[0] as Inspection;
   return {

@@ -3,8 +3,10 @@ import { readFileSync } from "node:fs";
 import { readdir, rm, stat, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { ServerConfig } from "../../config/types.ts";
+import { arrayInSlices } from "../../json/items.ts";
 import { Json } from "../../json/json.ts";
-import { arrayOf, type Fragment, quote, toBuffer, withMembers } from "../../json/splice.ts";
+import { inTurns, type Sliced } from "../../json/pieces.ts";
+import { type Fragment, quote, toBuffer, withMembers } from "../../json/splice.ts";
 import type { Era } from "../../protocol/eras.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { CLOCK_FILE, readExpiry } from "../../state/expiry.ts";
@@ -67,7 +69,7 @@ export class CachedLists {
     const { path } = this;
     if (!path) return;
     this.saving = this.saving.then(async () => {
-      const content = toBuffer(this.serialize());
+      const content = toBuffer(await inTurns(this.serialize()));
       // A start that has learned nothing yet must not overwrite what another process has stored.
       if (this.saved?.equals(content) || (!this.confirmed && readContent(path))) return;
       this.saved = content;
@@ -92,22 +94,21 @@ export class CachedLists {
       this.lists[kind] = list && {
         ...EMPTY_LIST,
         id: list.get("id")?.string ?? "",
-        items: list.get("items")?.items ?? [],
+        items: [...(list.get("items")?.each() ?? [])],
       };
     }
   }
 
-  private serialize(): Fragment {
-    const { info, lists } = this;
-    const stored = (list: List | undefined): Fragment | undefined =>
-      list && withMembers(undefined, { id: quote(list.id), items: arrayOf(list.items) });
+  private *serialize(): Sliced<Fragment> {
+    const { info } = this;
+    const { tools, prompts } = this.lists;
     return withMembers(undefined, {
       era: info && quote(info.era),
       protocolVersion: info && quote(info.version),
       capabilities: info?.capabilities,
       instructions: info?.instructions ? quote(info.instructions) : undefined,
-      tools: stored(lists.tools),
-      prompts: stored(lists.prompts),
+      tools: tools && (yield* stored(tools)),
+      prompts: prompts && (yield* stored(prompts)),
     });
   }
 }
@@ -150,4 +151,8 @@ export async function pruneCache(folder: string): Promise<void> {
     .sort((a, b) => b.usedAt - a.usedAt)
     .filter(({ usedAt }, rank) => rank >= MAX_FILES || usedAt < before);
   await Promise.allSettled(stale.map(({ path }) => rm(path)));
+}
+
+function* stored({ id, items }: List): Sliced<Fragment> {
+  return withMembers(undefined, { id: quote(id), items: yield* arrayInSlices(items) });
 }

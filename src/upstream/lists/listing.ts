@@ -1,14 +1,13 @@
 import { createHash } from "node:crypto";
 import type { Limits } from "../../config/types.ts";
-import { Json } from "../../json/json.ts";
-import { inTurns, joinedInSlices, SLICE_BYTES, type Sliced, SMALL_BYTES } from "../../json/pieces.ts";
+import type { Json } from "../../json/json.ts";
+import { inTurns, mapInSlices, SLICE_BYTES, type Sliced, SMALL_BYTES } from "../../json/pieces.ts";
 import { prefixOf } from "../../json/prefix.ts";
-import { amend, arrayOf, piecesOf } from "../../json/splice.ts";
+import { amend } from "../../json/splice.ts";
 import { excerpt } from "../../json/strings.ts";
 import { LISTS, type ListKind } from "../../protocol/lists.ts";
 import { type CacheHints, errorCode } from "../../protocol/outcome.ts";
 import { log } from "../../telemetry/log.ts";
-import { Pacer } from "../../util/pacer.ts";
 import { type Connection, resultOf, type ServerInfo } from "../connection.ts";
 import type { ServerContext } from "../transport.ts";
 import { problemIn } from "./definitions.ts";
@@ -106,14 +105,10 @@ async function usable(kind: ListKind, arrays: readonly Json[], limits: Limits, n
   const hasSchemas = kind === "tools" && arrays.some((array) => array.mayHold("outputSchema"));
   const check = hasSchemas ? await outputSchemaChecker() : undefined;
   const kept = new Map<string, Json>();
-  const pacer = new Pacer();
-  let count = 0;
-  for (const given of arrays.values().flatMap((array) => array.each())) {
-    if (++count > limits.listLength) {
-      note(`Stopped reading ${method}: it has more items than limits.listLength (${limits.listLength}).`, "warn", true);
-      break;
+  const take = (given: Json, index: number): void => {
+    if (index === limits.listLength) {
+      return void note(`Stopped reading ${method}: it is longer than limits.listLength (${index}).`, "warn", true);
     }
-    if (pacer.isDue) await pacer.pause();
     const isTooLarge = given.size > limits.definitionSize;
     const name = (isTooLarge ? prefixOf(given, SMALL_BYTES) : given).get(key)?.string ?? "";
     const item = isTooLarge
@@ -121,9 +116,14 @@ async function usable(kind: ListKind, arrays: readonly Json[], limits: Limits, n
       : acceptable(kind, given, excerpt(name), check, note);
     if (typeof item !== "string" && !kept.has(name)) kept.set(name, item);
     else note(`Left "${excerpt(name)}" out of ${method}: ${typeof item === "string" ? item : "it is listed twice"}.`);
-  }
-  // A copy, since the pages may hold much else.
-  return [...Json.trusted(await inTurns(joinedInSlices(piecesOf(arrayOf([...kept.values()]))))).each()];
+  };
+  const all = arrays.values().flatMap((array) => array.each());
+  await inTurns(mapInSlices(all.take(limits.listLength + 1), take));
+  const items = [...kept.values()];
+  const wasted =
+    arrays.reduce((size, { bytes }) => size + bytes.length, 0) - items.reduce((sum, { size }) => sum + 2 * size, 0);
+  // Each item keeps its whole page in memory.
+  return wasted > SMALL_BYTES ? inTurns(mapInSlices(items, (item) => item.detach())) : items;
 }
 
 /** A definition as clients will accept it, or else why they will not. */
@@ -135,8 +135,8 @@ function acceptable(
   note: Note,
 ): Json | string {
   const found = problemIn(kind, given);
-  let item = found ? repaired(kind, given) : given;
-  let problem = found && problemIn(kind, item);
+  let item = found && given.isObject ? repaired(kind, given) : given;
+  let problem = item === given ? found : problemIn(kind, item);
   if (found && !problem) note(`Mended "${name}", which clients would reject: ${found.message}.`, "debug");
   const schema = item.get("outputSchema");
   const schemaProblem = check && schema && (problem?.member === "outputSchema" ? problem.message : check(schema));

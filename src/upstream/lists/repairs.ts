@@ -5,13 +5,12 @@ import { messageOf } from "../../protocol/errors.ts";
 import type { ListKind } from "../../protocol/lists.ts";
 
 /** Members that the protocol lets a definition leave out. Serializers often write them as `null`. */
-const OPTIONAL = new Set(
+const OPTIONAL = (
   [
     "title description icons _meta annotations execution inputSchema outputSchema arguments mimeType size sizes theme",
     "properties required audience priority lastModified taskSupport",
     "readOnlyHint destructiveHint idempotentHint openWorldHint",
-  ].flatMap((names) => names.split(" ")),
-);
+  ].flatMap((names) => names.split(" ")));
 
 /** The same definition, in the form that clients accept. What needs no change keeps its bytes. */
 export function repaired(kind: ListKind, given: Json): Json {
@@ -33,15 +32,15 @@ function withChanged(object: Json, key: string, change: (value: Json) => Fragmen
 }
 
 function withoutNulls(object: Json): Json {
-  const nulls = object.members.filter(({ key }) => OPTIONAL.has(key) && object.get(key)?.isNull);
-  return nulls.length > 0 ? amend(object, Object.fromEntries(nulls.map(({ key }) => [key, undefined]))) : object;
+  const nulls = OPTIONAL.filter((key) => object.get(key)?.isNull);
+  return nulls.length > 0 ? amend(object, Object.fromEntries(nulls.map((key) => [key, undefined]))) : object;
 }
 
 function plainSchema(schema: Json): Json {
   const spelledOut = (property: Json): Fragment =>
     property.isTrue ? "{}" : property.text === "false" ? '{"not":{}}' : property;
-  return withChanged(withoutNulls(schema), "properties", ({ members }) =>
-    objectOf(members.map((property) => [property.key, spelledOut(property)])),
+  return withChanged(withoutNulls(schema), "properties", (properties) =>
+    objectOf([...properties.each().map((property): [string, Fragment] => [property.key, spelledOut(property)])]),
   );
 }
 

@@ -32,7 +32,7 @@ const title = ({ definition }: Searchable): string =>
   textOf(definition, "title") || textOf(definition.get("annotations"), "title");
 
 function parameters({ definition }: Searchable): string {
-  const properties = definition.get("inputSchema")?.get("properties")?.members.slice(0, MAX_PARAMETERS) ?? [];
+  const properties = [...(definition.get("inputSchema")?.get("properties")?.each().take(MAX_PARAMETERS) ?? [])];
   const choices = (property: Json): string => property.get("enum")?.text.slice(0, MAX_CHARACTERS) ?? "";
   return properties.map((each) => `${each.key} ${textOf(each, "description")} ${choices(each)}`).join(" ");
 }
