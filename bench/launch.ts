@@ -8,7 +8,15 @@ import { build } from "esbuild";
 import type { Memory, Usage } from "./programs/probe.ts";
 import type { Transport } from "./protocol.ts";
 
-const programs = ["server", "obliging-server", "shape-server", "sdk-gateway", "relay", "probe", "movable-clock"] as const;
+const programs = [
+  "server",
+  "obliging-server",
+  "shape-server",
+  "sdk-gateway",
+  "relay",
+  "probe",
+  "movable-clock",
+] as const;
 export const bundles = new URL("../node_modules/.cache/manifold-bench/", import.meta.url);
 const startMillis = 20_000;
 const stopMillis = 10_000;

@@ -5,12 +5,11 @@ import { messageOf } from "../../protocol/errors.ts";
 import type { ListKind } from "../../protocol/lists.ts";
 
 /** Members that the protocol lets a definition leave out. Serializers often write them as `null`. */
-const OPTIONAL = (
-  [
-    "title description icons _meta annotations execution inputSchema outputSchema arguments mimeType size sizes theme",
-    "properties required audience priority lastModified taskSupport",
-    "readOnlyHint destructiveHint idempotentHint openWorldHint",
-  ].flatMap((names) => names.split(" ")));
+const OPTIONAL = [
+  "title description icons _meta annotations execution inputSchema outputSchema arguments mimeType size sizes theme",
+  "properties required audience priority lastModified taskSupport",
+  "readOnlyHint destructiveHint idempotentHint openWorldHint",
+].flatMap((names) => names.split(" "));
 
 /** The same definition, in the form that clients accept. What needs no change keeps its bytes. */
 export function repaired(kind: ListKind, given: Json): Json {
