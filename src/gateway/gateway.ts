@@ -236,8 +236,11 @@ export class Gateway implements FeatureContext {
     const hooks = [...this.ownHooks].flatMap(([feature, own]) => [own, ...(this.addedHooks.get(feature) ?? [])]);
     this.hooks = hooks;
     const [messages, texts] = [hooksNamed(hooks, "serverMessage"), hooksNamed(hooks, "serverText")];
+    const [prepare] = hooksNamed(hooks, "prepareServerMessage");
     this.pool.redactWith({
       message: (params) => messages.reduce((rest, hook) => hook(rest), params),
+      // A later hook gets what this one returns, so only the first can work ahead. If that fails, `message` does the work.
+      prepare: (params) => prepare?.(params)?.catch(() => {}),
       scrub: (text) => texts.reduce((rest, hook) => hook(rest), text),
     });
     this.pipeline.configure(hooks);

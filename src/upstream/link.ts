@@ -1,4 +1,3 @@
-import pTimeout from "p-timeout";
 import type { Json } from "../json/json.ts";
 import type { Pieces } from "../json/pieces.ts";
 import { type Fragment, quote, withMembers } from "../json/splice.ts";
@@ -18,6 +17,7 @@ import {
 import { fail, failed, type Outcome } from "../protocol/outcome.ts";
 import { log } from "../telemetry/log.ts";
 import { SlotTable } from "../util/slot-table.ts";
+import { withTimeout } from "../util/timeout.ts";
 import { AbandonedCalls } from "./abandoned-calls.ts";
 import { FrameReader } from "./frame-reader.ts";
 import { JunkLog } from "./junk.ts";
@@ -131,7 +131,7 @@ export class Link implements Receiver {
   /** Sends a request of the gateway's own, and gives it up after the server's `startTimeout`. */
   request(method: string, params: Fragment, exchange = this.begin()): Promise<Outcome> {
     const { name, startTimeout } = this.context.config;
-    return pTimeout(this.send(exchange, method, params), {
+    return withTimeout(this.send(exchange, method, params), {
       milliseconds: startTimeout,
       fallback: () => {
         const cause = method.endsWith("/list") ? "listing" : undefined;

@@ -67,7 +67,7 @@ test("a list past its limits loses only what passes them, and the log names the 
 test("a list that is built in slices is whole and in order", async () => {
   const names = Array.from({ length: 12_000 }, (_, index) => `tool_${index}`);
   const gateway = await serve({ servers: { s: scripted({ tools: names }).entry } });
-  const { result } = await round(gateway, "tools/list");
+  const { result } = await round(gateway, "tools/list", {});
   expect(result.tools.map(({ name }) => name)).toEqual(names.map((name) => `s__${name}`));
 });
 

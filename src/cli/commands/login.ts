@@ -52,6 +52,7 @@ function remote(name: string, options: Options): HttpLaunch {
   const server = servers.find((each) => each.name === name);
   const launch = server && connectorFor(server).remote;
   if (launch) return launch;
+  if (server?.launch.kind === "stdio" && server.launch.unresolved) throw new UsageError(server.launch.unresolved);
   const names = servers.filter((each) => connectorFor(each).remote).map((each) => each.name);
   const others = names.length > 0 ? ` These have one: ${names.join(", ")}.` : "";
   throw new UsageError(`The config has no server "${name}" with a url.${others}`);

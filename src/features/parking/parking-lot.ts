@@ -7,6 +7,8 @@ import { Timeout } from "../../util/timeout.ts";
 import type { ParkedCall } from "./parked-call.ts";
 import { RelayedRounds } from "./relayed-rounds.ts";
 
+const MAX_SORTED_BYTES = 1024 * 1024;
+
 /** Live calls that wait for their client to come back with answers, each behind a handle that works once. */
 export class ParkingLot {
   /** Tells this process's handles from a server's own state, even if that server is another gateway. */
@@ -68,5 +70,9 @@ export class ParkingLot {
 function bindingOf(call: Call): string {
   const { client, method, params } = call;
   const target = (params.get("name") ?? params.get("uri"))?.string;
-  return hash("sha256", JSON.stringify([client.caller.id, method, target, call.arguments?.canonical]));
+  const given = call.arguments;
+  // Large arguments must come back byte for byte: sorting their keys would hold up other calls.
+  const isLarge = given && given.size > MAX_SORTED_BYTES;
+  const args = isLarge ? hash("sha256", given.bytes.subarray(given.start, given.end)) : given?.canonical;
+  return hash("sha256", JSON.stringify([client.caller.id, method, target, args]));
 }

@@ -1,5 +1,4 @@
 import { addAbortListener } from "node:events";
-import pTimeout from "p-timeout";
 import type { Plugin, PluginCall } from "../../api.ts";
 import type { Route } from "../../catalog/route.ts";
 import type { Json } from "../../json/json.ts";
@@ -8,6 +7,7 @@ import { GatewayError, messageOf } from "../../protocol/errors.ts";
 import { secretScrubber } from "../../secrets/formats.ts";
 import { log } from "../../telemetry/log.ts";
 import { formatDuration } from "../../util/duration.ts";
+import { withTimeout } from "../../util/timeout.ts";
 import { LazyResult, pluginCall } from "./values.ts";
 
 /** Runs the plug-ins' hooks for one call. Whatever goes wrong in a hook fails closed. */
@@ -70,12 +70,13 @@ export class PluginRun {
     const { timeoutMs, controller } = this;
     const started = performance.now();
     let answer = hook();
+    const blockedMs = performance.now() - started;
     if (typeof (answer as Partial<Promise<unknown>> | null | undefined)?.then === "function") {
       using _listening = addAbortListener(this.closing, () => controller.abort(this.closing.reason));
       const options = { milliseconds: timeoutMs, signal: controller.signal, fallback: () => LATE };
-      answer = await pTimeout(Promise.resolve(answer), options);
+      answer = await withTimeout(Promise.resolve(answer), options);
     }
-    if (answer !== LATE && performance.now() - started <= timeoutMs) return answer;
+    if (answer !== LATE && blockedMs <= timeoutMs) return answer;
     const late = new Error(`It took longer than limits.plugin (${formatDuration(timeoutMs)}).`);
     controller.abort(late);
     throw late;

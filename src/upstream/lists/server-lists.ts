@@ -12,6 +12,7 @@ const REFETCH_GAP_MS = 100;
 /** A server that announces no changes is asked again when a client lists, but no more often than this. */
 const UNANNOUNCED_FRESH_MS = 1000;
 const RETRY_MS = 5000;
+const LONG_LIST_BYTES = 256 * 1024;
 /** How long anything waits for a list that it could do without. */
 export const REFRESH_WAIT_MS = 1000;
 
@@ -24,6 +25,8 @@ interface Fetch {
 export interface ListsOwner {
   readonly server: ServerContext;
   readonly cached: CachedLists;
+  /** Does ahead, while other calls run, what taking up a long list would do at once. */
+  prepareList(kind: ListKind, list: List): Promise<void>;
   /** `first` is true when the list was unknown until now. */
   listReplaced(kind: ListKind, first: boolean): void;
   cachedListChanged(kind: SharedKind, first: boolean): void;
@@ -158,6 +161,8 @@ export class ServerLists {
     try {
       const seen = [this.own[kind], isShared(kind) ? cached.lists[kind] : undefined];
       const list = await fetchList(server, connection, kind, seen);
+      const isLong = list.items.reduce((bytes, { size }) => bytes + size, 0) > LONG_LIST_BYTES;
+      if (isLong && list.id !== this.list(kind)?.id) await this.owner.prepareList(kind, list);
       if (this.connection === connection) this.accept(kind, list);
     } catch (error) {
       if (connection.link.closedBy) return;

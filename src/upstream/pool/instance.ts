@@ -1,5 +1,6 @@
 import type { ServerConfig } from "../../config/types.ts";
 import type { Json } from "../../json/json.ts";
+import { inTurns, type Sliced } from "../../json/pieces.ts";
 import type { Call } from "../../protocol/call.ts";
 import type { Capabilities } from "../../protocol/capabilities.ts";
 import type { Caller, Client } from "../../protocol/client.ts";
@@ -15,6 +16,7 @@ import { connectorFor } from "../connectors/index.ts";
 import { Handshake } from "../handshake.ts";
 import type { Link } from "../link.ts";
 import type { CachedLists, SharedKind } from "../lists/cached-lists.ts";
+import type { List } from "../lists/listing.ts";
 import { EMPTY_LIST } from "../lists/listing.ts";
 import { type ListsOwner, REFRESH_WAIT_MS, ServerLists } from "../lists/server-lists.ts";
 import type { Authorizers } from "../oauth/authorizers.ts";
@@ -41,6 +43,7 @@ export interface Viewer {
   readonly clients: ReadonlySet<Client>;
   readonly openCalls: number;
   reveals(server: string): boolean;
+  prepareList(instance: Instance, kind: ListKind, list: List): Sliced<void>;
   listReplaced(kind: ListKind, first: boolean): void;
 }
 
@@ -265,6 +268,10 @@ export class Instance implements Host, ListsOwner, Supervised {
 
   resourceUpdated(update: Json): void {
     this.subscriptions.updated(update);
+  }
+
+  async prepareList(kind: ListKind, list: List): Promise<void> {
+    for (const viewer of [...this.viewers]) await inTurns(viewer.prepareList(this, kind, list));
   }
 
   listReplaced(kind: ListKind, first: boolean): void {

@@ -36,7 +36,11 @@ const BEST_FIRST: readonly ServerState[] = ["ready", "starting", "restarting", "
 export interface PoolContext {
   limits: Limits;
   auth: AuthConfig;
-  redactor?: { message(params: Json): Json; scrub(text: string): string };
+  redactor?: {
+    message(params: Json): Json;
+    prepare(params: Json): Promise<unknown> | undefined;
+    scrub(text: string): string;
+  };
   readonly onListFetched?: (() => void) | undefined;
   readonly mode: Mode;
   readonly stateDir: string;
@@ -283,6 +287,10 @@ export class Server implements InstanceOwner {
 
   noteListFetched(): void {
     this.context.onListFetched?.();
+  }
+
+  prepareRedacted(params: Json): Promise<unknown> | undefined {
+    return this.context.redactor?.prepare(params);
   }
 
   noteStderr(line: string): void {

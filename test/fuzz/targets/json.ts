@@ -2,10 +2,11 @@
 
 import assert from "node:assert/strict";
 import { JsonError } from "../../../src/json/error.ts";
+import { withItems } from "../../../src/json/items.ts";
 import { Json } from "../../../src/json/json.ts";
 import { scannedInSlices } from "../../../src/json/pieces.ts";
 import { Scanner, type ScanRules } from "../../../src/json/scanner.ts";
-import { amend, arrayOf, objectOf, toJson, withItems } from "../../../src/json/splice.ts";
+import { amend, arrayOf, objectOf, toJson } from "../../../src/json/splice.ts";
 import { endOfString, isKey } from "../../../src/json/walk.ts";
 import { attempt, padded, seed, splitInput } from "../target.ts";
 
