@@ -15,20 +15,23 @@ const PADDING = 4500;
 export function fuzz(input: Buffer): void {
   const { knobs, text } = splitInput(input);
   const [limit, ...sizes] = knobs;
-  const bytes = padded(text, PADDING, 2);
-  const chunks = cut(bytes, sizes);
+  // Padding comes after cutting, and only in two chunks: thousands of chunks would make each run slow.
+  let padding = 2;
+  const chunks = cut(text, sizes).map((chunk) =>
+    chunk.includes(0x0b) && padding-- > 0 ? padded(chunk, PADDING, 2) : chunk,
+  );
+  const bytes = Buffer.concat(chunks);
   checkLines(bytes, chunks, limit ? limit ** 2 : Number.POSITIVE_INFINITY);
   checkEvents(bytes, chunks);
   checkEventLimit(chunks, limit);
 }
 
-/** Takes the sizes in turn. Those from 200 stand for long chunks; one of 0 is empty, and all of 0 is no cut. */
+/** Takes the sizes in turn. A chunk may be empty, and all of 0 is no cut. */
 function cut(bytes: Buffer, sizes: number[]): Buffer[] {
   if (!sizes.some(Boolean)) return [bytes];
   const chunks: Buffer[] = [];
   for (let at = 0; at < bytes.length; ) {
-    const size = sizes[chunks.length % sizes.length] as number;
-    const end = at + (size < 200 ? size : (size - 198) * 100);
+    const end = at + (sizes[chunks.length % sizes.length] as number);
     chunks.push(bytes.subarray(at, end));
     at = end;
   }
