@@ -69,13 +69,14 @@ function exact({ bytes, start, end }: Json, room: number): string {
 /** Reads far enough past `room` to know a secret that begins within it. A value that is read only in part is always cut. */
 function redactedStart(value: Json, room: number, scrub: Scrub): string {
   const start = prefixOf(value, room === 0 ? MAX_TEXT : MAX_MASKED);
-  const text = redacted(start, room, scrub);
+  const text = redacted(start, room, scrub, start !== value);
   if (start === value || text.length > room) return text;
   // So much was masked that the end of what was read shows, where half of a secret may not look like one.
   return text.slice(0, -MAX_TEXT).padEnd(room + 1);
 }
 
-function redacted(value: Json, room: number, scrub: Scrub): string {
+/** In a value that `isCut`, the name that makes a `value` a secret may lie beyond the cut. */
+function redacted(value: Json, room: number, scrub: Scrub, isCut: boolean): string {
   if (isSecretName(value.key) && !isTokenCount(value.key, exact(value, 16))) return `"${MASK}"`;
   const { string, isObject } = value;
   if (string !== undefined) {
@@ -88,13 +89,16 @@ function redacted(value: Json, room: number, scrub: Scrub): string {
   if (value.isNumber && scrub(value.text) !== value.text) return JSON.stringify(scrub(value.text));
   if (!isObject && !value.isArray) return exact(value, room);
   // Headers and environment variables often come as a list of { name, value }.
-  const secretPair = isSecretName((value.get("name") ?? value.get("key"))?.string ?? "");
+  const secretPair = isCut || isSecretName((value.get("name") ?? value.get("key"))?.string ?? "");
   let text = isObject ? "{" : "[";
   for (const child of value.each()) {
     if (text.length > room) return text;
     if (text.length > 1) text += ",";
     if (isObject) text += `${JSON.stringify(scrub(child.key))}:`;
-    text += secretPair && child.key === "value" ? `"${MASK}"` : redacted(child, Math.max(0, room - text.length), scrub);
+    text +=
+      secretPair && child.key === "value"
+        ? `"${MASK}"`
+        : redacted(child, Math.max(0, room - text.length), scrub, isCut);
   }
   return text + (isObject ? "}" : "]");
 }

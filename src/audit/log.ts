@@ -99,8 +99,9 @@ export class AuditLog {
 
   /** Returns the record's seq. Forward the call only if `written()`, asked for in the same tick, gives no error. */
   call(entry: CallEntry): number {
+    const body = callRecord(this.#seq + 1, entry, this.#settings.disclosure);
     const seq = ++this.#seq;
-    this.#add({ seq, call: seq, body: callRecord(seq, entry, this.#settings.disclosure) });
+    this.#add({ seq, call: seq, body });
     return seq;
   }
 

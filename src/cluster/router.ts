@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Agent, type Dispatcher } from "undici";
 import { requestStateOf, sessionlessScope } from "../downstream/adapters.ts";
-import { type Frame, readFrame, requestIn } from "../downstream/frames.ts";
+import { type Frame, readFrameInTurns, requestIn } from "../downstream/frames.ts";
 import type { McpEndpoint } from "../downstream/http/mcp-endpoint.ts";
 import type { EndpointRouter } from "../downstream/http/router.ts";
 import { failureOf } from "../gateway/failures.ts";
@@ -106,7 +106,12 @@ export class Router implements EndpointRouter {
 
   post(http: IncomingMessage, response: ServerResponse, credential: Credential, body: Buffer, profile?: string): void {
     const serve = (): void => this.endpoint.post(http, response, credential, body, profile);
-    this.route({ http, response, caller: credential.caller, body, profile, serve });
+    const forwarded = { http, response, caller: credential.caller, body, profile, serve };
+    // Looking at the bytes spares nearly every request a second reading.
+    if (!body.includes(HANDLE)) return void this.route(forwarded);
+    readFrameInTurns(body, this.gateway.config.limits)
+      .then((frame) => response.destroyed || this.route({ ...forwarded, frame }))
+      .catch((thrown) => response.destroy(failureOf(thrown).error));
   }
 
   manage(http: IncomingMessage, response: ServerResponse, credential: Credential, profile?: string): void {
@@ -167,9 +172,8 @@ export class Router implements EndpointRouter {
   }
 
   /** The replica with the parked call that this request resumes. If it is draining, the caller has moved on. */
-  private holderOf({ body }: Forwarded): Replica | undefined {
-    // Looking at the bytes spares nearly every request a second reading.
-    const request = body?.includes(HANDLE) ? requestIn(readFrame(body, this.gateway.config.limits)) : undefined;
+  private holderOf({ frame }: Forwarded): Replica | undefined {
+    const request = requestIn(frame);
     if (!request || !MULTI_ROUND_METHODS.has(request.method)) return undefined;
     return this.owners.named(processIdInHandle(requestStateOf(request)));
   }
@@ -193,7 +197,7 @@ export class Router implements EndpointRouter {
 
   private async deliver(forwarded: Forwarded, holder: Replica | undefined): Promise<void> {
     const { response, caller, body } = forwarded;
-    forwarded.frame = body && readFrame(body, this.gateway.config.limits);
+    forwarded.frame ??= body && (await readFrameInTurns(body, this.gateway.config.limits));
     const deadline = performance.now() + TIMEOUT_MS;
     const here = this.cluster.lease.self;
     let owner = holder ?? ((await this.needsNoOwner(forwarded)) ? here : this.owners.remembered(caller.id));

@@ -23,7 +23,7 @@ export function prefixOf(value: Json, most: number): Json {
     const isComplete = at < most;
     if (isComplete && opens(byte)) closers.push(byte === Byte.OpenObject ? "}" : "]");
     else if (isComplete && closes(byte)) closers.pop();
-    if (isComplete && !(byte === Byte.Quote && isKey(bytes, at))) [end, ending] = [at, ""];
+    if (isComplete && !(byte === Byte.Quote && isKey(value.bytes, value.start + at))) [end, ending] = [at, ""];
     const isValue = closers.at(-1) !== "}" || bytes.subarray(end, from).toString("latin1").trimEnd().endsWith(":");
     if (!isComplete && byte === Byte.Quote && isValue) [end, ending] = [boundary(bytes, from, most), '"'];
   }

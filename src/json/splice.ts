@@ -79,9 +79,10 @@ export function withMembers(object: Json | undefined, changes: Changes): Fragmen
   return parts;
 }
 
-/** The members that `changes` may name, in order. A wide object's others are never visited. */
-function touched(object: Json, changes: Changes): readonly Json[] {
-  if (!object.isWide || object.keys?.hasRepeats) return object.members;
+/** The members that `changes` may name, in order. A wide object's others are visited only if it repeats a key. */
+function touched(object: Json, changes: Changes): Iterable<Json> {
+  if (!object.isWide) return object.members;
+  if (object.keys?.hasRepeats) return object.each();
   const named = Object.keys(changes).flatMap((key) => object.get(key) ?? []);
   return named.sort((one, other) => one.start - other.start);
 }
@@ -95,7 +96,8 @@ export function amend(object: Json | undefined, changes: Changes): Json {
   const members = [...new Map([...own, ...Object.entries(changes)])].flatMap(([key, value]): [string, Json][] =>
     value === undefined ? [] : [[key, toJson(value)]],
   );
-  const amended = toJson(objectOf(members));
+  // As bytes: text would change the length of a member that is not valid UTF-8.
+  const amended = toJson(objectOf(members.map(([key, { bytes, start, end }]) => [key, bytes.subarray(start, end)])));
   let keyStart = 1;
   amended.noted = members.map(([key, value]) => {
     const member = value.movedTo(amended.bytes, key, keyStart, keyStart + Buffer.byteLength(quote(key)) + 1);

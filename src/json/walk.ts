@@ -55,7 +55,7 @@ export function endBefore(bytes: Buffer, token: number): number {
 /** Whether the string that ended at `after` is a member's key. */
 export function isKey(bytes: Buffer, after: number): boolean {
   let at = after;
-  while ((bytes[at] ?? Byte.Colon) <= Byte.Space) at++;
+  while ((bytes[at] ?? Byte.Quote) <= Byte.Space) at++;
   return bytes[at] === Byte.Colon;
 }
 

@@ -7,6 +7,7 @@ import type { ServerContext } from "./transport.ts";
 
 const WINDOW_MS = 1000;
 const LOGGED_IN_A_WINDOW = 20;
+const MESSAGE_KEYS = ['"jsonrpc"', '"result"', '"error":'].map((key) => Buffer.from(key));
 const QUOTED_BYTES = 16 * 1024;
 
 /** Logs what a server sends that is not JSON-RPC: the first lines of each second, and then only their number. */
@@ -31,7 +32,7 @@ export class JunkLog {
   takes(pieces: Pieces): boolean {
     if (this.count < LOGGED_IN_A_WINDOW || pieces.length > 1) return false;
     const line = pieces[0] as Buffer;
-    if (opens(line.find((byte) => byte > Byte.Space)) && line.includes(JSONRPC)) return false;
+    if (opens(line.find((byte) => byte > Byte.Space)) && MESSAGE_KEYS.some((key) => line.includes(key))) return false;
     this.count++;
     return true;
   }
@@ -42,5 +43,3 @@ export class JunkLog {
     if (lines > 0) log.warn("Skipped more output that is not JSON-RPC.", { server: this.context.config.name, lines });
   }
 }
-
-const JSONRPC = Buffer.from('"jsonrpc"');

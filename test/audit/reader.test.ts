@@ -107,6 +107,12 @@ test.each(["full", "redacted"] as const)("long values are cut, and the record sa
   expect(line.length).toBeLessThan(34_000);
 });
 
+test("redacted masks a value whose name lies far behind it", async () => {
+  const values = { env: { value: "hunter2", note: "x".repeat(60_000), name: "DB_PASSWORD" } };
+  const { line } = await recorded("redacted", { arguments: membersOf(JSON.stringify(values)) });
+  expect(line).not.toContain("hunter2");
+});
+
 test("redacted masks by name and by pattern, at any depth and across a cut", async () => {
   const token = `ghp_${"Zq7x".repeat(9)}`;
   const values = {

@@ -100,7 +100,7 @@ test("canonical text sorts keys and drops spacing and needless escapes", () => {
 test("the start of a value is JSON, wherever it is cut", () =>
   fc.assert(
     fc.property(fc.jsonValue({ stringUnit: "binary" }), indent, (value, spacing) => {
-      const json = scan(value, spacing);
+      const json = Json.scan(Buffer.from(JSON.stringify(value, null, spacing).replace(/(?<!\\)": /g, '"  : ')));
       for (let most = 1; most < Math.min(json.size, 300); most++) {
         const { text } = prefixOf(json, most);
         JSON.parse(text);
@@ -134,4 +134,15 @@ test("no shape makes the scan keep an object for each member", () => {
 test("a deep value is not indented to its depth times its size", () => {
   const text = `${"[".repeat(500)}${"0,".repeat(10_000)}0${"]".repeat(500)}`;
   expect(readable(text).length).toBeLessThan(25 * text.length);
+});
+
+test("a large value that is not valid UTF-8 is amended like any other", () => {
+  const text = `{"note":"caf\xe9","content":["${"x".repeat(40_000)}"],"scope":"public"}`;
+  const amended = amend(Json.scan(Buffer.from(text, "latin1")), { scope: '"private"' });
+  expect(toJson(withMembers(amended, { content: undefined })).parse()).toEqual({ note: "caf\ufffd", scope: "private" });
+});
+
+test("every copy of a repeated key is changed, however wide its object", () => {
+  const text = `{"a":1,${Array.from({ length: 100_001 }, (_, index) => `"k${index}":0`)},"a":2}`;
+  expect(toJson(withMembers(Json.scan(Buffer.from(text)), { a: undefined })).text).not.toContain('"a"');
 });

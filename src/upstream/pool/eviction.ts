@@ -7,8 +7,9 @@ import type { Instance } from "./instance.ts";
  */
 export function instanceToEvict(running: ReadonlySet<Instance>, wanted: Instance): Instance | undefined {
   const oldestFirst = [...running].sort((a, b) => a.usedAt - b.usedAt);
-  const abandoned = oldestFirst.find((each) => !isWorking(each) && !each.attended);
-  if (abandoned) return abandoned;
+  const abandoned = oldestFirst.filter((each) => !isWorking(each) && !each.attended && !each.server.config.required);
+  // A shared instance holds the state of many callers.
+  if (abandoned[0]) return abandoned.find(({ callerId }) => callerId) ?? abandoned[0];
   const held = new Tally();
   for (const { callerId } of running) if (callerId) held.add(callerId, 1);
   // Without the margin, two callers would take one instance from each other for ever.

@@ -34,3 +34,14 @@ test("one caller may use every instance, but only until another needs one", asyn
   const refused = expect.stringContaining("limits.instances (4)");
   expect(answers).toEqual(["1", "1", "1", "1", refused, "1", "1", refused]);
 });
+
+test("a caller's own instance makes room before an older one that is shared", async () => {
+  const servers = { all: { ...counter(), isolation: "shared" }, own: counter() };
+  const gateway = await serve({ auth, limits: { instances: 2 }, servers });
+  const count = async (name: string, key: string) =>
+    textOf((await round(gateway, "tools/call", { name }, { key })).result);
+  await count("all__count", ann);
+  await count("own__count", ann);
+  expect(await count("own__count", bob)).toBe("1");
+  expect(await count("all__count", bob)).toBe("2");
+});
