@@ -46,9 +46,9 @@ const settings: Json = {
   audit: { arguments: "redacted" },
   policy: {
     rules: [
-      { effect: "deny", tools: ["main/work"], when: "has(args.judged) && has(args.judged.forbidden)" },
-      { effect: "deny", tools: ["main/work"], when: 'touches(args, "/srv/vault")' },
-      { effect: "approve", tools: ["main/risky"] },
+      { name: "reads", effect: "deny", tools: ["main/work"], when: "has(args.judged) && has(args.judged.forbidden)" },
+      { name: "paths", effect: "deny", tools: ["main/work"], when: 'touches(args, "/srv/vault")' },
+      { name: "risky", effect: "approve", tools: ["main/risky"] },
     ],
     approvals: { wait: "1ms" },
     rateLimits: [{ tools: ["*/*"], rate: "1000000/s" }],
@@ -145,7 +145,7 @@ await Rig.run(async (rig) => {
   writeFileSync(join(rig.folder, "plugin.mjs"), 'export default { name: "idle", beforeCall() {}, afterCall() {} };');
   rig.configure(settings);
   const env = { ...process.env, MANIFOLD_STATE_DIR: rig.state };
-  execFileSync(process.execPath, [rig.main, "lock", "-c", rig.file], { env, stdio: "ignore" });
+  execFileSync(process.execPath, [rig.main, "lock", "-c", rig.file], { env, stdio: "pipe" });
   copyFileSync(join(rig.folder, "gateway.lock"), join(rig.folder, "gateway.lock.kept"));
   const titles = ["Position, shape", "1.6 MB, ms", "16 MB, ms", "Growth", "Memory", "Slowest other, ms", "Names"];
   console.log(`${hardware()}\n\n${columns(titles, [])}`);

@@ -29,9 +29,10 @@ export function compileDisclosure(
   if (mode === "full") return { values: (all) => values(all, exact), uri: (uri) => bounded(uri, MAX_VALUE) };
   if (mode === "redacted") {
     const scrub = scrubber([credentialFinder(servers), findFormats, ...finders]);
+    const name: Scrub = (key) => scrub(bounded(key, MAX_VALUE));
     return {
-      name: scrub,
-      values: (all) => values(all, (value, room) => redactedStart(value, room, scrub), scrub),
+      name,
+      values: (all) => values(all, (value, room) => redactedStart(value, room, scrub), name),
       uri: (uri) => bounded(maskLabelled(maskParameters(scrub(uri))), MAX_VALUE),
     };
   }
@@ -69,7 +70,8 @@ function exact({ bytes, start, end }: Json, room: number): string {
 /** Reads far enough past `room` to know a secret that begins within it. A value that is read only in part is always cut. */
 function redactedStart(value: Json, room: number, scrub: Scrub): string {
   const start = prefixOf(value, room === 0 ? MAX_TEXT : MAX_MASKED);
-  const text = redacted(start, room, scrub, start !== value);
+  // It is read to the bottom, and a scan at each level would cost its depth times its size.
+  const text = redacted(start.noteDeeply(), room, scrub, start !== value);
   if (start === value || text.length > room) return text;
   // So much was masked that the end of what was read shows, where half of a secret may not look like one.
   return text.slice(0, -MAX_TEXT).padEnd(room + 1);
@@ -77,7 +79,8 @@ function redactedStart(value: Json, room: number, scrub: Scrub): string {
 
 /** In a value that `isCut`, the name that makes a `value` a secret may lie beyond the cut. */
 function redacted(value: Json, room: number, scrub: Scrub, isCut: boolean): string {
-  if (isSecretName(value.key) && !isTokenCount(value.key, exact(value, 16))) return `"${MASK}"`;
+  const key = bounded(value.key, MAX_VALUE);
+  if (isSecretName(key) && !isTokenCount(key, exact(value, 16))) return `"${MASK}"`;
   const { string, isObject } = value;
   if (string !== undefined) {
     const label = labelOf(value.key);

@@ -24,6 +24,7 @@ export type Frame = Incoming | Incoming[];
 
 /** The members of `params` that decide what a call does. */
 const DECISIVE = ["name", "uri", "arguments", "ref", "type", "_meta", "taskId", "requestState"];
+const LONGEST_DECISIVE = Math.max(...DECISIVE.map(({ length }) => length));
 const BY_FOLDED = new Map(DECISIVE.map((key) => [foldCase(key), key]));
 
 export function readFrame(frame: Buffer, limits: Limits): Frame {
@@ -93,7 +94,7 @@ function refuseIf(problem: string | undefined): void {
 /** Some servers match keys ignoring case, and would obey a "Name" that policy never read. */
 function checkSpelling(object: Json | undefined): void {
   for (const { key } of object?.members ?? []) {
-    const meant = DECISIVE.includes(key) ? undefined : BY_FOLDED.get(foldCase(key));
+    const meant = key.length > LONGEST_DECISIVE || DECISIVE.includes(key) ? undefined : BY_FOLDED.get(foldCase(key));
     if (meant) throw new GatewayError("invalid_request", `The key "${excerpt(key)}" must be spelled "${meant}".`);
   }
 }

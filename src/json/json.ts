@@ -175,6 +175,12 @@ export class Json {
     return bytes.includes(word) || bytes.includes("\\u00");
   }
 
+  /** For a reader that will visit all of it. */
+  noteDeeply(): this {
+    new Scanner(this, { ...TRUSTED, notesDeeply: true }).advance();
+    return this;
+  }
+
   parse(): unknown {
     return JSON.parse(this.text);
   }

@@ -4,7 +4,8 @@ import { endOfString } from "./walk.ts";
 
 /** Unknown to peers, so that none can choose keys that collide. */
 const MULTIPLIER = (Math.random() * 2 ** 31) | 0x40000001;
-const MAX_LOAD = 0.8;
+const LARGE_TABLE = 1 << 16;
+const MAX_LOAD = 0.9;
 
 function mix(hash: number, unit: number): number {
   const product = Math.imul(hash ^ unit, MULTIPLIER);
@@ -93,5 +94,7 @@ export class KeyTable {
       this.slots[slot] = old[from] as number;
       this.slots[slot + 1] = old[from + 1] as number;
     }
+    // This frees it now. The collector would come to it only after the next few have been made.
+    if (old.length > LARGE_TABLE) old.buffer.transfer(0);
   }
 }

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Json } from "./json.ts";
 import { Scanner, type ScanRules } from "./scanner.ts";
@@ -11,12 +12,12 @@ export type Pieces = readonly Buffer[];
  */
 export type Sliced<Result> = Generator<Promise<unknown> | undefined, Result, void>;
 
-/** About a millisecond's work. */
-export const SLICE_BYTES = 512 * 1024;
+/** About a millisecond's work, in the densest text. */
+export const SLICE_BYTES = 128 * 1024;
 /** A message up to this size holds up no other call, whatever is done with it. */
 export const SMALL_BYTES = 32 * 1024;
 /** A message larger than this would hold up other calls even if it were only scanned in one go. */
-export const LARGE_BYTES = 4 * SLICE_BYTES;
+export const LARGE_BYTES = 2 * 1024 * 1024;
 
 /** Does one slice in each turn of the event loop. */
 export async function inTurns<Result>(work: Sliced<Result>): Promise<Result> {
@@ -83,6 +84,18 @@ export function* joinedInSlices(pieces: Pieces): Sliced<Buffer> {
     yield;
   }
   return bytes;
+}
+
+/** SHA-256, in base64url. */
+export function* checksum(pieces: Pieces): Sliced<string> {
+  const hash = createHash("sha256");
+  for (const piece of pieces) {
+    for (let at = 0; at < piece.length; at += SLICE_BYTES) {
+      if (at > 0) yield;
+      hash.update(piece.subarray(at, at + SLICE_BYTES));
+    }
+  }
+  return hash.digest("base64url");
 }
 
 /** A copy with memory of its own, which can be handed to another thread. */

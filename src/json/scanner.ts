@@ -12,6 +12,7 @@ export interface ScanRules {
   batchLength?: number;
   /** The most bytes in a key. */
   nameSize?: number;
+  notesDeeply?: boolean;
 }
 
 /** Where a value lies in a frame. */
@@ -173,7 +174,11 @@ export class Scanner {
   }
 
   private notesAt(depth: number): boolean {
-    return depth < 2 || (this.notes < MAX_NOTES && (depth < NOTED_DEPTH || this.root.size >= NOTED_DEEPLY_FROM));
+    return (
+      depth < 2 ||
+      (this.notes < MAX_NOTES &&
+        (depth < NOTED_DEPTH || this.root.size >= NOTED_DEEPLY_FROM || this.rules.notesDeeply === true))
+    );
   }
 
   /** Reads what comes before a member's value: in an object, its key. */

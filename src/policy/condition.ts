@@ -11,7 +11,7 @@ import { isWindowsPath, PathError } from "./paths/spelling.ts";
 import { touches } from "./paths/touches.ts";
 import { within } from "./paths/within.ts";
 import type { Condition, Subject, Target } from "./subject.ts";
-import { countValues, MAX_KEY_BYTES, TooLargeError } from "./value-count.ts";
+import { countValues, TooLargeError } from "./value-count.ts";
 
 const TIMES: Record<string, string> = {
   timestamp: 'a time, such as "2026-01-31T09:00:00Z"',
@@ -128,8 +128,10 @@ export async function compileCondition(source: string): Promise<Condition> {
   const { variables, argumentNames, wholeArgs } = usage;
   const reader = new ArgumentReader(usage.words, argumentLimitsOf(evaluate.ast));
   const wanted = new Set([...argumentNames].map(foldCase));
+  // Folding never shortens a key.
+  const longest = Math.max(0, ...wanted.values().map(({ length }) => length));
   const isRead = (key: string): boolean =>
-    wholeArgs || argumentNames.has(key) || (key.length <= MAX_KEY_BYTES && wanted.has(foldCase(key)));
+    wholeArgs || argumentNames.has(key) || (key.length <= longest && wanted.has(foldCase(key)));
   const readsArgs = variables.has("args");
   const readsTool = variables.has("tool");
   const readsNow = variables.has("now");

@@ -63,7 +63,11 @@ export function labelOf(name: string): Label | undefined {
   if (name.length > LONGEST_NAME) return undefined;
   const known = cache.get(name);
   if (known !== undefined) return known ?? undefined;
-  if (cache.size >= MAX_CACHED) cache.clear();
+  if (cache.size >= MAX_CACHED) {
+    // Keys that are data, such as ids, would only churn the cache.
+    if (!HAS_STEM.test(name)) return undefined;
+    cache.clear();
+  }
   const label = classify(name);
   // A copy, since a slice would keep the whole of its text in memory.
   cache.set(Buffer.from(name).toString(), label ?? null);

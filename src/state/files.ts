@@ -11,7 +11,7 @@ import { ConfigError } from "../config/error.ts";
  */
 export async function writeStateFile(
   path: string,
-  content: string | Buffer,
+  content: string | Buffer | readonly Buffer[],
   publish: (draft: string, path: string) => Promise<void> = rename,
 ): Promise<void> {
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });

@@ -10,7 +10,8 @@ export class RecentMap<Value> extends Map<string, Value> {
   override set(key: string, value: Value): this {
     this.delete(key);
     super.set(key, value);
-    if (this.size > this.most) this.delete(this.keys().next().value as string);
+    // Finding the oldest steps over every deleted entry, so a large map drops several at a time.
+    if (this.size > this.most) for (const oldest of this.keys().take(1 + (this.most >> 10))) this.delete(oldest);
     return this;
   }
 }

@@ -13,7 +13,7 @@ export const limitsSchema = z.strictObject({
   batchLength: count.default(100).describe("The most messages in one batch."),
   members: count.default(10_000).describe("The most members of a request's `params`, or of an object directly in it."),
   nameSize: size.prefault("64KiB").describe("The longest key, id, name, URI or cursor in a request."),
-  listLength: count.default(100_000).describe("The most items read of one server's list."),
+  listLength: count.default(50_000).describe("The most items read of one server's list."),
   definitionSize: size.prefault("1MiB").describe("The largest item of a server's list, or its instructions."),
   pages: count.default(1000).describe("The most pages read of one server's list."),
   callsInFlight: count.default(10_000).describe("The most calls open at once."),

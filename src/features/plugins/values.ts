@@ -69,7 +69,7 @@ export class LazyResult {
 
   constructor(source: Json) {
     this.source = source;
-    if (source.members.length > MAX_RESULT_MEMBERS)
+    if (source.width > MAX_RESULT_MEMBERS)
       throw new TooLargeError(`The result has over ${MAX_RESULT_MEMBERS} members.`);
     const value = {};
     for (const member of source.members) {

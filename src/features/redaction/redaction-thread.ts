@@ -7,6 +7,8 @@ import type { RedactionSettings } from "./redactor.ts";
 
 /** `.js` in the bundle, `.ts` when Node runs the source. */
 const PROGRAM = new URL(`redaction-worker${extname(import.meta.filename)}`, import.meta.url);
+/** Redaction makes much garbage and keeps none, so the default would only take more memory. */
+const YOUNG_HEAP_MB = 6;
 const IDLE_MS = 60_000;
 /** With this much waiting, the main thread redacts the next result itself, which slows the servers that send them. */
 const MAX_WAITING_BYTES = 64 * 1024 * 1024;
@@ -46,7 +48,10 @@ export class RedactionThread {
     const copy = await inTurns(copiedInSlices(result));
     if (this.running?.settings !== settings) void this.stop();
     this.running ??= {
-      worker: new Worker(PROGRAM, { workerData: settings }),
+      worker: new Worker(PROGRAM, {
+        workerData: settings,
+        resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
+      }),
       settings,
     };
     const { worker } = this.running;

@@ -5,8 +5,8 @@ import { dirname, join } from "node:path";
 import type { ServerConfig } from "../../config/types.ts";
 import { arrayInSlices } from "../../json/items.ts";
 import { Json } from "../../json/json.ts";
-import { inTurns, type Sliced } from "../../json/pieces.ts";
-import { type Fragment, quote, toBuffer, withMembers } from "../../json/splice.ts";
+import { atOnce, checksum, inTurns, type Sliced } from "../../json/pieces.ts";
+import { type Fragment, piecesOf, quote, withMembers } from "../../json/splice.ts";
 import type { Era } from "../../protocol/eras.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { CLOCK_FILE, readExpiry } from "../../state/expiry.ts";
@@ -40,7 +40,8 @@ export class CachedLists {
   /** What a server lists to a login is not for those who may not use it. */
   readonly loginAccess: LoginAccess;
   private readonly path: string | undefined;
-  private saved: Buffer | undefined;
+  /** The checksum of what is on disk. */
+  private saved: string | undefined;
 
   /** Without a folder, it is kept in memory only. */
   constructor(
@@ -55,8 +56,8 @@ export class CachedLists {
     this.path = folder && join(folder, `${hash("sha256", key).slice(0, 32)}.json`);
     const stored = this.path ? readContent(this.path) : undefined;
     this.triedBefore = stored !== undefined;
-    this.saved = stored && toBuffer(stored);
-    if (stored) this.restore(stored);
+    this.saved = stored?.sha256;
+    if (stored) this.restore(stored.content);
   }
 
   /** Drops what came from disk. */
@@ -69,12 +70,13 @@ export class CachedLists {
     const { path } = this;
     if (!path) return;
     this.saving = this.saving.then(async () => {
-      const content = toBuffer(await inTurns(this.serialize()));
+      const content = piecesOf(await inTurns(this.serialize()));
+      const sha256 = await inTurns(checksum(content));
       // A start that has learned nothing yet must not overwrite what another process has stored.
-      if (this.saved?.equals(content) || (!this.confirmed && readContent(path))) return;
-      this.saved = content;
-      const file = withMembers(undefined, { version: `${FORMAT_VERSION}`, sha256: quote(checksum(content)), content });
-      await writeStateFile(path, toBuffer(file)).catch((error) =>
+      if (this.saved === sha256 || (!this.confirmed && readContent(path))) return;
+      this.saved = sha256;
+      const file = withMembers(undefined, { version: `${FORMAT_VERSION}`, sha256: quote(sha256), content });
+      await writeStateFile(path, piecesOf(file)).catch((error) =>
         log.warn(`Cannot cache a catalog: ${messageOf(error)}`),
       );
     });
@@ -118,20 +120,16 @@ export function launchKey({ launch, protocol, roots }: ServerConfig): string {
   return JSON.stringify([launch, protocol, roots]);
 }
 
-function checksum(bytes: Buffer): string {
-  return hash("sha256", bytes, "base64url");
-}
-
-/** A missing or damaged file is a cache miss. */
-function readContent(path: string): Json | undefined {
+function readContent(path: string): { content: Json; sha256: string } | undefined {
   try {
     const file = Json.scan(readFileSync(path));
     const content = file.get("content");
     if (!content || file.get("version")?.number !== FORMAT_VERSION) return undefined;
-    if (file.get("sha256")?.string !== checksum(toBuffer(content))) return undefined;
+    const sha256 = atOnce(checksum([content.bytes.subarray(content.start, content.end)]));
+    if (file.get("sha256")?.string !== sha256) return undefined;
     // Marks it as in use, for `pruneCache`.
     utimes(path, new Date(), new Date()).catch(() => {});
-    return content;
+    return { content, sha256 };
   } catch {
     return undefined;
   }

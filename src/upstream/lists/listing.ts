@@ -1,7 +1,6 @@
-import { createHash } from "node:crypto";
 import type { Limits } from "../../config/types.ts";
 import type { Json } from "../../json/json.ts";
-import { inTurns, mapInSlices, SLICE_BYTES, type Sliced, SMALL_BYTES } from "../../json/pieces.ts";
+import { checksum, inTurns, mapInSlices, SMALL_BYTES } from "../../json/pieces.ts";
 import { prefixOf } from "../../json/prefix.ts";
 import { amend } from "../../json/splice.ts";
 import { excerpt } from "../../json/strings.ts";
@@ -49,7 +48,7 @@ export async function fetchList(
   };
   const pages = await fetchPages(server, connection, kind, note);
   const arrays = pages.flatMap((page) => page.get(kind) ?? []).filter(({ isArray }) => isArray);
-  const id = await inTurns(idOf(arrays));
+  const id = (await inTurns(checksum(arrays.map(({ bytes, start, end }) => bytes.subarray(start, end))))).slice(0, 22);
   const same = seen.find((list) => list?.id === id);
   return {
     id,
@@ -86,17 +85,6 @@ async function fetchPages(server: ServerContext, connection: Connection, kind: L
     }
     cursors.add(cursor.string);
   }
-}
-
-function* idOf(arrays: readonly Json[]): Sliced<string> {
-  const hash = createHash("sha256");
-  for (const { bytes, start, end } of arrays) {
-    for (let at = start; at < end; at += SLICE_BYTES) {
-      if (at > start) yield;
-      hash.update(bytes.subarray(at, Math.min(at + SLICE_BYTES, end)));
-    }
-  }
-  return hash.digest("base64url").slice(0, 22);
 }
 
 /** The items that clients will accept, repaired where that changes nothing about how they are called. */

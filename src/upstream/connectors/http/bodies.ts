@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { type Pieces, sizeOf } from "../../../json/pieces.ts";
 import { type Edges, edgesOf, NO_EDGES } from "../../../protocol/edges.ts";
+import { PieceList } from "../../../protocol/piece-list.ts";
 import type { BodySink } from "./client.ts";
 import { eventParser } from "./event-parser.ts";
 
@@ -10,16 +11,16 @@ export function isEventStream(status: number, headers: IncomingHttpHeaders): boo
 
 /** Collects a body of at most `limit` bytes. */
 export function wholeBody(limit: number, done: (body: Pieces) => void, oversized: () => void): BodySink {
-  const parts: Buffer[] = [];
+  const parts = new PieceList();
   let size = 0;
   return {
     push(chunk) {
       size += chunk.length;
-      if (size <= limit) parts.push(chunk);
+      if (size <= limit) parts.add(chunk, 0, chunk.length);
       else oversized();
     },
     end() {
-      if (size <= limit) done(parts);
+      if (size <= limit) done(parts.take());
     },
   };
 }
