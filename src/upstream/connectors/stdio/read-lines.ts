@@ -3,6 +3,7 @@ import { type LineSink, LineSplitter } from "../../../protocol/lines.ts";
 
 /** Node reads a busy pipe 32 times in one turn of the event loop, which can be a million short lines. */
 const LINES_IN_A_TURN = 512;
+const FULL_READ = 64 * 1024;
 
 /** Splits a child's output into lines, and lets other work run amid a flood of them. `flush` hands over all the rest. */
 export function readLines(stream: Readable, limit: () => number, sink: LineSink): { flush(): void } {
@@ -26,7 +27,11 @@ export function readLines(stream: Readable, limit: () => number, sink: LineSink)
     line: (pieces) => pass(() => sink.line(pieces)),
     oversized: (edges) => pass(() => sink.oversized(edges)),
   });
-  stream.on("data", (chunk: Buffer) => splitter.push(chunk));
+  stream.on("data", (chunk: Buffer) => {
+    splitter.push(chunk);
+    // The pipe is empty, so the next chunk comes in a later turn.
+    if (chunk.length < FULL_READ && held.length === 0) passed = 0;
+  });
   return {
     flush() {
       splitter.flush();
