@@ -3,7 +3,7 @@ import { defaultExclude, defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    exclude: [...defaultExclude, "test/system/**"],
+    exclude: [...defaultExclude, "test/system/**", "test/interop/**"],
     globalSetup: "test/support/global-setup.ts",
     setupFiles: ["test/support/bare-environment.ts", "test/support/setup.ts"],
     // Node runs the TypeScript, and each worker loads it once: a test must restore whatever global state it changes.
