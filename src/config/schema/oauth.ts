@@ -3,6 +3,7 @@ import { who } from "./auth.ts";
 import { nonEmptyText, webUrl } from "./values.ts";
 
 const PORT = "must be a port, from 1 to 65535.";
+const LOOPBACK_REDIRECT = /^http:\/\/(localhost|127\.0\.0\.1|\[::1\])(:[1-9]\d*)?([/?][^\s#]*)?$/i;
 
 const settings = z.strictObject({
   grant: z
@@ -27,6 +28,13 @@ const settings = z.strictObject({
     .max(65535, PORT)
     .optional()
     .describe("The port in the redirect URI, http://127.0.0.1:PORT/callback. Default: any free one."),
+  redirectUri: nonEmptyText
+    .refine(
+      (uri) => LOOPBACK_REDIRECT.test(uri) && URL.canParse(uri),
+      "must be an http URL at localhost, 127.0.0.1 or [::1], such as http://localhost:3118/callback.",
+    )
+    .optional()
+    .describe("The redirect URI, exactly as the client is registered. It must be on loopback."),
   audience: nonEmptyText.optional().describe("The audience to ask for, where the authorization server needs one."),
 });
 
@@ -41,11 +49,15 @@ export const oauthSchema = settings.superRefine((oauth, context) => {
   }
   if (oauth.grant === "authorization_code") {
     if (oauth.audience) refuse("audience", "applies only to client_credentials and token_exchange. Remove it.");
+    const redirect = oauth.redirectUri && URL.parse(oauth.redirectUri);
+    if (redirect && oauth.callbackPort && oauth.callbackPort !== Number(redirect.port)) {
+      refuse("callbackPort", "is not the port in redirectUri. Write the port there, and remove this.");
+    }
     return;
   }
   // With nobody watching, the server must not get to choose where a secret or a caller's token is sent.
   if (!oauth.issuer || !oauth.clientSecret) refuse("grant", "needs an issuer, a clientId and a clientSecret.");
-  for (const key of ["clientMetadataUrl", "callbackPort", "sharedWith"] as const) {
+  for (const key of ["clientMetadataUrl", "callbackPort", "redirectUri", "sharedWith"] as const) {
     if (oauth[key]) refuse(key, "applies only to authorization_code. Remove it.");
   }
 });

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import type { OAuthConfig } from "../../config/schema/oauth.ts";
 import { messageOf } from "../../protocol/errors.ts";
 
 /** Where the user's browser comes back to, on loopback. */
@@ -11,27 +12,29 @@ export class Callback implements Disposable {
   readonly answer = Promise.withResolvers<URLSearchParams>();
   private readonly startPath = `/start/${randomUUID()}`;
   private authorization = "";
+  private readonly servers: Server[] = [];
+  /** The redirect URI. */
+  url = "";
 
-  private readonly server = createServer(({ url = "" }, response) => {
-    if (url === this.startPath) return void response.writeHead(302, { location: this.authorization }).end();
-    const query = this.queryOf(url);
-    response.writeHead(query ? 200 : 400, { "content-type": "text/plain; charset=utf-8" });
-    if (query)
-      response.end("You can close this page. The terminal shows how the login went.", () => this.answer.resolve(query));
-    else response.end("This is not the login that Manifold is waiting for.");
-  });
-
-  static async open(port = 0): Promise<Callback> {
+  static async open({ redirectUri, callbackPort = 0 }: Partial<OAuthConfig> = {}): Promise<Callback> {
     const callback = new Callback();
-    await once(callback.server.listen(port, "127.0.0.1"), "listening").catch((error) => {
-      const cause = error.code === "EADDRINUSE" ? "another program is using it" : messageOf(error);
-      throw new Error(`The login cannot listen on port ${port}: ${cause}. Free it, or change oauth.callbackPort.`);
-    });
-    return callback;
-  }
-
-  get url(): string {
-    return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}/callback`;
+    const { hostname, port } = new URL(redirectUri ?? `http://127.0.0.1:${callbackPort}`);
+    const wanted = Number(port || 80);
+    try {
+      const bound = await callback.listen(wanted, hostname === "[::1]" ? "::1" : "127.0.0.1");
+      // A browser may take either address for this name, so no other program may have the other. IPv6 may be off.
+      if (hostname === "localhost") {
+        await callback.listen(bound, "::1").catch((error) => error.code === "EADDRINUSE" && Promise.reject(error));
+      }
+      callback.url = redirectUri ?? `http://127.0.0.1:${bound}/callback`;
+      return callback;
+    } catch (error) {
+      callback[Symbol.dispose]();
+      const taken = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
+      const cause = taken ? "another program is using it" : messageOf(error);
+      const setting = redirectUri ? "redirectUri" : "callbackPort";
+      throw new Error(`The login cannot listen on port ${wanted}: ${cause}. Free it, or change oauth.${setting}.`);
+    }
   }
 
   /** An address of our own that redirects to this one, so that no other program is handed text that a server wrote. */
@@ -48,7 +51,23 @@ export class Callback implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    this.server.close().closeAllConnections();
+    for (const server of this.servers) server.close().closeAllConnections();
+  }
+
+  private async listen(port: number, address: string): Promise<number> {
+    const server = createServer(({ url = "" }, response) => this.respond(url, response));
+    await once(server.listen(port, address), "listening");
+    this.servers.push(server);
+    return (server.address() as AddressInfo).port;
+  }
+
+  private respond(url: string, response: ServerResponse): void {
+    if (url === this.startPath) return void response.writeHead(302, { location: this.authorization }).end();
+    const query = this.queryOf(url);
+    response.writeHead(query ? 200 : 400, { "content-type": "text/plain; charset=utf-8" });
+    if (query)
+      response.end("You can close this page. The terminal shows how the login went.", () => this.answer.resolve(query));
+    else response.end("This is not the login that Manifold is waiting for.");
   }
 
   private queryOf(address: string): URLSearchParams | undefined {

@@ -53,7 +53,7 @@ export async function logIn(
   const offline = needed && metadata.scopes_supported?.includes("offline_access");
   const scope = allScopes(needed, offline ? "offline_access" : undefined);
 
-  using callback = await Callback.open(oauth?.callbackPort);
+  using callback = await Callback.open(oauth);
   const redirectUrl = callback.url;
   const client = await clientFor(launch, metadata, redirectUrl, scope);
   // A secret from the config stays there, and is not copied into the token file.
