@@ -1,13 +1,32 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { link, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { constants, copyFile, link, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type * as z from "zod";
 import { ConfigError } from "../config/error.ts";
 
+/** How a rename fails while a reader, a virus scanner or an indexer has either file open: on Windows, and on its shares. */
+const IN_USE = new Set(["EPERM", "EBUSY", "EACCES"]);
+const IN_USE_MS = 10_000;
+const LONGEST_PAUSE_MS = 100;
+
+/** Repeats a rename or a deletion that fails because another process has the file open. */
+export async function retryWhileInUse<T>(action: () => Promise<T>, mostMs = IN_USE_MS): Promise<T> {
+  const end = performance.now() + mostMs;
+  for (let pause = 1; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+    try {
+      return await action();
+    } catch (error) {
+      if (!IN_USE.has((error as NodeJS.ErrnoException).code ?? "") || performance.now() >= end) throw error;
+    }
+    await sleep(pause);
+  }
+}
+
 /**
  * Writes a file that only its owner can read. Other gateway processes may be reading it, so it appears whole or not
- * at all. `publish` can be `link`, which fails if another process got there first.
+ * at all. `publish` puts the draft in its place, and is repeated while either is in use.
  */
 export async function writeStateFile(
   path: string,
@@ -18,16 +37,22 @@ export async function writeStateFile(
   const draft = `${path}.${randomUUID()}.tmp`;
   try {
     await writeFile(draft, content, { mode: 0o600 });
-    await publish(draft, path);
+    await retryWhileInUse(() => publish(draft, path));
   } finally {
-    await rm(draft, { force: true });
+    // A draft that stays behind must not hide how the write went.
+    await retryWhileInUse(() => rm(draft, { force: true }), LONGEST_PAUSE_MS).catch(() => {});
   }
+}
+
+/** Fails if another process got there first. FAT and many shared folders have no hard links, and get a copy. */
+function publishOnce(draft: string, path: string): Promise<void> {
+  return link(draft, path).catch(() => copyFile(draft, path, constants.COPYFILE_EXCL));
 }
 
 /** Reads a JSON file that is made at its first use. If two processes make it at once, both get the first one's. */
 export async function sharedStateFile<T>(path: string, shape: z.ZodType<T>, make: () => T): Promise<T> {
   if (!existsSync(path)) {
-    await writeStateFile(path, `${JSON.stringify(make(), null, 2)}\n`, link).catch((error) => {
+    await writeStateFile(path, `${JSON.stringify(make(), null, 2)}\n`, publishOnce).catch((error) => {
       if (!existsSync(path)) throw error;
     });
   }
