@@ -2,6 +2,7 @@ import type { Limits } from "../config/types.ts";
 import { APPS, TASKS } from "../protocol/capabilities.ts";
 import type { Instance } from "../upstream/pool/instance.ts";
 import { withTimeout } from "../util/timeout.ts";
+import type { Hooks } from "./hooks.ts";
 import type { View } from "./view.ts";
 
 /** What the gateway says of itself in a handshake. */
@@ -10,6 +11,8 @@ export interface Description {
   capabilities: typeof CAPABILITIES & { tasks?: object; extensions?: Record<string, object | undefined> };
   instructions: string | undefined;
 }
+
+type ExtensionHook = NonNullable<Hooks["extensions"]>;
 
 /** Offered whatever the servers have now, because a server may arrive later and capabilities cannot change. */
 const CAPABILITIES = {
@@ -24,7 +27,7 @@ const CAPABILITIES = {
  * Instructions can be given only in the handshake, so it waits briefly for servers that have never been started on
  * this machine. Every later handshake takes their instructions from the cache, and waits for nothing.
  */
-export async function describe(view: View, limits: Limits): Promise<Description> {
+export async function describe(view: View, limits: Limits, extensions: readonly ExtensionHook[]): Promise<Description> {
   const instances = [...view.instances.values()].filter(({ server }) => view.reveals(server.config.name));
   const unknown = instances.filter(({ info, cached }) => !info && !cached.triedBefore);
   await Promise.all(
@@ -38,20 +41,26 @@ export async function describe(view: View, limits: Limits): Promise<Description>
   return {
     capabilities: {
       ...CAPABILITIES,
-      ...optionalCapabilities(instances),
+      ...optionalCapabilities(instances, extensions),
     },
     instructions: parts.join("\n\n") || undefined,
   };
 }
 
 /** Offered only if some server has them, since a client changes what it does when it sees them. */
-function optionalCapabilities(instances: readonly Instance[]): Partial<Description["capabilities"]> {
+function optionalCapabilities(
+  instances: readonly Instance[],
+  hooks: readonly ExtensionHook[],
+): Partial<Description["capabilities"]> {
   const all = instances.flatMap(({ info }) => info?.capabilities ?? []);
   const tasks = all.some((each) => each.get("tasks")?.get("requests")?.get("tools")?.get("call"));
-  const extensions = [APPS, TASKS].filter((name) => all.some((each) => each.get("extensions")?.get(name)));
+  const extensions = [
+    ...[APPS, TASKS].filter((name) => all.some((each) => each.get("extensions")?.get(name))).map((name) => [name, {}]),
+    ...hooks.flatMap((hook) => Object.entries(hook(instances))).filter(([, settings]) => settings),
+  ];
   return {
     ...(tasks && { tasks: { list: {}, cancel: {}, requests: { tools: { call: {} } } } }),
-    ...(extensions.length > 0 && { extensions: Object.fromEntries(extensions.map((name) => [name, {}])) }),
+    ...(extensions.length > 0 && { extensions: Object.fromEntries(extensions) }),
   };
 }
 

@@ -46,10 +46,12 @@ export class Dispatcher {
       case "completion/complete":
         return this.complete(call, view);
     }
-    const kind = LIST_KINDS.find((each) => LISTS[each].method === call.method);
-    if (kind) return list(call, view, kind);
     const answer = this.methods.get(call.method);
-    return answer?.(call, view) ?? Promise.resolve(fail("unknown_method", `Method not found: ${excerpt(call.method)}`));
+    if (answer) return answer(call, view);
+    const kind = LIST_KINDS.find((each) => LISTS[each].method === call.method);
+    return kind
+      ? list(call, view, kind)
+      : Promise.resolve(fail("unknown_method", `Method not found: ${excerpt(call.method)}`));
   }
 
   /** Routes a call by the name or URI in `holder`, and sends it there. */

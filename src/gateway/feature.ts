@@ -18,6 +18,8 @@ import type { Compiler, Snapshot } from "./snapshot.ts";
 export interface Feature<State = unknown, Compiled = unknown> extends Compiler<Compiled> {
   /** Its part of the config file. */
   settings?: Settings;
+  /** The identifiers of the MCP extensions that it relays. `doctor` names any other that a server declares. */
+  carries?: readonly string[];
   /** Makes the state that it keeps across reloads. */
   start?(gateway: FeatureContext): State | Promise<State>;
   /** Its routes in the admin API. */

@@ -181,7 +181,7 @@ export class Gateway implements FeatureContext {
   }
 
   describe(client: Client): Promise<Description> {
-    return describe(this.views.of(client), this.config.limits);
+    return describe(this.views.of(client), this.config.limits, hooksNamed(this.hooks, "extensions"));
   }
 
   /** From now until it leaves, the client hears of list changes and of what its servers say outside calls. Throws past a limit. */

@@ -6,6 +6,7 @@ import type { Caller, Client } from "../protocol/client.ts";
 import type { Request } from "../protocol/message.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import type { MetricFamily } from "../telemetry/families.ts";
+import type { Instance } from "../upstream/pool/instance.ts";
 import type { CallContext, ServerCall } from "./call-context.ts";
 import type { ListedTool, View, ViewHooks } from "./view.ts";
 
@@ -61,6 +62,8 @@ export interface Hooks extends Phases, ViewHooks {
   tools?: readonly BuiltInTool[];
   /** MCP methods that the core does not answer. */
   methods?: Readonly<Record<string, (call: Call, view: View) => Promise<Outcome>>>;
+  /** The extensions to declare in a handshake, given the servers that the client may know of. */
+  extensions?: (servers: readonly Instance[]) => Record<string, object | undefined>;
   /** Prometheus metrics, read at each scrape. */
   metrics?: () => MetricFamily[] | Promise<MetricFamily[]>;
 

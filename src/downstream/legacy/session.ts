@@ -3,7 +3,7 @@ import type { Json } from "../../json/json.ts";
 import { excerptOf } from "../../json/prefix.ts";
 import type { Fragment } from "../../json/splice.ts";
 import { Call } from "../../protocol/call.ts";
-import { APPS, type Capabilities, readCapabilities } from "../../protocol/capabilities.ts";
+import { APPS, type Capabilities, readCapabilities, TASKS } from "../../protocol/capabilities.ts";
 import type { Caller, Channel, Client, Question } from "../../protocol/client.ts";
 import {
   IDENTITY,
@@ -69,7 +69,8 @@ export class LegacySession implements Client {
   private async join(): Promise<string> {
     this.gateway.join(this);
     const { capabilities, instructions } = await this.gateway.describe(this);
-    const extensions = capabilities.extensions?.[APPS] && { [APPS]: {} };
+    const { [TASKS]: _, ...others } = capabilities.extensions ?? {};
+    const extensions = Object.keys(others).length > 0 ? others : undefined;
     const description = { capabilities: { ...capabilities, extensions }, instructions };
     return JSON.stringify({ protocolVersion: this.version, serverInfo: IDENTITY, ...description });
   }

@@ -13,6 +13,8 @@ import { Tasks } from "./tasks.ts";
 
 /** Gives the client the gateway's id for a task wherever the server names its own, and routes requests by that id. */
 export const tasks: Feature<Tasks> = {
+  carries: [TASKS],
+
   start: ({ store, stateDir }) =>
     new Tasks(async () => (store ? new Seal(store.key("seal").toString("base64url")) : Seal.stored(stateDir))),
 

@@ -8,8 +8,10 @@ import { atOnce } from "../../json/pieces.ts";
 import type { Era } from "../../protocol/eras.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { LIST_KINDS, LISTS, type ListKind } from "../../protocol/lists.ts";
+import { FEATURES } from "../../runtime/features.ts";
 import { connectorFor } from "../../upstream/connectors/index.ts";
 import type { Inspection } from "../../upstream/pool/inspection.ts";
+import { extensionFindings } from "./extensions.ts";
 import type { Finding } from "./finding.ts";
 
 /** Everything that a server lists for any kind of client, by its own names. A name may have several definitions. */
@@ -44,6 +46,13 @@ export async function examine(
     const notes = new Set(inspections.flatMap(({ lists }) => Object.values(lists).flatMap(({ notes = [] }) => notes)));
     const findings = [...notes].map((message): Finding => ({ level: "warning", server: server.name, message }));
     findings.push(...heldBack(snapshot, section, inspections));
+    findings.push(
+      ...extensionFindings(
+        server.name,
+        inspections,
+        FEATURES.flatMap(({ carries = [] }) => carries),
+      ),
+    );
     return { server, vitals: vitalsOf(section, inspections), inventory: inventoryOf(inspections), findings };
   } catch (thrown) {
     const error = GatewayError.from(thrown);
