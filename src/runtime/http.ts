@@ -11,6 +11,7 @@ import type { WrittenAccess } from "../config/written-access.ts";
 import { Authenticator } from "../downstream/auth/authenticator.ts";
 import { generatedTokens, retireTokens, type Tokens } from "../downstream/auth/tokens.ts";
 import { HttpFrontEnd } from "../downstream/http/server.ts";
+import { mountServerCards } from "../features/server-card/index.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import type { Caller } from "../protocol/client.ts";
 import { log } from "../telemetry/log.ts";
@@ -57,6 +58,10 @@ export class HttpService implements Reloadable {
   async listen(): Promise<Listening> {
     const { front, own, tokens } = this;
     const { gateway } = own;
+    mountServerCards(front.app, {
+      config: () => gateway.config,
+      baseUrl: (request) => front.admission.baseUrl(request),
+    });
     const signIns = await mountDashboard(front, own, this.cluster);
     const port = await front.listen().catch(explainListening(this.http.port));
     this.http = { ...this.http, port };
