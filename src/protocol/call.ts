@@ -33,6 +33,8 @@ export class Call {
   stateless = false;
   /** Whether a server may have received it. */
   sent = false;
+  /** For a request that is a stream: takes the notifications that the server tags with its id, after redaction. */
+  onStreamed: ((method: string, params: Json) => void) | undefined = undefined;
 
   private reason: GatewayError | undefined = undefined;
   private listeners: readonly AbortListener[] = NO_LISTENERS;

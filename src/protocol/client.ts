@@ -44,6 +44,11 @@ export interface Channel {
   notify(method: string, params?: Fragment): void;
   /** Absent where the client cannot be asked while its request is open. Rejects with a `GatewayError`. */
   ask?(question: Question): Promise<Answer>;
+  /**
+   * Keeps the request open as a stream, where the era has those. `onEnd` is called when the gateway stops or the caller's
+   * token expires. The function that it returns sends a notification, or returns false if the client cannot take it.
+   */
+  openStream?(onEnd: () => void): (method: string, params: Fragment) => boolean;
 }
 
 /** What decides which instances and which catalog a client gets. */

@@ -14,6 +14,10 @@ const NAMED_BY: Readonly<Record<string, string>> = {
   "tasks/get": "taskId",
   "tasks/update": "taskId",
   "tasks/cancel": "taskId",
+  "events/poll": "name",
+  "events/stream": "name",
+  "events/subscribe": "name",
+  "events/unsubscribe": "name",
 };
 
 /** The member of `params` that `Mcp-Name` mirrors for this method. */

@@ -253,7 +253,7 @@ export class Link implements Receiver {
       call.channel.notify(method, withMembers(this.context.redacted(params), { progressToken }));
   }
 
-  private exchangeOf(id: Json | undefined): Exchange | undefined {
+  exchangeOf(id: Json | undefined): Exchange | undefined {
     return id && this.pending.get(ownId(id));
   }
 

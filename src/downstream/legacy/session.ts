@@ -15,6 +15,7 @@ import {
   reachesLevel,
 } from "../../protocol/eras.ts";
 import { GatewayError } from "../../protocol/errors.ts";
+import { EVENTS } from "../../protocol/events.ts";
 import { errorResponse, notification, type Request, resultResponse } from "../../protocol/message.ts";
 import type { Answer, Outcome } from "../../protocol/outcome.ts";
 import { asToolResult, endInFailure, explained } from "../failures.ts";
@@ -69,7 +70,7 @@ export class LegacySession implements Client {
   private async join(): Promise<string> {
     this.gateway.join(this);
     const { capabilities, instructions } = await this.gateway.describe(this);
-    const { [TASKS]: _, ...others } = capabilities.extensions ?? {};
+    const { [TASKS]: _tasks, [EVENTS]: _events, ...others } = capabilities.extensions ?? {};
     const extensions = Object.keys(others).length > 0 ? others : undefined;
     const description = { capabilities: { ...capabilities, extensions }, instructions };
     return JSON.stringify({ protocolVersion: this.version, serverInfo: IDENTITY, ...description });

@@ -88,4 +88,9 @@ export class ModernClient implements Client {
   notify(method: string, params?: Fragment): void {
     this.reply.send(notification(method, params));
   }
+
+  openStream(onEnd: () => void): (method: string, params: Fragment) => boolean {
+    this.reply.hold(onEnd);
+    return (method, params) => this.reply.send(notification(method, params));
+  }
 }

@@ -8,7 +8,7 @@ import type { Feature } from "../feature.ts";
 export const mirroredHeaders: Feature = { hooks: () => ({ authorize }) };
 
 function authorize({ call, route }: ServerCall): void {
-  if (!call.source.mirrorsArguments || call.method !== "tools/call") return;
+  if (!call.source.mirrorsArguments) return;
   const wrong = route.mirrored.find((each) => !agrees(call, each));
   if (!wrong) return;
   const message = `Header mismatch: ${wrong.header} does not match the argument "${wrong.path.join(".")}".`;

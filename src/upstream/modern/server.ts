@@ -115,6 +115,8 @@ export class ModernServer implements Connection, Listener {
 
   notification(message: Notification, via: Call | undefined): void {
     const { method, params } = message;
+    const stream = (via ?? this.link.exchangeOf(params.get("_meta")?.get(META.subscription))?.call)?.onStreamed;
+    if (stream && method !== "notifications/message") return void stream(method, this.host.server.redacted(params));
     if (
       relayChange(this.host, { ...message, params: untagged(params) }) ||
       this.listening.handle(message) ||
