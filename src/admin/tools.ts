@@ -74,7 +74,9 @@ export async function toolDetail(gateway: Gateway, server: string, tool: string)
 async function build(gateway: Gateway, { entries }: Table): Promise<ToolList> {
   const held = heldChanges(gateway);
   const keyOf = (server: string, tool: string | undefined): string => JSON.stringify([server, tool]);
-  const unlisted = new Map(held.map((change) => [keyOf(change.server, change.tool), change]));
+  const unlisted = new Map(
+    held.filter(({ list }) => !list).map((change) => [keyOf(change.server, change.tool), change]),
+  );
   const tools: ToolSummary[] = [];
   for (const { route, listed } of entries) {
     const { server, name: tool, exposed: name } = route;

@@ -2,6 +2,7 @@ import type { Config, ServerConfig } from "../config/types.ts";
 import type { Json } from "../json/json.ts";
 import { filterInSlices, mapInSlices, type Sliced } from "../json/pieces.ts";
 import { LISTS, type ListKind } from "../protocol/lists.ts";
+import { rootOf } from "../protocol/skills.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import { Apps } from "./apps.ts";
 import type { CatalogHooks } from "./hooks.ts";
@@ -9,6 +10,7 @@ import { foldName } from "./names.ts";
 import type { Entry, Route } from "./route.ts";
 import { withoutRivalSchemas } from "./schema-ids.ts";
 import { CatalogSection } from "./section.ts";
+import { SkillFolders } from "./skill-folders.ts";
 import { Table } from "./table.ts";
 import { qualify } from "./uris.ts";
 
@@ -110,9 +112,10 @@ export class Catalog {
   private *qualifyShared(kind: ListKind, entries: Entry[]): Sliced<Entry[]> {
     const claims = new Map<string, number>();
     yield* mapInSlices(entries, ({ route }) => claims.set(route.name, (claims.get(route.name) ?? 0) + 1));
+    const contested = kind === "skills" ? new SkillFolders(entries).contested : undefined;
     return yield* mapInSlices(entries, (entry) => {
       const { route } = entry;
-      if (claims.get(route.name) === 1) return entry;
+      if (claims.get(route.name) === 1 && !contested?.has(rootOf(route.name))) return entry;
       return this.sectionOf(route).entry(kind, route.definition as Json, qualify(route.server.name, route.name));
     });
   }

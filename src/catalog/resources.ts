@@ -9,12 +9,14 @@ import { type Fit, isWeb, qualify, templateMatcher, unqualify } from "./uris.ts"
 export interface Claims {
   resources: Table;
   templates: Table;
-  /** The servers whose tools have this URI as their app's page. */
-  appOf(uri: string): readonly string[];
+  /** The servers that have this URI as the page of a tool's app, or within a skill. */
+  ownersOf(uri: string): readonly string[];
   /** The servers whose results have linked to this URI. */
   linkedBy(uri: string): readonly string[];
   /** The servers that have resources at all, for this caller. */
   offering(): readonly string[];
+  /** The servers whose instructions name a skill that holds this URI. A skill may be published in no other way. */
+  mentioning(uri: string): readonly string[];
   /** Whether the caller may hear of a server's resource. */
   allows(server: string, uri: string): boolean;
 }
@@ -44,10 +46,11 @@ export function claimantsOf(catalog: Catalog, claims: Claims, uri: string): stri
     return names.filter((server) => resources.routes.get(qualify(server, uri))?.name === uri);
   };
   const strongest = (): string[] => {
-    const listing = [...listedBy(), ...claims.appOf(uri)].filter((server) => claims.allows(server, uri));
+    const listing = [...listedBy(), ...claims.ownersOf(uri)].filter((server) => claims.allows(server, uri));
     return listing.length > 0 ? [...listing, ...rivalLinks(claims, uri)] : [];
   };
-  const tiers = [strongest, () => [...byTemplate("exact"), ...claims.linkedBy(uri)], () => byTemplate("loose")];
+  const exact = (): string[] => [...byTemplate("exact"), ...claims.linkedBy(uri)];
+  const tiers = [strongest, () => claims.mentioning(uri), exact, () => byTemplate("loose")];
   for (const tier of tiers) {
     const servers = [...new Set(tier())].filter((server) => claims.allows(server, uri));
     if (servers.length > 0) return servers;
@@ -65,7 +68,7 @@ export function routeResource(catalog: Catalog, claims: Claims, exposed: string)
   const usable = listed && claims.allows(listed.server.name, listed.name);
   if (
     usable &&
-    [...claims.appOf(exposed), ...rivalLinks(claims, exposed)].every((server) => server === listed.server.name)
+    [...claims.ownersOf(exposed), ...rivalLinks(claims, exposed)].every((server) => server === listed.server.name)
   )
     return listed;
 

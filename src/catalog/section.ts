@@ -40,7 +40,7 @@ export class CatalogSection {
 
   entry(kind: ListKind, definition: Json, exposed: string): Entry {
     const { primitive, key } = LISTS[kind];
-    const route = this.route(primitive, definition.get(key)?.string ?? "", exposed, definition);
+    const route = this.route(primitive, definition.get(key)?.string ?? "", exposed, definition, kind);
     const description = kind === "tools" ? this.server.tools.get(route.name)?.description : undefined;
     const shown = this.hooks.reduce((rest, each) => each.shownDefinition?.(rest) ?? rest, definition);
     if (shown === definition && exposed === route.name && description === undefined) return { route, listed: shown };
@@ -48,7 +48,7 @@ export class CatalogSection {
     return { route, listed: withMembers(shown, { [key]: quote(exposed), ...described }) };
   }
 
-  route(primitive: Primitive, name: string, exposed: string, definition?: Json): Route {
+  route(primitive: Primitive, name: string, exposed: string, definition?: Json, kind: ListKind = primitive): Route {
     const { server } = this;
     const tool = primitive === "tools" ? server.tools.get(name) : undefined;
     return {
@@ -57,7 +57,7 @@ export class CatalogSection {
       name,
       exposed,
       definition,
-      hiddenBy: this.hiddenBy(primitive, name, definition),
+      hiddenBy: this.hiddenBy(kind, name, definition),
       changes: { [LISTS[primitive].key]: quote(name) },
       timeout: tool?.timeout ?? server.timeout,
       stallTimeout: tool?.stallTimeout ?? server.stallTimeout,
@@ -69,10 +69,10 @@ export class CatalogSection {
     return { own, renamed: primitive === "tools" ? this.server.tools.get(own)?.name : undefined };
   }
 
-  private hiddenBy(primitive: Primitive, name: string, definition: Json | undefined): string | undefined {
-    const unlisted = this.allowlists[primitive](name, definition);
-    if (unlisted || primitive !== "tools" || !definition) return unlisted;
-    return this.hooks.map((each) => each.hidesTool?.(this.server, definition)).find(Boolean);
+  private hiddenBy(kind: ListKind, name: string, definition: Json | undefined): string | undefined {
+    const unlisted = this.allowlists[LISTS[kind].primitive](name, definition);
+    if (unlisted || !definition) return unlisted;
+    return this.hooks.map((each) => each.hidesItem?.(this.server, kind, definition)).find(Boolean);
   }
 
   private *build(kind: ListKind, items: readonly Json[]): Sliced<Entry[]> {
@@ -80,7 +80,7 @@ export class CatalogSection {
     const ownName = (item: Json): string => item.get(key)?.string ?? "";
     if (primitive === "resources") return yield* mapInSlices(items, (item) => this.entry(kind, item, ownName(item)));
     // Hidden items are named separately, so that a collision with one never adds a hash to a visible item's name.
-    const hidden = yield* mapInSlices(items, (item) => this.hiddenBy(primitive, ownName(item), item) !== undefined);
+    const hidden = yield* mapInSlices(items, (item) => this.hiddenBy(kind, ownName(item), item) !== undefined);
     const entries: Entry[][] = [];
     for (const group of [false, true].map((isHidden) => items.filter((_, index) => hidden[index] === isHidden))) {
       const names = yield* this.namespace.assign(

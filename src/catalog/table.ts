@@ -5,10 +5,12 @@ import { amend, type Fragment } from "../json/splice.ts";
 import type { ListKind } from "../protocol/lists.ts";
 import type { Apps } from "./apps.ts";
 import type { Entry, Route } from "./route.ts";
+import { SkillFolders } from "./skill-folders.ts";
 
 /** One merged list, and the routes to what is in it. */
 export class Table {
   private serialized: Json | undefined;
+  private folders: SkillFolders | undefined;
   readonly kind: ListKind;
   /** What is listed, in order. */
   readonly entries: readonly Entry[];
@@ -21,6 +23,12 @@ export class Table {
     this.entries = entries;
     this.routes = routes;
     this.apps = apps;
+  }
+
+  /** For a table of skills. */
+  get skillFolders(): SkillFolders {
+    this.folders ??= new SkillFolders(this.entries);
+    return this.folders;
   }
 
   /** The result of the list request, serialized once. */

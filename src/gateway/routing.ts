@@ -69,7 +69,12 @@ function findAppTool(view: View, name: string): Route | undefined {
 
 async function findResource(view: View, exposed: string): Promise<Found> {
   const taken = view.taken("resources");
-  const kinds: ListKind[] = ["resources", "resourceTemplates", ...(isApp(exposed) ? (["tools"] as const) : [])];
+  const kinds: ListKind[] = [
+    "resources",
+    "resourceTemplates",
+    "skills",
+    ...(isApp(exposed) ? (["tools"] as const) : []),
+  ];
   // A URI that names its server is routed by no list.
   const named = view.instances.has(unqualify(exposed)?.server ?? "");
   const unknown = (kind: ListKind): Instance[] => taken.filter(({ lists }) => !lists.list(kind));
@@ -77,7 +82,11 @@ async function findResource(view: View, exposed: string): Promise<Found> {
   const found = view.routeResource(exposed);
   if (found) return found;
   // It may be new.
-  await Promise.all([view.refresh("resources"), ...kinds.flatMap((kind) => view.pendingLists(kind, taken))]);
+  await Promise.all([
+    view.refresh("resources"),
+    view.refresh("skills"),
+    ...kinds.flatMap((kind) => view.pendingLists(kind, taken)),
+  ]);
   return view.routeResource(exposed) ?? notFound("resources", exposed, "unknown");
 }
 

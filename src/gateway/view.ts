@@ -11,6 +11,7 @@ import type { Caller, Client, ClientScope } from "../protocol/client.ts";
 import type { GatewayError } from "../protocol/errors.ts";
 import { LIST_KINDS, LISTS, type ListKind, listChanged, PRIMITIVES, type Primitive } from "../protocol/lists.ts";
 import type { CacheHints } from "../protocol/outcome.ts";
+import { namesSkillAround } from "../protocol/skills.ts";
 import { EMPTY_LIST, type List, offers } from "../upstream/lists/listing.ts";
 import type { Instance, Viewer } from "../upstream/pool/instance.ts";
 import type { Server } from "../upstream/pool/server.ts";
@@ -265,7 +266,13 @@ export class View implements Viewer {
     return {
       resources: this.fullTable("resources"),
       templates: this.fullTable("resourceTemplates"),
-      appOf: (uri) => (isApp(uri) && this.fullTable("tools").apps.pages.get(uri)) || [],
+      ownersOf: (uri) =>
+        (isApp(uri) && this.fullTable("tools").apps.pages.get(uri)) ||
+        this.visibleTable("skills").skillFolders.ownersOf(uri),
+      mentioning: (uri) =>
+        [...this.instances].flatMap(([name, { info }]) =>
+          info && offers(info, "skills") && namesSkillAround(info.instructions, uri) ? name : [],
+        ),
       linkedBy: (uri) => this.links.get(uri) ?? [],
       offering: () =>
         [...this.instances]

@@ -8,6 +8,7 @@ import { plugins } from "../features/plugins/index.ts";
 import { rateLimits } from "../features/rate-limits/index.ts";
 import { redaction } from "../features/redaction/index.ts";
 import { search } from "../features/search/index.ts";
+import { skills } from "../features/skills/index.ts";
 import { subscriptions } from "../features/subscriptions/index.ts";
 import { tasks } from "../features/tasks/index.ts";
 import { tracing } from "../features/tracing/index.ts";
@@ -23,6 +24,8 @@ export const FEATURES: readonly Feature[] = [
   lock,
   tasks,
   redaction,
+  // After redaction, which must not change the digests that describe its work.
+  skills,
   rateLimits,
   // After redaction, so that a plug-in sees no secret, and before a person is asked about a call that it would deny.
   plugins,

@@ -1,7 +1,7 @@
 import { lockPath } from "../../features/lock/lock-file.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { runTests } from "../../policy/tests.ts";
-import { LIST_KINDS } from "../../protocol/lists.ts";
+import { extensionOf, LIST_KINDS } from "../../protocol/lists.ts";
 import { type Examination, examine } from "../../setup/doctor/examination.ts";
 import type { Finding } from "../../setup/doctor/finding.ts";
 import { listFindings } from "../../setup/doctor/lists.ts";
@@ -70,6 +70,6 @@ function report(examinations: readonly Examination[], findings: readonly Finding
 function rowOf({ server, vitals }: Examination): string[] {
   if (!vitals) return [server.name, "failed"];
   const { era, protocolVersion, startMs, tokens } = vitals;
-  const counts = LIST_KINDS.map((kind) => String(vitals[kind]));
+  const counts = LIST_KINDS.filter((kind) => !extensionOf(kind)).map((kind) => String(vitals[kind]));
   return [server.name, `${era} ${protocolVersion}`, `${startMs} ms`, ...counts, `~${tokens}`];
 }

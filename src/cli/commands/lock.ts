@@ -1,7 +1,7 @@
 import { chmod, rename } from "node:fs/promises";
 import { ConfigError } from "../../config/error.ts";
 import { type Change, differences, noPins, pinsOf } from "../../features/lock/lock.ts";
-import { lockPath, lockText, type Pins } from "../../features/lock/lock-file.ts";
+import { lockPath, lockText, PINNED, PINNED_KINDS, type Pins } from "../../features/lock/lock-file.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { readableDiff } from "../../json/readable.ts";
 import { GatewayError } from "../../protocol/errors.ts";
@@ -32,8 +32,11 @@ export function lock(options: Options & { check?: boolean }): Promise<void> {
       const effect = pinned.has(server) ? "Its pins stay as they were." : "It has no pins, so its tools are held back.";
       complain(`${error.includes(`"${server}"`) ? "" : `${server}: `}${error}\n  ${effect}`);
     }
-    const tools = [...current.values()].reduce((sum, pins) => sum + pins.tools.size, 0);
-    if (!options.check) print(`Pinned ${count(tools, "tool")} of ${count(current.size, "server")} in ${path}.`);
+    const counts = PINNED_KINDS.flatMap((kind) => {
+      const total = [...current.values()].reduce((sum, pins) => sum + pins[kind].size, 0);
+      return total > 0 || kind === "tools" ? count(total, PINNED[kind]) : [];
+    });
+    if (!options.check) print(`Pinned ${counts.join(" and ")} of ${count(current.size, "server")} in ${path}.`);
     else if (changes.length > 0) print(`${count(changes.length, "difference")}. To accept, run \`manifold lock\`.`);
     else if (ok) print(`The servers match ${path}.`);
   });
@@ -48,7 +51,7 @@ async function currentPins(
   const current = new Map<string, Pins>();
   const unreached: { server: string; error: string }[] = [];
   await Promise.all(
-    gateway.operator.survey(["tools"], interrupted).map(async ({ server, listings }) => {
+    gateway.operator.survey(PINNED_KINDS, interrupted).map(async ({ server, listings }) => {
       try {
         current.set(server.name, pinsOf(server, await listings));
       } catch (error) {
@@ -67,7 +70,8 @@ async function publishForAll(draft: string, path: string): Promise<void> {
   await rename(draft, path);
 }
 
-function describe({ server, tool, kind, pinned, current }: Change): string {
-  const title = `${kind}: ${tool === undefined ? `the instructions of ${server}` : `${server}/${tool}`}`;
+function describe({ server, list, tool, kind, pinned, current }: Change): string {
+  const item = list ? `the ${PINNED[list]} ${tool} of ${server}` : `${server}/${tool}`;
+  const title = `${kind}: ${tool === undefined ? `the instructions of ${server}` : item}`;
   return [title, ...readableDiff(pinned, current), ""].join("\n");
 }

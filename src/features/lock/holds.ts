@@ -1,9 +1,8 @@
 import { hash } from "node:crypto";
 import type { AuditLog } from "../../audit/log.ts";
 import type { Config } from "../../config/types.ts";
-import { excerpt } from "../../json/strings.ts";
 import { log } from "../../telemetry/log.ts";
-import type { Change, Lock } from "./lock.ts";
+import { type Change, type Lock, subjectOf } from "./lock.ts";
 import { lockPath } from "./lock-file.ts";
 
 const MAX_REMEMBERED = 50_000;
@@ -29,8 +28,9 @@ export class HoldReports {
     if (reported.size === reported.add(key).size) return;
     if (reported.size > MAX_REMEMBERED) reported.delete(reported.values().next().value as string);
     const { server, tool, kind, current } = change;
-    const what = tool === undefined ? "instructions" : `tool "${excerpt(tool)}"`;
-    log.warn(`gateway.lock holds back the ${kind} ${what}. Review it with \`manifold lock --check\`.`, { server });
+    log.warn(`gateway.lock holds back the ${kind} ${subjectOf(change)}. Review it with \`manifold lock --check\`.`, {
+      server,
+    });
     this.audit.event("held", { server, tool: tool ?? null, change: kind, definition: hash("sha256", current.join()) });
   }
 }

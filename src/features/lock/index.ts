@@ -1,10 +1,22 @@
 import type { Feature, FeatureContext } from "../../gateway/feature.ts";
 import { awaitOwnList } from "../../gateway/own-list.ts";
+import type { ListKind } from "../../protocol/lists.ts";
 import type { MetricFamily } from "../../telemetry/families.ts";
 import { family } from "../../telemetry/families.ts";
 import { HoldReports } from "./holds.ts";
 import { type Change, Lock } from "./lock.ts";
-import { type LockFile, lockPath, lockPlaces, lockText, parseLock, readLock } from "./lock-file.ts";
+import {
+  byPinnedKind,
+  type LockFile,
+  lockPath,
+  lockPlaces,
+  lockText,
+  PINNED,
+  type PinnedKind,
+  parseLock,
+  readLock,
+} from "./lock-file.ts";
+import { withPinnedSkills } from "./skill-files.ts";
 
 declare module "../../config/types.ts" {
   interface Config {
@@ -27,7 +39,7 @@ export const lock: Feature<HoldReports, Lock | undefined> = {
   compile: (config) => config.lock && new Lock(config.lock),
 
   catalog: (_config, pins) => ({
-    hidesTool: (server, definition) => pins?.holdsTool(server, definition),
+    hidesItem: (server, kind, definition) => (isPinned(kind) ? pins?.holds(server, kind, definition) : undefined),
     hidesInstructions: (server, text) => pins?.holdsInstructions(server, text) ?? false,
   }),
 
@@ -41,7 +53,11 @@ export const lock: Feature<HoldReports, Lock | undefined> = {
 
   hooks({ config, compiled: pins, state: reports, gateway }) {
     reports.follow(config, pins);
-    return { prepare: pins && awaitOwnList, metrics: () => metricsOf(gateway) };
+    return {
+      prepare: pins && awaitOwnList,
+      result: pins && ((context, outcome) => withPinnedSkills(pins, context, outcome)),
+      metrics: () => metricsOf(gateway),
+    };
   },
 };
 
@@ -52,11 +68,16 @@ export function heldChanges({ snapshot, operator }: Pick<FeatureContext, "snapsh
   return operator.servers.flatMap(({ config, instances }) => {
     const section = snapshot.catalog.sections.get(config.name);
     const all = [...instances].map(({ lists }) => lists);
-    const definitions = new Set(all.flatMap((lists) => lists.list("tools")?.items ?? []));
-    const tools = [...definitions].filter((tool) => section?.allows("tools", tool.get("name")?.string ?? "", tool));
-    const instructions = all.map(({ info }) => ({ instructions: info?.instructions, tools: [] }));
-    return pins.heldOf(config, [{ instructions: undefined, tools }, ...instructions]);
+    const listings = all.map((lists) => ({
+      instructions: lists.info?.instructions,
+      lists: byPinnedKind((kind) => lists.list(kind)),
+    }));
+    return section ? pins.heldOf(section, listings) : [];
   });
+}
+
+function isPinned(kind: ListKind): kind is PinnedKind {
+  return Object.hasOwn(PINNED, kind);
 }
 
 function metricsOf(gateway: FeatureContext): MetricFamily[] {

@@ -5,24 +5,36 @@ import { readText, withoutByteOrderMark } from "../../config/files.ts";
 import { Json } from "../../json/json.ts";
 import { readable } from "../../json/readable.ts";
 import { quote } from "../../json/splice.ts";
+import type { ListKind } from "../../protocol/lists.ts";
 
-const VERSION = 1;
+/** Version 2 has more lists than tools. A lock that needs none of them is written as version 1, which every release reads. */
+const VERSIONS = [1, 2] as const;
 
+/** The lists that are pinned, and what one item of each is called. */
+export const PINNED = { tools: "tool", skills: "skill" } as const satisfies Partial<Record<ListKind, string>>;
+export type PinnedKind = keyof typeof PINNED;
+export const PINNED_KINDS = Object.keys(PINNED) as PinnedKind[];
+
+export function byPinnedKind<T>(of: (kind: PinnedKind) => T): Record<PinnedKind, T> {
+  return Object.fromEntries(PINNED_KINDS.map((kind) => [kind, of(kind)])) as Record<PinnedKind, T>;
+}
+
+const items = z.record(z.string(), z.array(z.looseObject({})));
 const shape = z.strictObject({
-  version: z.literal(VERSION),
+  version: z.literal(VERSIONS),
   servers: z.record(
     z.string(),
     z.strictObject({
       instructions: z.array(z.array(z.string())),
-      tools: z.record(z.string(), z.array(z.looseObject({}))),
+      ...byPinnedKind(() => items.optional()),
+      tools: items,
     }),
   ),
 });
 
 /** Each form in which a server shows something to some kind of client, as canonical JSON. Instructions are lists of lines. */
-export interface Pins {
+export interface Pins extends Record<PinnedKind, Map<string, Set<string>>> {
   instructions: Set<string>;
-  tools: Map<string, Set<string>>;
 }
 
 export interface LockFile {
@@ -78,8 +90,10 @@ function damaged(why: string): LockFile {
 export function parseLock(text: string): LockFile {
   try {
     const root = Json.scan(Buffer.from(withoutByteOrderMark(text)));
-    const version = root.get("version")?.number ?? VERSION;
-    if (version !== VERSION) return damaged(`has version ${version}, and this release reads version ${VERSION}.`);
+    const version = root.get("version")?.number ?? 1;
+    if (!VERSIONS.some((known) => known === version)) {
+      return damaged(`has version ${version}, and this release reads version ${VERSIONS.join(" or ")}.`);
+    }
     const issue = shape.safeParse(root.parse()).error?.issues[0];
     if (issue) return damaged(`is damaged at ${issue.path.join(".") || "its top level"}: ${issue.message}.`);
     return { servers: new Map(root.get("servers")?.members.map((server) => [server.key, readPins(server)])) };
@@ -92,7 +106,7 @@ function readPins(server: Json): Pins {
   const forms = (list: Json | undefined): Set<string> => new Set(list?.items.map((form) => form.canonical));
   return {
     instructions: forms(server.get("instructions")),
-    tools: new Map(server.get("tools")?.members.map((tool) => [tool.key, forms(tool)])),
+    ...byPinnedKind((kind) => new Map(server.get(kind)?.members.map((item) => [item.key, forms(item)]))),
   };
 }
 
@@ -101,7 +115,11 @@ export function lockText(servers: ReadonlyMap<string, Pins>): string {
   const list = (forms: Set<string>): string => `[${[...forms].sort()}]`;
   const object = <T>(map: ReadonlyMap<string, T>, write: (value: T) => string): string =>
     `{${[...map].map(([key, value]) => `${quote(key)}:${write(value)}`).sort()}}`;
-  const pins = ({ instructions, tools }: Pins): string =>
-    `{"instructions":${list(instructions)},"tools":${object(tools, list)}}`;
-  return `${readable(`{"version":${VERSION},"servers":${object(servers, pins)}}`)}\n`;
+  const kindsIn = (pins: Pins): PinnedKind[] => PINNED_KINDS.filter((kind) => kind === "tools" || pins[kind].size > 0);
+  const text = (pins: Pins): string =>
+    `{"instructions":${list(pins.instructions)},${kindsIn(pins)
+      .map((kind) => `"${kind}":${object(pins[kind], list)}`)
+      .sort()}}`;
+  const version = servers.values().some((pins) => kindsIn(pins).length > 1) ? 2 : 1;
+  return `${readable(`{"version":${version},"servers":${object(servers, text)}}`)}\n`;
 }

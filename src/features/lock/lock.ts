@@ -1,15 +1,19 @@
+import type { CatalogSection } from "../../catalog/section.ts";
 import type { ServerConfig } from "../../config/types.ts";
 import { Json } from "../../json/json.ts";
+import { excerpt } from "../../json/strings.ts";
+import { LISTS } from "../../protocol/lists.ts";
 import { credentialScrubber } from "../../secrets/credentials.ts";
 import { redactData } from "../../secrets/redact-json.ts";
 import type { Scrub } from "../../secrets/spans.ts";
-import type { Listing } from "../../upstream/pool/inspection.ts";
-import type { LockFile, Pins } from "./lock-file.ts";
+import { byPinnedKind, type LockFile, PINNED, PINNED_KINDS, type PinnedKind, type Pins } from "./lock-file.ts";
 
 /** Where a server differs from the lock. */
 export interface Change {
   server: string;
-  /** The server's own name for the tool; absent for its instructions. */
+  /** The list that it is in, unless that is the tools. */
+  list?: Exclude<PinnedKind, "tools">;
+  /** The server's own name for the tool or other item; absent for its instructions. */
   tool: string | undefined;
   kind: "new" | "changed" | "removed";
   /** The forms of it as canonical JSON: one, unless the server shows different clients different ones. */
@@ -17,50 +21,73 @@ export interface Change {
   current: string[];
 }
 
-export const noPins = (): Pins => ({ instructions: new Set(), tools: new Map() });
+/** What a server shows to one kind of client. */
+export interface Shown {
+  instructions?: string | undefined;
+  lists: { [Kind in PinnedKind]?: { items: readonly Json[] } | undefined };
+}
+
+export const noPins = (): Pins => ({ instructions: new Set(), ...byPinnedKind(() => new Map()) });
+
+const nameOf = (kind: PinnedKind, item: Json): string => item.get(LISTS[kind].key)?.string ?? "";
+
+/** Such as `tool "read"`. */
+export function subjectOf({ list, tool }: Change): string {
+  return tool === undefined ? "instructions" : `${PINNED[list ?? "tools"]} "${excerpt(tool)}"`;
+}
 
 /** The lock is for version control, so a credential that a server repeats stays out of it. */
 const formOf = (value: Json, scrub: Scrub): string => redactData(value, scrub).canonical;
 const linesOf = (text: string, scrub: Scrub): string => Json.of(scrub(text).split("\n")).canonical;
 
-export function pinsOf(server: ServerConfig, listings: readonly Listing[]): Pins {
+export function pinsOf(server: ServerConfig, listings: readonly Shown[]): Pins {
   const scrub = credentialScrubber([server]);
   const pins = noPins();
-  for (const { instructions, tools } of listings) {
+  for (const { instructions, lists } of listings) {
     if (instructions) pins.instructions.add(linesOf(instructions, scrub));
-    for (const tool of tools) {
-      const name = tool.get("name")?.string ?? "";
-      pins.tools.set(name, (pins.tools.get(name) ?? new Set<string>()).add(formOf(tool, scrub)));
+    for (const kind of PINNED_KINDS) {
+      for (const item of lists[kind]?.items ?? [])
+        pins[kind].getOrInsert(nameOf(kind, item), new Set()).add(formOf(item, scrub));
     }
   }
   return pins;
 }
 
 /** A pin may hold in clear what the config has since made a credential. */
-function scrubbed({ instructions, tools }: Pins, scrub: Scrub): Pins {
+function scrubbed(pins: Pins, scrub: Scrub): Pins {
   const each = (forms: Set<string>, rewrite: (form: Json) => string): Set<string> =>
     new Set([...forms].map((form) => rewrite(Json.scan(Buffer.from(form)))));
   return {
-    instructions: each(instructions, ({ items }) => linesOf(items.map((line) => line.string).join("\n"), scrub)),
-    tools: new Map([...tools].map(([name, forms]) => [name, each(forms, (form) => formOf(form, scrub))])),
+    instructions: each(pins.instructions, ({ items }) => linesOf(items.map((line) => line.string).join("\n"), scrub)),
+    ...byPinnedKind(
+      (kind) => new Map([...pins[kind]].map(([name, forms]) => [name, each(forms, (form) => formOf(form, scrub))])),
+    ),
   };
 }
 
 export function differences(server: string, pinned: Pins, current: Pins): Change[] {
-  const tools = [...new Set([...pinned.tools.keys(), ...current.tools.keys()])].sort();
-  return [undefined, ...tools].flatMap((tool): Change[] => {
-    const [before, now] = [formsIn(pinned, tool), formsIn(current, tool)];
-    return before.join() === now.join() ? [] : [changeOf(server, tool, before, now)];
+  const items = PINNED_KINDS.flatMap((list) =>
+    [...new Set([...pinned[list].keys(), ...current[list].keys()])].sort().map((name): Item => ({ list, name })),
+  );
+  return [undefined, ...items].flatMap((item): Change[] => {
+    const [before, now] = [formsIn(pinned, item), formsIn(current, item)];
+    return before.join() === now.join() ? [] : [changeOf(server, item, before, now)];
   });
 }
 
-function formsIn(pins: Pins, tool: string | undefined): string[] {
-  return [...((tool === undefined ? pins.instructions : pins.tools.get(tool)) ?? [])].sort();
+/** Where one is optional, its absence means the instructions. */
+interface Item {
+  list: PinnedKind;
+  name: string;
 }
 
-function changeOf(server: string, tool: string | undefined, pinned: string[], current: string[]): Change {
+function formsIn(pins: Pins, item: Item | undefined): string[] {
+  return [...((item ? pins[item.list].get(item.name) : pins.instructions) ?? [])].sort();
+}
+
+function changeOf(server: string, item: Item | undefined, pinned: string[], current: string[]): Change {
   const kind = pinned.length === 0 ? "new" : current.length === 0 ? "removed" : "changed";
-  return { server, tool, kind, pinned, current };
+  return { server, ...(item && item.list !== "tools" && { list: item.list }), tool: item?.name, kind, pinned, current };
 }
 
 /** Holds back what `gateway.lock` does not pin. */
@@ -74,10 +101,14 @@ export class Lock {
     this.file = file;
   }
 
-  /** The reason to hide a tool, if there is one. */
-  holdsTool(server: ServerConfig, definition: Json): string | undefined {
-    const name = definition.get("name")?.string ?? "";
-    const change = this.hold(server, name, formOf(definition, this.prepare(server).scrub));
+  pinned(server: ServerConfig): Pins {
+    return this.prepare(server).pins;
+  }
+
+  /** The reason to hide a tool or other item, if there is one. */
+  holds(server: ServerConfig, list: PinnedKind, definition: Json): string | undefined {
+    const form = formOf(definition, this.prepare(server).scrub);
+    const change = this.hold(server, { list, name: nameOf(list, definition) }, form);
     return change && `lock:${change.kind}`;
   }
 
@@ -85,17 +116,24 @@ export class Lock {
     return this.hold(server, undefined, linesOf(text, this.prepare(server).scrub)) !== undefined;
   }
 
-  /** The part of what a server shows that is held back. */
-  heldOf(server: ServerConfig, listings: readonly Listing[]): Change[] {
-    return differences(server.name, this.prepare(server).pins, pinsOf(server, listings))
+  /** The part of what a server shows that is held back, and that its allow and deny lists would let through. */
+  heldOf(section: CatalogSection, listings: readonly Shown[]): Change[] {
+    const { server } = section;
+    const allowed = byPinnedKind((kind) => {
+      // Instances share the items of equal lists.
+      const items = [...new Set(listings.flatMap(({ lists }) => lists[kind]?.items ?? []))];
+      return { items: items.filter((item) => section.allows(LISTS[kind].primitive, nameOf(kind, item), item)) };
+    });
+    const shown = [{ lists: allowed }, ...listings.map(({ instructions }) => ({ instructions, lists: {} }))];
+    return differences(server.name, this.pinned(server), pinsOf(server, shown))
       .map((change) => ({ ...change, current: change.current.filter((form) => !change.pinned.includes(form)) }))
       .filter(({ current }) => current.length > 0);
   }
 
-  private hold(server: ServerConfig, tool: string | undefined, form: string): Change | undefined {
-    const pinned = formsIn(this.prepare(server).pins, tool);
+  private hold(server: ServerConfig, item: Item | undefined, form: string): Change | undefined {
+    const pinned = formsIn(this.prepare(server).pins, item);
     if (pinned.includes(form)) return undefined;
-    const change = changeOf(server.name, tool, pinned, [form]);
+    const change = changeOf(server.name, item, pinned, [form]);
     this.onHold?.(change);
     return change;
   }

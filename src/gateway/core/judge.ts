@@ -4,6 +4,7 @@ import type { Policy } from "../../policy/policy.ts";
 import type { Verdict } from "../../policy/subject.ts";
 import type { Caller } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
+import { GET_SKILL, READ_DIRECTORY } from "../../protocol/skills.ts";
 import { TASK_METHODS } from "../../protocol/tasks.ts";
 import type { ServerCall } from "../call-context.ts";
 import { notFound } from "../failures.ts";
@@ -11,7 +12,7 @@ import type { Feature } from "../feature.ts";
 import type { Snapshot } from "../snapshot.ts";
 
 /** These bring no arguments for a rule to read. They need only that the caller could use their target at all. */
-const ABOUT_A_TARGET = ["completion/complete", ...TASK_METHODS];
+const ABOUT_A_TARGET = ["completion/complete", GET_SKILL, READ_DIRECTORY, ...TASK_METHODS];
 
 const INSTEAD = "Do not repeat it. Do the task another way that is permitted, or tell the user what was refused.";
 

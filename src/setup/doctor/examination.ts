@@ -2,6 +2,7 @@ import { contextCost } from "../../catalog/cost.ts";
 import type { CatalogSection } from "../../catalog/section.ts";
 import type { ServerConfig } from "../../config/types.ts";
 import { lock } from "../../features/lock/index.ts";
+import { subjectOf } from "../../features/lock/lock.ts";
 import type { Snapshot } from "../../gateway/snapshot.ts";
 import type { Json } from "../../json/json.ts";
 import { atOnce } from "../../json/pieces.ts";
@@ -91,14 +92,10 @@ function vitalsOf(section: CatalogSection, inspections: readonly Inspection[]): 
 }
 
 function heldBack(snapshot: Snapshot, section: CatalogSection, inspections: readonly Inspection[]): Finding[] {
-  const allowed = inspections.map(({ instructions, tools }) => ({
-    instructions,
-    tools: tools.filter((tool) => section.allows("tools", tool.get("name")?.string ?? "", tool)),
-  }));
-  return (snapshot.of(lock)?.heldOf(section.server, allowed) ?? []).map(({ server, tool, kind }) => ({
+  return (snapshot.of(lock)?.heldOf(section, inspections) ?? []).map((change) => ({
     level: "warning",
-    server,
-    message: `gateway.lock holds back the ${kind} ${tool === undefined ? "instructions" : `tool "${tool}"`}.`,
+    server: change.server,
+    message: `gateway.lock holds back the ${change.kind} ${subjectOf(change)}.`,
     fix: "Review it with `manifold lock --check`, and accept it with `manifold lock`.",
   }));
 }

@@ -59,6 +59,11 @@ const SHAPES: Record<ListKind, z.ZodType> = {
   }),
   resources: z.looseObject({ ...described, uri: z.string(), mimeType: text, size: z.number().optional(), annotations }),
   resourceTemplates: z.looseObject({ ...described, uriTemplate: z.string(), mimeType: text, annotations }),
+  skills: z.looseObject({
+    uri: z.string(),
+    frontmatter: z.looseObject({ name: z.string(), description: z.string() }),
+    resources: z.literal("dynamic").or(z.array(z.looseObject({ uri: z.string(), digest: z.string() }))),
+  }),
 };
 
 export interface Problem {

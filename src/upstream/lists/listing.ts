@@ -4,7 +4,7 @@ import { checksum, inTurns, mapInSlices, SMALL_BYTES } from "../../json/pieces.t
 import { prefixOf } from "../../json/prefix.ts";
 import { amend } from "../../json/splice.ts";
 import { excerpt } from "../../json/strings.ts";
-import { LISTS, type ListKind } from "../../protocol/lists.ts";
+import { extensionOf, LISTS, type ListKind } from "../../protocol/lists.ts";
 import { type CacheHints, errorCode } from "../../protocol/outcome.ts";
 import { log } from "../../telemetry/log.ts";
 import { type Connection, resultOf, type ServerInfo } from "../connection.ts";
@@ -29,6 +29,8 @@ const MAX_NOTES = 100;
 export const EMPTY_LIST: List = { id: "", items: [], fetchedAt: 0, ttlMs: 0, cacheScope: "private" };
 
 export function offers(info: ServerInfo, kind: ListKind): boolean {
+  const extension = extensionOf(kind);
+  if (extension) return info.capabilities.get("extensions")?.get(extension)?.isObject ?? false;
   return info.capabilities.get(LISTS[kind].primitive)?.isObject ?? false;
 }
 

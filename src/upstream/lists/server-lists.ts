@@ -127,7 +127,7 @@ export class ServerLists {
   isStale(kind: ListKind): boolean {
     const list = this.own[kind];
     // SDKs promise to announce changes to resources, but do not when a callback makes the list.
-    const announced = kind !== "resources" && this.announces(kind);
+    const announced = kind !== "resources" && kind !== "skills" && this.announces(kind);
     if (!list || this.fetches.has(kind) || (announced && this.connection?.hasListenedSince(list.fetchedAt)))
       return false;
     return performance.now() - list.fetchedAt > Math.max(list.ttlMs, UNANNOUNCED_FRESH_MS);

@@ -1,0 +1,22 @@
+import type { Route } from "../../catalog/route.ts";
+import { qualify } from "../../catalog/uris.ts";
+import type { View } from "../../gateway/view.ts";
+import { withItems } from "../../json/items.ts";
+import type { Json } from "../../json/json.ts";
+import { type Fragment, quote, withMembers } from "../../json/splice.ts";
+
+/** A file of a skill takes the same form of URI as the skill, so that relative references still lead to it. */
+export function exposedUri(skill: Route, uri: string): string {
+  return skill.exposed === skill.name ? uri : qualify(skill.server.name, uri);
+}
+
+/** A skill as one caller sees it: under its exposed URI, and without the files that are hidden from that caller. */
+export function shownSkill(view: View, route: Route, skill: Json): Fragment {
+  const withExposedUri = (holder: Json, uri: string): Fragment =>
+    route.exposed === route.name ? holder : withMembers(holder, { uri: quote(exposedUri(route, uri)) });
+  const allowed = withItems(skill, "resources", (file) => {
+    const uri = file.get("uri")?.string;
+    return uri !== undefined && view.allowsResource(route.server.name, uri) ? withExposedUri(file, uri) : undefined;
+  });
+  return withExposedUri(allowed, route.name);
+}
