@@ -34,6 +34,7 @@ export async function bundle(outdir: string): Promise<void> {
       manifold: "src/cli/main.ts",
       index: "src/index.ts",
       "redaction-worker": "src/features/redaction/redaction-worker.ts",
+      "windows-reaper": "src/platform/windows-reaper.ts",
       "examples/shop": "src/examples/shop.ts",
       "examples/users": "src/examples/users.ts",
       "examples/tutorial": "src/examples/tutorial.ts",

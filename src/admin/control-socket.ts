@@ -1,18 +1,15 @@
 import { hash, randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { chmod, mkdir, mkdtemp } from "node:fs/promises";
+import { chmod, mkdir } from "node:fs/promises";
 import type { Server } from "node:http";
 import { createServer, type Socket } from "node:net";
-import { join } from "node:path";
+import { socketPath } from "../platform/sockets.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { writeStateFile } from "../state/files.ts";
 import { log } from "../telemetry/log.ts";
 import type { GatewayProcess } from "./model.ts";
 import { controlDir, type Registration, registryFile, runningGateways, unregister } from "./registry.ts";
 import { type ApiRequest, OPERATOR, problem, responseTo } from "./route.ts";
-
-/** macOS allows 103 bytes and Linux 107. A longer path is silently truncated. */
-const LONGEST_SOCKET_PATH = 103;
 
 /** Serves the admin API to the owner of the state folder, as HTTP on a local socket. */
 export class ControlSocket {
@@ -60,7 +57,7 @@ export class ControlSocket {
     const { identity, stateDir, secret } = this;
     await mkdir(controlDir(stateDir), { recursive: true, mode: 0o700 });
     await chmod(controlDir(stateDir), 0o700);
-    this.path = await socketPath(stateDir, identity.id);
+    this.path = await socketPath(controlDir(stateDir), identity.id);
     await once(this.listener.listen(this.path).unref(), "listening");
     const startedAt = new Date(identity.startedAt).toISOString();
     const entry: Registration = { version: 1, ...identity, startedAt, socket: this.path, secret };
@@ -87,14 +84,6 @@ export class ControlSocket {
       response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
     });
   }
-}
-
-async function socketPath(stateDir: string, id: string): Promise<string> {
-  if (process.platform === "win32") return `\\\\.\\pipe\\manifold-${id}`;
-  const beside = join(controlDir(stateDir), `${id}.sock`);
-  if (Buffer.byteLength(beside) <= LONGEST_SOCKET_PATH) return beside;
-  // TMPDIR may be as long. `mkdtemp` makes a folder that only its owner can enter.
-  return join(await mkdtemp(`/tmp/manifold-${id}-`), "control.sock");
 }
 
 function hasProcess({ pid }: Registration): boolean {

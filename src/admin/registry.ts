@@ -3,8 +3,9 @@ import { rmSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { connect } from "node:net";
 import { hostname } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
 import * as z from "zod";
+import { removeSocket } from "../platform/sockets.ts";
 
 const registration = z.object({
   version: z.literal(1),
@@ -30,10 +31,9 @@ export function registryFile(stateDir: string, id: string): string {
 
 /** Removes what a process left. Never throws: it runs at exit, and someone else may be removing the same. */
 export function unregister(stateDir: string, { id, socket }: Pick<Registration, "id" | "socket">): void {
-  const ownFolder = basename(dirname(socket)).startsWith(`manifold-${id}-`);
   try {
     rmSync(registryFile(stateDir, id), { force: true });
-    if (process.platform !== "win32") rmSync(ownFolder ? dirname(socket) : socket, { force: true, recursive: true });
+    removeSocket(socket, id);
   } catch {}
 }
 

@@ -1,5 +1,4 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
+import { describeProcess } from "../platform/process-info.ts";
 import { PARENT_AT_LAUNCH } from "./parent.ts";
 
 const POLL_MS = 500;
@@ -18,14 +17,10 @@ export function clientDied(): Promise<void> {
 
 /** Stops at the client: whatever started that may well exit before it. Where there is no `ps`, adds nothing. */
 async function addThoseBehindLaunchers(watched: number[], pid: number): Promise<void> {
-  if (process.platform === "win32") return;
-  const listed = await promisify(execFile)("ps", ["-ww", "-o", "ppid=", "-o", "args=", "-p", String(pid)]).catch(
-    () => {},
-  );
-  const [, parent, command = ""] = /^\s*(\d+) +(.*)/.exec(listed?.stdout ?? "") ?? [];
-  if (!LAUNCHER.test(command)) return;
-  watched.push(Number(parent));
-  await addThoseBehindLaunchers(watched, Number(parent));
+  const described = await describeProcess(pid);
+  if (!described || !LAUNCHER.test(described.command)) return;
+  watched.push(described.parent);
+  await addThoseBehindLaunchers(watched, described.parent);
 }
 
 function isAlive(pid: number): boolean {

@@ -1,6 +1,7 @@
 import { closeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isatty } from "node:tty";
+import { redirectedByNohup } from "../platform/signals.ts";
 
 const POLL_MS = 500;
 
@@ -17,8 +18,7 @@ export function releaseClosedTerminal(): void {
  * and a process that loses its terminal without one has been disowned, to run on.
  */
 export async function hungUp(): Promise<void> {
-  // Only on Linux does nohup take stdin off the terminal too.
-  const watched = TERMINALS.filter((fd) => fd > 0 || process.platform === "linux");
+  const watched = TERMINALS.filter((fd) => redirectedByNohup().includes(fd));
   let signalledAt = -Infinity;
   process.on("SIGHUP", () => {
     signalledAt = performance.now();

@@ -1,3 +1,4 @@
+import { mergeVariables } from "../platform/variables.ts";
 import { parseEnvLines } from "./env-syntax.ts";
 import { nonEmptyText } from "./schema/values.ts";
 import { Section } from "./section.ts";
@@ -13,16 +14,16 @@ export function readEnvFile(section: Section, key: Path, path: string): Record<s
     section.reportUnresolved(key, "holds a NUL character. Save it as UTF-8.");
     return {};
   }
-  const variables = new Map<string, string>();
+  const variables: Record<string, string>[] = [];
   for (const read of parseEnvLines(text)) {
     const place = `${source.resolve(path)}:${read.line}`;
     if ("fault" in read) section.reportUnresolved(key, `has a line, ${place}, that ${read.fault}`);
     else {
-      variables.set(read.name, read.value);
+      variables.push({ [read.name]: read.value });
       if (read.doubt) source.warnings.add(`${place} ${read.doubt}`);
     }
   }
-  return Object.fromEntries(variables);
+  return mergeVariables(variables);
 }
 
 /** Lets the top-level `envFile` supply the config's variables. They reach only the settings that name them. */
@@ -32,6 +33,6 @@ export function readVariablesFile(source: Source, { value }: Setting): Record<st
   const section = new Section(source, setting, ["envFile"]);
   const path = section.parse(nonEmptyText);
   const variables = path ? readEnvFile(section, [], path) : {};
-  source.env = { ...source.env, ...variables };
+  source.env = mergeVariables([source.env, variables]);
   return variables;
 }

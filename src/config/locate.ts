@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import envPaths from "env-paths";
+import { platformFolders } from "../platform/folders.ts";
 import { ConfigError } from "./error.ts";
 import { absolutePath } from "./files.ts";
 
@@ -27,8 +27,4 @@ export function locateConfig(flag: string | undefined, options: { workingFolder:
 
 export function userConfig(): string {
   return join(platformFolders().config, FILE_NAME);
-}
-
-export function platformFolders(): ReturnType<typeof envPaths> {
-  return envPaths("manifold", { suffix: "" });
 }

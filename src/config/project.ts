@@ -2,8 +2,8 @@
 import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, relative, sep } from "node:path";
+import { platformFolders } from "../platform/folders.ts";
 import { stateDir } from "../state/folder.ts";
-import { platformFolders } from "./locate.ts";
 
 /** The folder, or why there is none and what to do about it. */
 export type Project = { folder: string } | { missing: string };

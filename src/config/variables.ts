@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { basename, sep } from "node:path";
+import { variableIn } from "../platform/variables.ts";
 import { workspaceFolder } from "./client-keys.ts";
 import { isLaunchVariable, placeholder } from "./placeholders.ts";
 import type { Source } from "./source.ts";
@@ -55,7 +56,7 @@ export function expand(source: Source, template: string, offset: number, inLaunc
       const variable = `For the environment variable, write \${env:${name}}.`;
       return fail(`\${${name}} works only in a local server's args, env and cwd. ${variable}`);
     }
-    const value = keep(Object.hasOwn(source.env, name) ? source.env[name] : undefined);
+    const value = keep(variableIn(source.env, name));
     source.expandBy(value?.length ?? 0, offset);
     if (fallback !== undefined) return value || fallback;
     return value ?? missing(`The variable ${name} is not set. Set it, or give a default: \${${name}:-value}.`);

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { asksForever, caller } from "../support/approvals.ts";
@@ -258,42 +258,6 @@ describe("a gateway among its own servers stops", () => {
       stderr: expect.stringContaining('among its own servers, as "self"'),
     });
   });
-});
-
-test("on Windows, a .cmd launcher under a path with spaces goes to cmd.exe with its arguments quoted", () => {
-  const sandbox = new Sandbox();
-  const folder = join(sandbox.dir, "Program Files");
-  sandbox.write("Program Files/npx.cmd", "@echo off");
-  const comspec = sandbox.write("cmd", '#!/bin/sh\nprintf "%s\\n" "$@"');
-  chmodSync(comspec, 0o755);
-  const launch = { command: "npx", args: ["C:\\My Files", "a&b"], cwd: sandbox.dir };
-  const script = `
-    Object.defineProperty(process, "platform", { value: "win32" });
-    const { spawnTree } = await import("./src/upstream/connectors/stdio/process-tree.ts");
-    spawnTree(${JSON.stringify(launch)}, ${JSON.stringify({ Path: folder, PATHEXT: ".cmd" })}).stdout.pipe(process.stdout);`;
-  const { stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", script], {
-    env: { ...process.env, comspec },
-    encoding: "utf8",
-  });
-  expect(stdout, stderr).toMatch(/\/c\n".*npx.*"C:\\My\^? Files\^*" \^*"a\^*&b\^*""/);
-});
-
-test("on Windows, a tree is ended by the system's taskkill, and not by one in the working folder", () => {
-  const sandbox = new Sandbox();
-  for (const path of ["Windows/System32/taskkill.exe", "taskkill.exe"]) {
-    chmodSync(sandbox.write(path, `#!/bin/sh\necho ${path} > "${sandbox.dir}/used"; kill "$2"`), 0o755);
-  }
-  const script = `
-    Object.defineProperty(process, "platform", { value: "win32" });
-    const { endTree } = await import("./src/upstream/connectors/stdio/process-tree.ts");
-    const { spawn } = await import("node:child_process");
-    process.chdir(${JSON.stringify(sandbox.dir)});
-    await endTree(spawn("sleep", ["20"]));`;
-  const { stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", script], {
-    env: { ...process.env, SystemRoot: join(sandbox.dir, "Windows"), PATHEXT: ".exe" },
-    encoding: "utf8",
-  });
-  expect(readFileSync(join(sandbox.dir, "used"), "utf8"), stderr).toBe("Windows/System32/taskkill.exe\n");
 });
 
 test("servers start and stop while the system refuses to launch the reaper", async () => {

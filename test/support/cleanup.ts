@@ -28,7 +28,7 @@ export function defer(undo: () => unknown) {
 }
 
 export function temporaryFolder() {
-  const dir = realpathSync(mkdtempSync(join(tmpdir(), "manifold-")));
+  const dir = realpathSync.native(mkdtempSync(join(tmpdir(), "manifold-")));
   defer(() => rmSync(dir, { recursive: true, force: true, maxRetries: 5 }));
   return dir;
 }

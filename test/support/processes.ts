@@ -4,11 +4,20 @@ import { expect } from "vitest";
 
 /** A process that has ended but has not been collected by its parent counts as gone. */
 export function isRunning(pid: number) {
+  if (process.platform === "win32") return canSignal(pid);
   // A slim Linux image has no `ps`.
   if (process.platform !== "linux")
     return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout);
   try {
     return /^State:\s+[^ZX\s]/m.test(readFileSync(`/proc/${pid}/status`, "utf8"));
+  } catch {
+    return false;
+  }
+}
+
+function canSignal(pid: number) {
+  try {
+    return process.kill(pid, 0);
   } catch {
     return false;
   }

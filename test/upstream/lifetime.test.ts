@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Reaper } from "../../src/upstream/connectors/stdio/reaper.ts";
+import { Reaper } from "../../src/platform/reaper.ts";
 import { Lifetime } from "../../src/upstream/lifetime.ts";
 
 test("closing a pool cancels its timers, and leaves another pool's running", async () => {

@@ -3,6 +3,7 @@ import { createInterface } from "node:readline";
 import { UsageError } from "../../config/error.ts";
 import { locateConfig } from "../../config/locate.ts";
 import type { HttpLaunch } from "../../config/types.ts";
+import { browserOpener } from "../../platform/programs.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { loadConfig } from "../../runtime/config.ts";
 import { stateDir } from "../../state/folder.ts";
@@ -60,8 +61,7 @@ function remote(name: string, options: Options): HttpLaunch {
 
 /** Failure is no matter: the address has been printed. */
 function openBrowser(url: string): void {
-  const openers: Partial<Record<NodeJS.Platform, string>> = { darwin: "open", win32: "explorer.exe" };
-  spawn(openers[process.platform] ?? "xdg-open", [url], { stdio: "ignore", detached: true })
+  spawn(browserOpener(), [url], { stdio: "ignore", detached: true })
     .on("error", () => {})
     .unref();
 }

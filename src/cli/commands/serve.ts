@@ -3,6 +3,7 @@ import { locateConfig } from "../../config/locate.ts";
 import type { Config } from "../../config/types.ts";
 import { tokensPath } from "../../downstream/auth/tokens.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
+import { queueWrites } from "../../platform/pipes.ts";
 import { loadConfig } from "../../runtime/config.ts";
 import { stateDir } from "../../state/folder.ts";
 import { tuneEngine } from "../engine.ts";
@@ -33,6 +34,7 @@ export async function serveConfig(
   alongside?: (gateway: Gateway) => () => void,
 ): Promise<void> {
   const stop = Promise.race([stopRequested(), hungUp()]);
+  if (config.audit.stdout) queueWrites(process.stdout);
   const runtime = await createRuntime(config);
   const { url, token, adminToken, dashboardLink } = await runtime.listen(options);
   tuneEngine();

@@ -1,5 +1,5 @@
-import { statSync } from "node:fs";
 import { foldCase } from "../../json/strings.ts";
+import { ignoresCase, isSameEntry } from "../../platform/file-names.ts";
 
 /** Characters that macOS's older file system leaves out of a name. */
 const IGNORABLE = /[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g;
@@ -32,9 +32,7 @@ export function possiblyUnder(path: string, folder: string, windows: boolean, lo
     needsCaseFolding = true;
   }
   // On Linux, only a few mounts ignore case, and the disk tells which.
-  return (
-    !needsCaseFolding || !local || process.platform !== "linux" || isSameEntry(given.slice(0, -1).join("/"), folder)
-  );
+  return !needsCaseFolding || !local || ignoresCase() || isSameEntry(given.slice(0, -1).join("/"), folder);
 }
 
 /** Whether the first difference is between two ASCII characters that no file system takes for the same. */
@@ -50,13 +48,4 @@ export function loosely(name: string, windows: boolean): string {
   // After a colon comes the name of a stream, as in `vault::$INDEX_ALLOCATION`.
   const bare = windows ? name.replace(/(?<=..):.*/s, "").replace(/(?<![. ])[. ]+$/, "") : name;
   return foldCase(bare.replace(IGNORABLE, "").normalize("NFD")).normalize();
-}
-
-function isSameEntry(...paths: string[]): boolean {
-  try {
-    const [one, other] = paths.map((path) => statSync(path.replace(/\/$/, ""), { bigint: true }));
-    return one?.ino === other?.ino && one?.dev === other?.dev;
-  } catch {
-    return false;
-  }
 }

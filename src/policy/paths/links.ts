@@ -1,4 +1,5 @@
-import { lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
+import { lstatSync, readdirSync, readlinkSync } from "node:fs";
+import { ignoresCase, pathOnDisk } from "../../platform/file-names.ts";
 import { IS_WINDOWS, joined, MAX_NAME, normalized, PathError, type SplitPath, split } from "./spelling.ts";
 
 /** As many as Linux follows. */
@@ -58,7 +59,7 @@ export class LinkResolver {
     const text = joined(path).slice(0, -1);
     if (IS_WINDOWS || ++this.plainChecks > MAX_PLAIN_CHECKS) return false;
     try {
-      return realpathSync.native(text) === text;
+      return pathOnDisk(text) === text;
     } catch {
       return false;
     }
@@ -90,14 +91,8 @@ export class LinkResolver {
     try {
       const stats = lstatSync(folder + name, { throwIfNoEntry: false });
       if (stats?.isSymbolicLink()) return { target: readlinkSync(folder + name) };
-      // Elsewhere than on Linux, a name has several spellings, and this gives the one on disk.
       if (stats)
-        return {
-          path:
-            process.platform === "linux"
-              ? `${folder}${name}/`
-              : normalized(realpathSync.native(folder + name), IS_WINDOWS),
-        };
+        return { path: ignoresCase() ? normalized(pathOnDisk(folder + name), IS_WINDOWS) : `${folder}${name}/` };
       if (!MAY_HAVE_EQUIVALENT.test(name)) return undefined;
       // The reference filesystem server takes a name for another that differs only in how its accents are composed.
       const equivalent = this.list(folder).get(name.normalize());

@@ -1,5 +1,6 @@
 // Paths as text. Here a path has forward slashes, and a normalized one ends with a slash, so `startsWith` tests a folder.
 import { unescape as percentDecode } from "node:querystring";
+import { hasWindowsPaths } from "../../platform/file-names.ts";
 
 /** A path that no rule can be sure about. The message goes to the model and the audit log, so it quotes nothing. */
 export class PathError extends Error {}
@@ -7,7 +8,7 @@ export class PathError extends Error {}
 export const notAbsolute = (): PathError =>
   new PathError("a path is not absolute, so there is no telling where it leads. Give it in full");
 
-export const IS_WINDOWS = process.platform === "win32";
+export const IS_WINDOWS = hasWindowsPaths();
 
 /** `/`, a drive or a network share. No `..` leads out of one. */
 const WINDOWS_ROOT = /^(?:[a-z]:\/|\/\/[^/]+\/[^/]+\/?|\/)/i;

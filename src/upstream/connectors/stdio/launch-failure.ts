@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { basename, delimiter, dirname, resolve } from "node:path";
 import type { StdioLaunch } from "../../../config/types.ts";
+import { variableIn } from "../../../platform/variables.ts";
 
 /** The system gives the same two codes whether the command, its interpreter or its working folder is at fault. */
 export function whyNotStarted(error: NodeJS.ErrnoException, launch: StdioLaunch, env: Record<string, string>): string {
@@ -12,7 +13,7 @@ export function whyNotStarted(error: NodeJS.ErrnoException, launch: StdioLaunch,
   if (error.code !== "ENOENT") return `${error.message}.`;
   if (!existsSync(cwd)) return `its working folder ${cwd} does not exist.`;
   const name = basename(command);
-  const searched = name === command ? (env.PATH ?? env.Path ?? "") : dirname(resolve(cwd, command));
+  const searched = name === command ? (variableIn(env, "PATH") ?? "") : dirname(resolve(cwd, command));
   const file = searched
     .split(delimiter)
     .map((folder) => resolve(cwd, folder, name))

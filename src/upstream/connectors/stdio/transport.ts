@@ -3,15 +3,15 @@ import type { StdioLaunch } from "../../../config/types.ts";
 import { joined } from "../../../json/pieces.ts";
 import type { Fragment } from "../../../json/splice.ts";
 import { excerpt } from "../../../json/strings.ts";
+import { endTree, spawnTree } from "../../../platform/process-tree.ts";
+import { Reaper } from "../../../platform/reaper.ts";
 import { type ErrorDetails, GatewayError } from "../../../protocol/errors.ts";
 import { LineWriter } from "../../../protocol/line-writer.ts";
 import { fail } from "../../../protocol/outcome.ts";
 import type { Exchange, Receiver, ServerContext, Transport } from "../../transport.ts";
 import { ANCESTORS, childEnvironment } from "./environment.ts";
 import { whyNotStarted } from "./launch-failure.ts";
-import { endTree, spawnTree } from "./process-tree.ts";
 import { readLines } from "./read-lines.ts";
-import { Reaper } from "./reaper.ts";
 
 const LONGEST_STDERR_LINE = 16 * 1024;
 const QUOTED_LINES = 3;
@@ -24,6 +24,7 @@ export class StdioTransport implements Transport {
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly writer: LineWriter;
   private readonly stderrTail: string[] = [];
+  private exitedAt: number | undefined;
   private ending: Promise<void> | undefined;
   /** Resolves once the receiver has been told how the process ended. */
   private readonly reported = Promise.withResolvers<void>();
@@ -34,12 +35,13 @@ export class StdioTransport implements Transport {
     this.context = context;
     this.receiver = receiver;
     const env = childEnvironment({ [ANCESTORS]: context.ancestors, ...launch.env });
+    const startedAt = Date.now();
     const child = spawnTree(launch, env);
     this.child = child;
     child.on("error", (error) => this.lost("could not be started.", "launch", whyNotStarted(error, launch, env)));
     this.writer = new LineWriter(child.stdin);
     if (!child.pid) return;
-    context.lifetime.shared(Reaper).add(child.pid);
+    context.lifetime.shared(Reaper).add(child.pid, startedAt);
 
     const frames = readLines(child.stdout, () => context.limits.resultSize, {
       line: (pieces) => receiver.frame(pieces),
@@ -54,6 +56,7 @@ export class StdioTransport implements Transport {
     child.stdout.on("end", () => void this.close());
     child.stdin.on("error", () => void this.close());
     child.on("exit", (code, signal) => {
+      this.exitedAt = Date.now();
       const report = (): void => {
         clearTimeout(grace);
         child.off("close", report);
@@ -94,7 +97,7 @@ export class StdioTransport implements Transport {
   private async end(): Promise<void> {
     const { child, context } = this;
     await endTree(child);
-    if (child.pid) context.lifetime.shared(Reaper).delete(child.pid);
+    if (child.pid) context.lifetime.shared(Reaper).delete(child.pid, this.exitedAt);
     await this.reported.promise;
   }
 
