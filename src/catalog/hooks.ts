@@ -9,7 +9,7 @@ export interface CatalogHooks {
   /** The reason, for the audit log, to keep an item of a list from every caller. */
   hidesItem?(server: ServerConfig, kind: ListKind, definition: Json): string | undefined;
   /** A tool, prompt, resource or template as clients see it. The member that names it is set afterwards. */
-  shownDefinition?(definition: Json): Json;
+  shownDefinition?(definition: Json, server: ServerConfig, kind: ListKind): Json;
   shownInstructions?(text: string): string;
   hidesInstructions?(server: ServerConfig, text: string): boolean;
 }

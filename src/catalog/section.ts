@@ -42,7 +42,10 @@ export class CatalogSection {
     const { primitive, key } = LISTS[kind];
     const route = this.route(primitive, definition.get(key)?.string ?? "", exposed, definition, kind);
     const description = kind === "tools" ? this.server.tools.get(route.name)?.description : undefined;
-    const shown = this.hooks.reduce((rest, each) => each.shownDefinition?.(rest) ?? rest, definition);
+    const shown = this.hooks.reduce(
+      (rest, each) => each.shownDefinition?.(rest, this.server, kind) ?? rest,
+      definition,
+    );
     if (shown === definition && exposed === route.name && description === undefined) return { route, listed: shown };
     const described = description === undefined ? undefined : { description: quote(description) };
     return { route, listed: withMembers(shown, { [key]: quote(exposed), ...described }) };

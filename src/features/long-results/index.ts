@@ -3,7 +3,10 @@ import { duration, size } from "../../config/schema/values.ts";
 import type { ServerConfig } from "../../config/types.ts";
 import type { Feature } from "../../gateway/feature.ts";
 import { Json } from "../../json/json.ts";
-import { cutIfLong } from "./cut.ts";
+import { amend } from "../../json/splice.ts";
+import type { ListKind } from "../../protocol/lists.ts";
+import { cutIfLong, maxSizeOf } from "./cut.ts";
+import { survivesCut } from "./output-schema.ts";
 import { CutResults, READ_RESULT } from "./store.ts";
 
 const limits = {
@@ -12,7 +15,9 @@ const limits = {
 };
 
 const tool = {
-  maxResultSize: size.optional().describe("Longer text in a tool's result is cut, and read on with read_result."),
+  maxResultSize: size
+    .optional()
+    .describe("Longer text or structured data in a tool's result is cut, and read on with read_result."),
 };
 
 declare module "../../config/types.ts" {
@@ -36,7 +41,7 @@ const DEFINITION = Json.of({
 export const longResults: Feature<CutResults> = {
   settings: { limits, server: tool, tool },
 
-  catalog: ({ servers }) => ({ reservedNames: servers.some(cutsResults) ? [READ_RESULT] : [] }),
+  catalog: ({ servers }) => (servers.some(cutsResults) ? { reservedNames: [READ_RESULT], shownDefinition } : {}),
 
   start: (gateway) => new CutResults(() => gateway.config.limits, gateway.mode !== "command"),
 
@@ -55,6 +60,13 @@ export const longResults: Feature<CutResults> = {
     };
   },
 };
+
+/** A client refuses a result that lacks the structured data which the tool's schema promises. */
+function shownDefinition(definition: Json, server: ServerConfig, kind: ListKind): Json {
+  const schema = kind === "tools" ? definition.get("outputSchema") : undefined;
+  const mayBeDropped = schema && maxSizeOf(server, definition.get("name")?.string ?? "") && !survivesCut(schema);
+  return mayBeDropped ? amend(definition, { outputSchema: undefined }) : definition;
+}
 
 function cutsResults(server: ServerConfig): boolean {
   return [server, ...server.tools.values()].some(({ maxResultSize }) => maxResultSize !== undefined);

@@ -1,10 +1,13 @@
 import { nearest } from "../../config/nearest.ts";
 import type { Dispatcher } from "../../gateway/dispatch.ts";
 import type { View } from "../../gateway/view.ts";
+import { EMPTY_OBJECT, Json } from "../../json/json.ts";
+import { LARGE_BYTES } from "../../json/pieces.ts";
 import { amend } from "../../json/splice.ts";
 import { excerpt } from "../../json/strings.ts";
 import { isReadOnly } from "../../protocol/annotations.ts";
 import type { Call } from "../../protocol/call.ts";
+import { messageOf } from "../../protocol/errors.ts";
 import { complete, type Outcome } from "../../protocol/outcome.ts";
 import { excessIn } from "../../protocol/request-limits.ts";
 import { nonNullArgument, toolError } from "../../protocol/tool-results.ts";
@@ -17,12 +20,12 @@ const SUGGESTIONS = 3;
 export function flawIn(wrapper: string, call: Call, view: View): string | undefined {
   const outer = call.arguments;
   const name = outer?.get("name");
-  const inner = nonNullArgument(outer, "arguments");
   // This also stops a "Name" or an "Arguments", which a lenient reader would take for the real one.
   const stray = outer?.members.find(({ key }) => key !== "name" && key !== "arguments");
   if (stray) return `${wrapper} takes no "${excerpt(stray.key)}", only the tool's "name" and its "arguments".`;
   if (!name?.isString) return `${wrapper} needs the "name" of a tool, which ${SEARCH_TOOLS} gives.`;
-  const excess = outer && excessIn(outer, view.snapshot.config.limits);
+  const { limits } = view.snapshot.config;
+  const excess = outer && excessIn(outer, limits);
   if (excess) return excess;
   if (name.string === CALL_TOOL || name.string === CALL_READ_ONLY_TOOL) {
     const target = name.string === wrapper ? "itself" : name.string;
@@ -31,14 +34,27 @@ export function flawIn(wrapper: string, call: Call, view: View): string | undefi
   // Built-in tools do not pass the phases in which a server's tool is held to being read-only.
   const builtIn = view.builtIns.get(name.string ?? "");
   if (wrapper === CALL_READ_ONLY_TOOL && builtIn && !isReadOnly(builtIn)) return `${name.string} is not read-only.`;
-  if (inner && !inner.isObject) return `The "arguments" of ${wrapper} must be an object.`;
-  return undefined;
+  try {
+    const inner = innerArguments(call, view);
+    if (!inner.isObject) return `The "arguments" of ${wrapper} must be an object.`;
+    return outer?.get("arguments")?.isString ? excessIn(amend(undefined, { arguments: inner }), limits) : undefined;
+  } catch (thrown) {
+    return `The "arguments" of ${wrapper} must be an object. As text they cannot be read: ${messageOf(thrown)}`;
+  }
+}
+
+/** Models often write them as a string of JSON. That is checked as a request is, and rules judge what it holds. */
+function innerArguments(call: Call, view: View): Json {
+  const given = nonNullArgument(call.arguments, "arguments");
+  if (!given?.isString || given.size > LARGE_BYTES) return given ?? EMPTY_OBJECT;
+  const { nesting, nameSize } = view.snapshot.config.limits;
+  return Json.scan(Buffer.from(given.string?.trim() || "{}"), { nesting, nameSize, uniqueKeys: true });
 }
 
 /** The call that a call of either wrapper stands for. */
-export function innerCall(call: Call): Call {
+export function innerCall(call: Call, view: View): Call {
   const name = call.arguments?.get("name");
-  const params = amend(call.params, { name, arguments: nonNullArgument(call.arguments, "arguments") ?? "{}" });
+  const params = amend(call.params, { name, arguments: innerArguments(call, view) });
   return call.child(call.method, params);
 }
 

@@ -35,7 +35,7 @@ export const search: Feature<ReadOnlyCalls> = {
       definition: (view) => (searches(view) ? definition : undefined),
       delegate(call, view) {
         if (flawIn(name, call, view)) return undefined;
-        const inner = innerCall(call);
+        const inner = innerCall(call, view);
         if (name === CALL_READ_ONLY_TOOL) readOnly.add(inner);
         return runInnerCall(inner, view, gateway.dispatcher);
       },

@@ -70,7 +70,7 @@ function withCallWith({ route, listed }: Entry): Entry {
 export async function answerSearch(view: View, args: Json | undefined): Promise<Outcome> {
   const query = args?.get("query")?.string;
   const most = nonNullArgument(args, "limit");
-  const limit = most ? (most.number ?? 0) : USUAL_MATCHES;
+  const limit = most ? (most.number ?? Number(most.string)) : USUAL_MATCHES;
   const only = nonNullArgument(args, "server");
   const server = (only && (only.string ?? only.text)) || undefined;
   if (!query?.trim()) return toolError(`${SEARCH_TOOLS} needs a "query": what you want to do, in plain words.`);

@@ -163,13 +163,13 @@ test("a pin that holds a credential in clear matches, and a change beside it doe
     parseConfig(JSON.stringify({ servers: { s: { command: "x", env } } }), "/gateway.yaml", {}).servers[0];
   const instructions = "Uses k9x2m4q7z1\nand p3w8r5t1y6.";
   const tool = Json.of({ name: "t", description: instructions });
-  const showings = [{ instructions, tools: [tool] }];
+  const showings = [{ instructions, lists: { tools: { items: [tool] } } }];
   const lock = new Lock({ servers: new Map([["s", pinsOf(server({ A: "k9x2m4q7z1" }), showings)]]) });
   const now = server({ A: "k9x2m4q7z1", B: "p3w8r5t1y6" });
-  expect(lock.holdsTool(now, tool)).toBeUndefined();
+  expect(lock.holds(now, "tools", tool)).toBeUndefined();
   expect(lock.holdsInstructions(now, instructions)).toBe(false);
-  expect(lock.heldOf(now, showings)).toEqual([]);
-  expect(lock.holdsTool(now, Json.of({ name: "t", description: `${instructions}!` }))).toBe("lock:changed");
+  expect(lock.heldOf({ server: now, allows: () => true }, showings)).toEqual([]);
+  expect(lock.holds(now, "tools", Json.of({ name: "t", description: `${instructions}!` }))).toBe("lock:changed");
 });
 
 test("the gateway tells what it holds back, with both definitions", async () => {

@@ -61,13 +61,13 @@ describe.each(eras)("maxResultSize, with a %s client", (era) => {
     expect((await peer.call("s__exact", {})).content).toEqual([text("x".repeat(25))]);
   });
 
-  test("leaves images and structured content whole", async () => {
+  test("leaves images whole, and loses no structured content", async () => {
     const peer = await peerOf(era, stdio(configWith()));
     await peer.list("tools");
     const first = await peer.call("s__mixed", {});
-    expect(first.structuredContent).toEqual({ all: LONG });
+    expect(first.structuredContent).toEqual({ all: expect.stringContaining("Cut by") });
     expect(first.content).toEqual([text("one"), text("aé漢😀aé漢😀a"), image, text(expect.stringContaining("Cut by"))]);
-    expect(first.content[1].text + (await rest(peer, first)).join("")).toBe(`${LONG}\nlast`);
+    expect(first.content[1].text + (await rest(peer, first)).join("")).toBe(`${LONG}\nlast\n${LONG}`);
   });
 
   test("cuts after redaction, and through call_tool", async () => {
@@ -132,14 +132,44 @@ test.each([
   { properties: { all: { type: "string", minLength: 100 } } },
   { properties: { all: { type: "string" } }, allOf: [{ properties: { all: { const: LONG } } }] },
   { additionalProperties: { type: "string", pattern: "😀$" } },
-])("a copy of the text stays whole where the output schema might refuse a shorter one: %#", async (schema) => {
+])("a tool is listed without an output schema that might refuse a cut result: %#", async (schema) => {
   const result = { content: [text(LONG)], structuredContent: { all: LONG } };
   const tool = { name: "t", inputSchema: { type: "object" }, outputSchema: { type: "object", ...schema } };
   const server = scripted({ tools: [{ ...tool, does: { result } }] });
+  const client = await stdio(configWith({ servers: { s: server.entry } })).connect();
+  expect((await client.listTools()).tools.find(({ name }) => name === "s__t")).not.toHaveProperty("outputSchema");
+  expect((await client.callTool({ name: "s__t" })).structuredContent).toEqual({
+    all: expect.stringContaining("Cut by"),
+  });
+});
+
+test("FastMCP's wrapped string is cut in both places, and keeps its schema", async () => {
+  const properties = { result: { title: "Result", type: "string" } };
+  const schema = { type: "object", properties, required: ["result"], "x-fastmcp-wrap-result": true };
+  const result = { content: [text("x".repeat(1e6))], structuredContent: { result: "x".repeat(1e6) } };
+  const server = scripted({
+    tools: [{ name: "t", inputSchema: { type: "object" }, outputSchema: schema, does: { result } }],
+  });
+  const client = await stdio(configWith({ servers: { s: server.entry } })).connect();
+  expect((await client.listTools()).tools.find(({ name }) => name === "s__t").outputSchema).toEqual(schema);
+  expect(JSON.stringify(await client.callTool({ name: "s__t" })).length).toBeLessThan(1000);
+});
+
+const rows = { rows: Array.from({ length: 9 }, (_, id) => ({ id })) };
+test.each([
+  ["no text", [], JSON.stringify(rows)],
+  ["a summary", [text("9 rows")], `9 rows\n${JSON.stringify(rows)}`],
+  ["the same JSON", [text(JSON.stringify(rows, null, 1))], JSON.stringify(rows, null, 1)],
+  ["its one member's JSON", [text(JSON.stringify(rows.rows))], JSON.stringify(rows.rows)],
+])("structured data past the size goes once, as cut text, beside %s", async (_, content, whole) => {
+  const tool = { name: "t", inputSchema: { type: "object" }, outputSchema: { type: "object", required: ["rows"] } };
+  const server = scripted({ tools: [{ ...tool, does: { result: { content, structuredContent: rows } } }] });
   const peer = await peerOf("legacy", stdio(configWith({ servers: { s: server.entry } })));
+  await peer.list("tools");
   const first = await peer.call("s__t", {});
-  expect(cursorIn(first)).toBeDefined();
-  expect(first.structuredContent).toEqual({ all: LONG });
+  expect(first).not.toHaveProperty("structuredContent");
+  const start = first.content.slice(0, -1).map((block) => block.text);
+  expect(start.join("\n") + (await rest(peer, first)).join("")).toBe(whole);
 });
 
 test("a task's result is cut, and can be read on", async () => {

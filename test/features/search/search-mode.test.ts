@@ -79,7 +79,7 @@ describe.each(eras)("search mode, with a %s client", (era) => {
       ["call_tool", {}, 'needs the "name"'],
       ["call_tool", { name: "call_tool", arguments: { name } }, "cannot call itself"],
       ["call_tool", { name, Name: "files__read_files" }, 'takes no "Name"'],
-      ["call_tool", { name, arguments: "{}" }, "must be an object"],
+      ["call_tool", { name, arguments: "[]" }, "must be an object"],
       ["search_tools", { query: " " }, 'needs a "query"'],
       ["search_tools", { query: "read", limit: 0 }, "from 1 to 50"],
       ["search_tools", { query: "read", server: "vault" }, "The servers: files, mail."],
