@@ -25,6 +25,8 @@ import { DECLINED, endToEnd, Relay, type RelayResult, respond } from "./relay.ts
 import { PEER_HEADER, signerOf } from "./signatures.ts";
 import { standAsideWhileAuditFails } from "./stand-aside.ts";
 
+/** Requests that stay open until one side ends them, so that a drain cannot wait for them. */
+const ENDLESS = ["subscriptions/listen", "events/stream"];
 /** Longer than a dead owner's lease lasts. */
 const TIMEOUT_MS = 10_000;
 const RETRY_MS = 100;
@@ -133,7 +135,7 @@ export class Router implements EndpointRouter {
     let open = await this.pause(LINGER_MS);
     while (open && this.gateway.expectsRounds && performance.now() < roundsDeadline) open = await this.pause(RETRY_MS);
     for (const { http, frame, via } of this.forwarding) {
-      if (http.method === "GET" || requestIn(frame)?.method === "subscriptions/listen") via?.relay.stop();
+      if (http.method === "GET" || ENDLESS.includes(requestIn(frame)?.method ?? "")) via?.relay.stop();
     }
     this.lingering = false;
   }

@@ -1,4 +1,5 @@
 import { approvals } from "../features/approvals/index.ts";
+import { events } from "../features/events/index.ts";
 import { lock } from "../features/lock/index.ts";
 import { longResults } from "../features/long-results/index.ts";
 import { nameCheck } from "../features/name-check/index.ts";
@@ -34,5 +35,6 @@ export const FEATURES: readonly Feature[] = [
   // After redaction, so that no secret is split in two, or kept.
   longResults,
   subscriptions,
+  events,
   nameCheck,
 ];

@@ -21,13 +21,13 @@ const names = (list: string): ReadonlySet<string> => new Set(list.split(" "));
 /** Members whose keys are the protocol's. Everything else is the server's data, keys included. */
 const STRUCTURE = names(
   "content contents messages resource completion annotations icons result error task inputRequests params " +
-    "elicitations _meta io.modelcontextprotocol/related-task",
+    "elicitations events _meta io.modelcontextprotocol/related-task",
 );
 /** What a client must hand back exactly. */
-const HANDLES = names("requestState taskId progressToken elicitationId requestId toolUseId");
+const HANDLES = names("requestState taskId progressToken elicitationId requestId toolUseId cursor eventId");
 /** Members that clients check against a fixed vocabulary or format. */
 const TERMS = names(
-  "type role audience mimeType status resultType cacheScope level method mode createdAt lastUpdatedAt lastModified",
+  "type role audience mimeType status resultType cacheScope level method mode createdAt lastUpdatedAt lastModified timestamp",
 );
 const LONGEST_TERM = 40;
 

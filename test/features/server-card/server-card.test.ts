@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { type HeaderMap, type HttpGateway, http, scripted, serve } from "../../support/index.ts";
+import { bearer, type HeaderMap, type HttpGateway, http, scripted, serve } from "../../support/index.ts";
 
 const fetchCard = (gateway: HttpGateway, path = "/mcp/server-card", headers: HeaderMap = {}) =>
   http(new URL(path, gateway.url), { headers: { accept: "application/mcp-server-card+json", ...headers } });
@@ -59,7 +59,7 @@ test("a profile named server-card keeps its sessions", async () => {
   const gateway = await serve({ servers: servers(), profiles: { "server-card": { tools: ["payroll/*"] } } });
   const client = await gateway.at(`${gateway.url}/server-card`).connect();
   expect((await client.listTools()).tools.map(({ name }) => name)).toContain("payroll__salaries");
-  const session = { "mcp-session-id": "ended", accept: "text/event-stream" };
-  expect((await fetchCard(gateway, undefined, session)).status).toBe(401);
+  const session = { ...bearer(gateway.token), "mcp-session-id": "ended", accept: "text/event-stream" };
+  expect((await fetchCard(gateway, undefined, session)).body).toMatch(/error.*session/i);
   expect((await fetchCard(gateway)).status).toBe(200);
 });
