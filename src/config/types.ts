@@ -61,6 +61,7 @@ export interface OidcConfig {
   groupsClaim: string;
   missingGroups: "unknown" | "none";
   scopes: string[];
+  advertisedScopes?: string[] | undefined;
 }
 
 export interface ServerConfig {

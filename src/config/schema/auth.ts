@@ -33,6 +33,8 @@ const apiKey = z
   })
   .refine((entry) => (entry.key === undefined) !== (entry.sha256 === undefined), "needs either key or sha256.");
 
+const scope = z.string().regex(/^[!#-[\]-~]+$/, "must be one scope, without spaces or quotes.");
+
 const oidc = z.strictObject({
   issuer: webUrl
     .refine(isSecureUrl, "must start with https://, unless it is on loopback.")
@@ -47,13 +49,14 @@ const oidc = z.strictObject({
     .describe("The groups of a token without that claim. While they are unknown, every group's restrictions apply."),
   scopes: z
     .array(
-      z
-        .string()
-        .regex(/^[!#-[\]-~]+$/, "must be one scope, without spaces or quotes.")
-        .refine((scope) => scope !== "offline_access", "is for clients to ask for, and cannot be required. Remove it."),
+      scope.refine((one) => one !== "offline_access", "is for clients to ask for, and cannot be required. Remove it."),
     )
     .default([])
     .describe("The scopes that every token must have."),
+  advertisedScopes: z
+    .array(scope)
+    .optional()
+    .describe("The scopes that clients are told to ask for, if tokens name them otherwise. Default: scopes."),
 });
 
 /** Deleting a list's last line leaves it with no value. To refuse that would keep a revoked key in force. */

@@ -13,6 +13,7 @@ import { log } from "../../telemetry/log.ts";
 import { groupsIn } from "./groups.ts";
 import { type IssuerKeys, IssuerUnavailable, issuerKeys } from "./issuer-keys.ts";
 import { LoginFailure } from "./login-failures.ts";
+import { hasScopes } from "./scopes.ts";
 
 /** No HMAC: a public key must never serve as a shared secret. */
 const ALGORITHMS = "RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA Ed25519".split(" ");
@@ -101,8 +102,7 @@ export class OidcVerifier {
     if (exp * 1000 <= Date.now()) return EXPIRED;
     if (typeof sub !== "string" || !sub) return invalid("no_subject", "The token has no subject.");
     const id = `user:${sub}`;
-    const granted = [claims.scope, claims.scp].flatMap((each) => (typeof each === "string" ? each.split(" ") : each));
-    if (!scopes.every((scope) => granted.includes(scope))) {
+    if (!hasScopes(claims, this.config)) {
       return new LoginFailure(403, "insufficient_scope", `The token needs the scopes: ${scopes.join(" ")}.`, id);
     }
     for (const [oldest, { credential }] of this.byHash) {

@@ -1,6 +1,7 @@
 // What tells an OAuth client where to sign in: RFC 9728 metadata, and RFC 6750 challenges that point to it.
 import type { OidcConfig } from "../../config/types.ts";
 import type { LoginFailure } from "./login-failures.ts";
+import { advertisedScopes } from "./scopes.ts";
 
 export const METADATA_PATH = "/.well-known/oauth-protected-resource";
 
@@ -17,10 +18,11 @@ export function audiences({ audience }: OidcConfig, profiles: readonly string[])
   return [audience, ...(audience.endsWith("/mcp") ? profiles.map((name) => `${audience}/${name}`) : [])];
 }
 
-export function metadata(base: string, url: string, { issuer, scopes }: OidcConfig): object {
+export function metadata(base: string, url: string, oidc: OidcConfig): object {
+  const scopes = advertisedScopes(oidc);
   return {
     resource: base + endpointIn(url),
-    authorization_servers: [issuer],
+    authorization_servers: [oidc.issuer],
     scopes_supported: scopes.length > 0 ? scopes : undefined,
     bearer_methods_supported: ["header"],
     resource_name: "Manifold",
@@ -37,7 +39,7 @@ export function challenge(
   if (status !== 401 && cause !== "insufficient_scope") return undefined;
   const parameters = Object.entries({
     error: cause !== "no_token" && (status === 401 ? "invalid_token" : cause),
-    scope: oidc?.scopes.join(" "),
+    scope: oidc && advertisedScopes(oidc).join(" "),
     resource_metadata: oidc && base + METADATA_PATH + endpointIn(url),
   }).flatMap(([name, value]) => (value ? `${name}="${value}"` : []));
   return `Bearer ${parameters.join(", ")}`.trimEnd();

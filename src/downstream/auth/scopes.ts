@@ -1,0 +1,22 @@
+import type { OidcConfig } from "../../config/types.ts";
+
+/** What clients are told to ask for. */
+export function advertisedScopes(config: OidcConfig): string[] {
+  return config.advertisedScopes ?? config.scopes;
+}
+
+/** Whether a token that is known to be for this gateway has every scope that is required. */
+export function hasScopes({ scope, scp }: Record<string, unknown>, { scopes, audience }: OidcConfig): boolean {
+  const granted = [...namesIn(scope), ...namesIn(scp)];
+  return scopes.every((needed) => granted.includes(needed) || namesIn(scp).includes(shortName(needed, audience)));
+}
+
+function namesIn(claim: unknown): unknown[] {
+  return typeof claim === "string" ? claim.split(" ").filter(Boolean) : [claim ?? []].flat();
+}
+
+/** Entra ID has clients ask for `api://APP/mcp`, and puts the API in `aud` and only `mcp` in `scp`. */
+function shortName(scope: string, audience: string): string {
+  const isQualified = scope.startsWith("api://") || scope.startsWith(`${audience}/`);
+  return isQualified ? scope.slice(scope.lastIndexOf("/") + 1) : scope;
+}
