@@ -16,7 +16,7 @@ export async function login(name: string, options: Options & { browser: boolean 
   if (launch.headers.authorization) {
     throw new UsageError(`Server "${name}" has its credentials in the config. Remove them to log in instead.`);
   }
-  if (launch.oauth && launch.oauth.grant !== "authorization_code") {
+  if (launch.oauth?.grant === "client_credentials") {
     throw new UsageError(`Server "${name}" uses ${launch.oauth.grant}, which needs no login.`);
   }
   const file = new TokenFile(stateDir(), launch);
@@ -36,7 +36,9 @@ export async function login(name: string, options: Options & { browser: boolean 
     });
   });
   if (options.json) printJson(JSON.stringify({ server: name, issuer: metadata.issuer, scope }));
-  else {
+  else if (launch.oauth?.grant === "token_exchange") {
+    print(`Logged in to "${name}" through ${metadata.issuer}. Only "manifold lock" and "doctor" use this login.`);
+  } else {
     print(`Logged in to "${name}" through ${metadata.issuer}. Running gateways take this up by themselves.`);
     print("Callers with a key or an OIDC token can use this login only if the server's oauth.sharedWith names them.");
   }

@@ -35,6 +35,9 @@ const settings = z.strictObject({
     )
     .optional()
     .describe("The redirect URI, exactly as the client is registered. It must be on loopback."),
+  resource: nonEmptyText
+    .optional()
+    .describe("The resource to ask for a token for, or none to leave that out. Default: the server's address."),
   audience: nonEmptyText.optional().describe("The audience to ask for, where the authorization server needs one."),
 });
 
@@ -47,17 +50,16 @@ export const oauthSchema = settings.superRefine((oauth, context) => {
   if (oauth.clientMetadataUrl && !/^https:\/\/[^/]+\/./i.test(oauth.clientMetadataUrl)) {
     refuse("clientMetadataUrl", "must be an https URL with a path.");
   }
-  if (oauth.grant === "authorization_code") {
-    if (oauth.audience) refuse("audience", "applies only to client_credentials and token_exchange. Remove it.");
-    const redirect = oauth.redirectUri && URL.parse(oauth.redirectUri);
-    if (redirect && oauth.callbackPort && oauth.callbackPort !== Number(redirect.port)) {
-      refuse("callbackPort", "is not the port in redirectUri. Write the port there, and remove this.");
-    }
-    return;
+  const redirect = oauth.redirectUri && URL.parse(oauth.redirectUri);
+  if (redirect && oauth.callbackPort && oauth.callbackPort !== Number(redirect.port)) {
+    refuse("callbackPort", "is not the port in redirectUri. Write the port there, and remove this.");
   }
+  if (oauth.grant === "authorization_code") return;
   // With nobody watching, the server must not get to choose where a secret or a caller's token is sent.
   if (!oauth.issuer || !oauth.clientSecret) refuse("grant", "needs an issuer, a clientId and a clientSecret.");
-  for (const key of ["clientMetadataUrl", "callbackPort", "redirectUri", "sharedWith"] as const) {
+  // Under token_exchange, the operator may log in to pin the server's tools.
+  const forLogin = oauth.grant === "token_exchange" ? [] : (["callbackPort", "redirectUri"] as const);
+  for (const key of ["clientMetadataUrl", "sharedWith", ...forLogin] as const) {
     if (oauth[key]) refuse(key, "applies only to authorization_code. Remove it.");
   }
 });

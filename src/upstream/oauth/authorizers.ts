@@ -1,4 +1,4 @@
-import type { ServerConfig } from "../../config/types.ts";
+import type { HttpLaunch, ServerConfig } from "../../config/types.ts";
 import type { Caller } from "../../protocol/client.ts";
 import { Credential } from "../../protocol/credential.ts";
 import { connectorFor } from "../connectors/index.ts";
@@ -7,7 +7,7 @@ import type { Authorizer } from "./authorizer.ts";
 import { type LoginAccess, NoLogin } from "./sharing.ts";
 import { StoredLogin } from "./stored-login.ts";
 import { TokenFile } from "./token-file.ts";
-import { UnattendedGrant } from "./unattended.ts";
+import { InspectionGrant, UnattendedGrant } from "./unattended.ts";
 
 /** Whether each caller reaches this server as themselves, so that nothing it says holds for another. */
 export function isPersonal(config: ServerConfig): boolean {
@@ -18,6 +18,7 @@ export function isPersonal(config: ServerConfig): boolean {
 export class Authorizers {
   private common: Authorizer | undefined;
   private readonly personal = new WeakMap<ViewedInstance, UnattendedGrant>();
+  private readonly inspected = new WeakSet<ViewedInstance>();
   private readonly server: ServerContext;
   private readonly stateDir: string;
   private readonly loginReplaced: () => void;
@@ -34,16 +35,20 @@ export class Authorizers {
     if (!launch || launch.headers.authorization) return undefined;
     if (instance.loginAccess !== "full") return new NoLogin(server, launch);
     if (isPersonal(server.config)) {
+      if (this.inspected.has(instance)) return this.forOperator(launch);
       return this.personal.getOrInsertComputed(
         instance,
         () => new UnattendedGrant(server, launch, () => tokenOf(instance)),
       );
     }
     this.common ??=
-      launch.oauth?.grant === "client_credentials"
-        ? new UnattendedGrant(server, launch)
-        : new StoredLogin(server, launch, new TokenFile(this.stateDir, launch), this.loginReplaced);
+      launch.oauth?.grant === "client_credentials" ? new UnattendedGrant(server, launch) : this.storedLogin(launch);
     return this.common;
+  }
+
+  /** Marks an instance that only reads lists, for `manifold lock` or `doctor`, and so has no caller's token to trade. */
+  allowInspection(instance: ViewedInstance): void {
+    this.inspected.add(instance);
   }
 
   callerReturned(instance: ViewedInstance): boolean {
@@ -56,6 +61,19 @@ export class Authorizers {
 
   async close(): Promise<void> {
     if (this.common instanceof StoredLogin) await this.common.close();
+  }
+
+  private storedLogin(launch: HttpLaunch): StoredLogin {
+    return new StoredLogin(this.server, launch, new TokenFile(this.stateDir, launch), this.loginReplaced);
+  }
+
+  /** The operator's login if there is one, or else the gateway's own token. No caller is served with either. */
+  private forOperator(launch: HttpLaunch): Authorizer {
+    if (this.common) return this.common;
+    const login = this.storedLogin(launch);
+    if (!login.exists) void login.close();
+    this.common = login.exists ? login : new InspectionGrant(this.server, launch);
+    return this.common;
   }
 }
 

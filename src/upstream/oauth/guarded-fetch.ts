@@ -1,13 +1,15 @@
 import { BlockList, isIP } from "node:net";
-import type { FetchLike } from "@modelcontextprotocol/client";
-import { request } from "undici";
+import { fetch } from "undici";
 import { dispatcherFor } from "../../config/proxy.ts";
 import type { HttpLaunch } from "../../config/types.ts";
+import { MODERN_VERSION } from "../../protocol/eras.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { timeoutSignal } from "../../util/timeout.ts";
 
 const TIMEOUT_MS = 20_000;
 const LARGEST_REPLY = 1024 * 1024;
+const MAX_REDIRECTS = 5;
+const REDIRECTS = [301, 302, 307, 308];
 
 /** A server's settings. `signal` ends the requests that are made for it. */
 export type Remote = HttpLaunch & { signal?: AbortSignal };
@@ -52,38 +54,84 @@ export function checkAuthorizationAddress(address: string, launch: HttpLaunch): 
   throw new Error(`The login leads to ${target.origin}, which is not on https. Only loopback may use plain http.`);
 }
 
-/** A `fetch` for the SDK: checked addresses, the gateway's proxies, no redirects of its own, bounded time and size. */
-export function guardedFetch(launch: Remote): FetchLike {
-  return async (address, init = {}) => {
-    const url = checkAddress(address, launch);
-    // These requests are rare, so each has its own connection, and none outlives it.
-    const dispatcher = dispatcherFor(process.env);
-    try {
-      const reply = await request(url, {
-        dispatcher,
-        method: init.method ?? "GET",
-        headers: { "user-agent": "manifold", ...Object.fromEntries(new Headers(init.headers)) },
-        body: init.body?.toString(),
-        signal: AbortSignal.any([timeoutSignal(TIMEOUT_MS), ...(launch.signal ? [launch.signal] : [])]),
-      });
-      const headers = Object.entries(reply.headers).map(([name, value]): [string, string] => [name, String(value)]);
-      const parts: Buffer[] = [];
-      let size = 0;
-      // An event stream never ends, and only its status matters.
-      if (/^text\/event-stream/i.test(String(reply.headers["content-type"])))
-        reply.body.on("error", () => {}).destroy();
-      else {
-        for await (const part of reply.body) {
-          size += part.length;
-          if (size > LARGEST_REPLY) throw new Error("The reply is larger than 1 MiB.");
-          parts.push(part);
-        }
+export interface Reply {
+  status: number;
+  headers: Pick<Headers, "get">;
+  text: string;
+}
+
+interface Request {
+  headers: Record<string, string>;
+  /** Makes it a POST. */
+  body?: string | undefined;
+}
+
+/** A request with checked addresses, the gateway's proxies, and bounded time and size. It stays at its origin. */
+export function guardedFetch(launch: Remote, address: string, request: Request): Promise<Reply> {
+  return follow(launch, address, request, (target) => target.origin === new URL(address).origin);
+}
+
+/** Gets public JSON, if that is what is there. The request holds no credential, so it may be sent on to another origin. */
+export async function fetchDocument(launch: Remote, address: string): Promise<{ status: number; body: unknown }> {
+  const headers = { accept: "application/json", "mcp-protocol-version": MODERN_VERSION };
+  const { status, text } = await follow(launch, address, { headers }, (target) => {
+    return target.protocol === "https:" || target.protocol === new URL(address).protocol;
+  });
+  return { status, body: status < 300 ? jsonIn(text) : undefined };
+}
+
+/** Undefined if it is not JSON. The parser's own message would quote it. */
+export function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+async function follow(
+  launch: Remote,
+  address: string,
+  request: Request,
+  mayGoTo: (target: URL) => boolean,
+): Promise<Reply> {
+  let url = new URL(address);
+  for (let redirects = 0; ; redirects++) {
+    const reply = await send(launch, checkAddress(url, launch), request);
+    const location = REDIRECTS.includes(reply.status) && reply.headers.get("location");
+    const target = location && URL.parse(location, url.href);
+    if (!target || !mayGoTo(target) || redirects === MAX_REDIRECTS) return reply;
+    url = target;
+  }
+}
+
+async function send(launch: Remote, url: URL, { headers, body }: Request): Promise<Reply> {
+  // These requests are rare, so each has its own connection, and none outlives it.
+  const dispatcher = dispatcherFor(process.env);
+  try {
+    const reply = await fetch(url.origin + url.pathname + url.search, {
+      dispatcher,
+      method: body === undefined ? "GET" : "POST",
+      headers: { "user-agent": "manifold", ...headers },
+      body,
+      redirect: "manual",
+      signal: AbortSignal.any([timeoutSignal(TIMEOUT_MS), ...(launch.signal ? [launch.signal] : [])]),
+    });
+    const parts: Uint8Array[] = [];
+    let size = 0;
+    // An event stream never ends, and only its status matters.
+    if (/^text\/event-stream/i.test(reply.headers.get("content-type") ?? "")) await reply.body?.cancel();
+    else {
+      for await (const part of reply.body ?? []) {
+        size += part.length;
+        if (size > LARGEST_REPLY) throw new Error("The reply is larger than 1 MiB.");
+        parts.push(part);
       }
-      return new Response(size > 0 ? Buffer.concat(parts) : null, { status: reply.statusCode, headers });
-    } catch (thrown) {
-      throw new Error(`The request to ${url.origin} failed: ${messageOf(thrown)}`);
-    } finally {
-      await dispatcher.destroy();
     }
-  };
+    return { status: reply.status, headers: reply.headers, text: new TextDecoder().decode(Buffer.concat(parts)) };
+  } catch (thrown) {
+    throw new Error(`The request to ${url.origin} failed: ${messageOf((thrown as Error).cause ?? thrown)}`);
+  } finally {
+    await dispatcher.destroy();
+  }
 }

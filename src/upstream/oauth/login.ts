@@ -1,18 +1,15 @@
-import { randomUUID } from "node:crypto";
-import {
-  type AuthorizationServerMetadata,
-  exchangeAuthorization,
-  registerClient,
-  startAuthorization,
-  validateAuthorizationResponseIssuer,
-} from "@modelcontextprotocol/client";
+import { hash, randomBytes, randomUUID } from "node:crypto";
+import { validateAuthorizationResponseIssuer } from "@modelcontextprotocol/client";
 import type { HttpLaunch } from "../../config/types.ts";
 import { withTimeout } from "../../util/timeout.ts";
 import { Callback } from "./callback.ts";
 import { allScopes } from "./challenge.ts";
 import { discover, requestChallenge } from "./discovery.ts";
-import { tokenFailure, tokensFrom } from "./grants.ts";
-import { checkAuthorizationAddress, guardedFetch } from "./guarded-fetch.ts";
+import { checkAuthorizationAddress } from "./guarded-fetch.ts";
+import { isSameIssuer } from "./issuer.ts";
+import type { Metadata } from "./metadata.ts";
+import { clientFor } from "./registration.ts";
+import { refusesResource, requestTokens } from "./token-endpoint.ts";
 import type { Login, TokenFile } from "./token-file.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
@@ -28,13 +25,15 @@ export async function logIn(
   const challenge = await requestChallenge(launch);
   const found = await discover(launch, challenge?.resourceMetadata ?? wanted?.resourceMetadata);
   const { metadata, resource } = found;
-  const { issuer } = metadata;
-  if (!metadata.code_challenge_methods_supported?.includes("S256")) {
+  const { issuer, authorization_endpoint: page, code_challenge_methods_supported: methods } = metadata;
+  // Entra ID and Cognito do S256 and list no methods.
+  if (methods?.length && !methods.includes("S256")) {
     throw new Error(`${issuer} does not offer PKCE with S256, without which a login is not safe.`);
   }
-  checkAuthorizationAddress(metadata.authorization_endpoint, launch);
+  if (!page) throw new Error(`${issuer} has no page to log in at. Set oauth.grant, or another oauth.issuer.`);
+  checkAuthorizationAddress(page, launch);
   checkAuthorizationAddress(metadata.token_endpoint, launch);
-  const moved = earlier && earlier.metadata.issuer !== issuer;
+  const moved = earlier && !isSameIssuer(earlier.metadata.issuer, issuer);
   if (moved && oauth?.clientId) {
     const change = `The server now names ${issuer}, but oauth.clientId was used with ${earlier.metadata.issuer}.`;
     throw new Error(`${change} If that is right, set oauth.issuer.`);
@@ -54,62 +53,59 @@ export async function logIn(
   const scope = allScopes(needed, offline ? "offline_access" : undefined);
 
   using callback = await Callback.open(oauth);
-  const redirectUrl = callback.url;
-  const client = await clientFor(launch, metadata, redirectUrl, scope);
-  // A secret from the config stays there, and is not copied into the token file.
-  const clientInformation = { client_secret: oauth?.clientSecret, ...client };
-  const shared = { metadata, clientInformation, resource };
-  const started = await startAuthorization(issuer, { ...shared, redirectUrl, scope, state: callback.state });
-  send(started.authorizationUrl, callback);
-  const message = "The login was not finished within 10 minutes.";
-  const answer = await withTimeout(callback.answer.promise, { milliseconds: TIMEOUT_MS, message });
-  const authorizationCode = codeIn(answer, metadata);
-  const { codeVerifier } = started;
-  const issued = await exchangeAuthorization(issuer, {
-    ...shared,
-    authorizationCode,
-    codeVerifier,
-    iss: answer.get("iss") ?? undefined,
-    redirectUri: redirectUrl,
-    fetchFn: guardedFetch(launch),
-  }).catch((thrown) => {
-    throw tokenFailure(thrown, [authorizationCode, codeVerifier, clientInformation.client_secret]);
+  const client = await clientFor(launch, found, callback.url, scope);
+  const verifier = randomBytes(32).toString("base64url");
+  const authorization = withQuery(page, {
+    response_type: "code",
+    client_id: client.client_id,
+    code_challenge: hash("sha256", verifier, "base64url"),
+    code_challenge_method: "S256",
+    redirect_uri: callback.url,
+    state: callback.state,
+    scope,
+    resource,
+    audience: oauth?.audience,
+    // Google's way to ask for a refresh token. A server must ignore a parameter that it does not know (RFC 6749, 3.1).
+    access_type: "offline",
   });
-  const tokens = tokensFrom(issued);
+  if (needsConsent(metadata, scope, oauth?.clientId) && !authorization.searchParams.has("prompt")) {
+    authorization.searchParams.set("prompt", "consent");
+  }
+  send(authorization, callback);
+  const message = "The login was not finished within 10 minutes.";
+  const code = codeIn(await withTimeout(callback.answer.promise, { milliseconds: TIMEOUT_MS, message }), metadata);
+  const tokens = await requestTokens(launch, {
+    metadata,
+    // A secret from the config stays there, and is not copied into the token file.
+    client: { client_secret: oauth?.clientSecret, ...client },
+    resource,
+    resourceOptional: oauth?.clientId !== undefined,
+    parameters: { grant_type: "authorization_code", code, code_verifier: verifier, redirect_uri: callback.url },
+  });
   const secretless = !oauth?.clientSecret;
   const login = { id: randomUUID(), metadata, resource, client, secretless, scope: needed, tokens };
   await file.update(() => ({ login }));
   return login;
 }
 
-/** Each login registers afresh, so a registration is never stale or used with another issuer or port. */
-async function clientFor(
-  launch: HttpLaunch,
-  metadata: AuthorizationServerMetadata,
-  redirectUrl: string,
-  scope: string | undefined,
-): Promise<Login["client"]> {
-  const { clientId, clientMetadataUrl } = launch.oauth ?? {};
-  if (clientId) return { client_id: clientId };
-  if (clientMetadataUrl && metadata.client_id_metadata_document_supported) return { client_id: clientMetadataUrl };
-  if (!metadata.registration_endpoint) {
-    throw new Error(`${metadata.issuer} does not register clients itself. Register one, and set oauth.clientId.`);
-  }
-  checkAuthorizationAddress(metadata.registration_endpoint, launch);
-  const methods = metadata.token_endpoint_auth_methods_supported ?? ["client_secret_basic"];
-  const clientMetadata = {
-    client_name: "Manifold",
-    application_type: "native",
-    redirect_uris: [redirectUrl],
-    response_types: ["code"],
-    grant_types: ["authorization_code", "refresh_token"],
-    token_endpoint_auth_method: ["none", "client_secret_basic", "client_secret_post"].find((m) => methods.includes(m)),
-  };
-  return registerClient(metadata.issuer, { metadata, clientMetadata, scope, fetchFn: guardedFetch(launch) });
+/** The endpoint's own query is kept. */
+function withQuery(endpoint: string, parameters: Record<string, string | undefined>): URL {
+  const url = new URL(endpoint);
+  for (const [name, value] of Object.entries(parameters)) if (value) url.searchParams.set(name, value);
+  return url;
+}
+
+/**
+ * OpenID providers grant `offline_access` only along with consent, and Google gives a client that it has seen before no
+ * refresh token without it. Entra ID, known by a member of its metadata, needs none, and would send users to an admin.
+ */
+function needsConsent(metadata: Metadata, scope: string | undefined, clientId: string | undefined): boolean {
+  if ("tenant_region_scope" in metadata) return false;
+  return clientId !== undefined || scope?.split(" ").includes("offline_access") === true;
 }
 
 /** The issuer is checked first (RFC 9207): an error from someone else is not to be believed either. */
-function codeIn(answer: URLSearchParams, metadata: AuthorizationServerMetadata): string {
+function codeIn(answer: URLSearchParams, metadata: Metadata): string {
   validateAuthorizationResponseIssuer({
     iss: answer.get("iss") ?? undefined,
     expectedIssuer: metadata.issuer,
@@ -117,6 +113,7 @@ function codeIn(answer: URLSearchParams, metadata: AuthorizationServerMetadata):
   });
   const code = answer.get("code");
   if (code) return code;
-  const why = [answer.get("error") ?? "no code came back", ...answer.getAll("error_description")];
-  throw new Error(`The login was refused: ${why.join(": ")}`);
+  const why = [answer.get("error") ?? "no code came back", ...answer.getAll("error_description")].join(": ");
+  const remedy = "If it takes no resource parameter, add this line under the server's oauth:\n\n  resource: none";
+  throw new Error(`The login was refused: ${why}${refusesResource(why) ? `\n${remedy}` : ""}`);
 }

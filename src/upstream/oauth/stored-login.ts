@@ -36,6 +36,10 @@ export class StoredLogin extends Authorizer {
     this.announced = this.login?.id;
   }
 
+  get exists(): boolean {
+    return this.login !== undefined;
+  }
+
   get expected(): boolean {
     return this.launch.oauth !== undefined || this.login !== undefined;
   }
@@ -44,12 +48,13 @@ export class StoredLogin extends Authorizer {
   async close(): Promise<void> {
     this.closed = true;
     clearInterval(this.watcher);
-    if (this.renewal) await withTimeout(this.renewal, { milliseconds: CLOSE_WAIT_MS }).catch(() => {});
+    const stored = Promise.allSettled([this.renewal]).then(() => this.file.flush());
+    await withTimeout(stored, { milliseconds: CLOSE_WAIT_MS }).catch(() => {});
   }
 
-  async refusal({ stepUp, scope, resourceMetadata }: Challenge): Promise<GatewayError> {
+  async refusal({ stepUp, scope, resourceMetadata }: Challenge, why?: string): Promise<GatewayError> {
     this.watch();
-    let diagnosis: string | undefined;
+    let diagnosis = why;
     try {
       await this.file.update(({ login, wanted: before }) => {
         const all = allScopes(before?.scope, scope);
@@ -67,32 +72,36 @@ export class StoredLogin extends Authorizer {
     const spent = this.login?.tokens?.access;
     this.reread();
     const stillSpent = (login: Login | undefined): boolean => login?.tokens?.access === spent;
+    let refused: string | undefined;
     // A refresh cannot add scopes: only the user can.
     if (stillSpent(this.login) && this.login?.tokens?.refresh && !challenge?.stepUp) {
       const { refresh } = await import("./grants.ts");
       // A refresh token may work only once, so whoever had the lock first does it for everyone.
       await this.file
-        .update(async ({ login, wanted }) =>
-          login && stillSpent(login) ? { wanted, login: await refresh(this.launch, login) } : undefined,
-        )
+        .update(async ({ login, wanted }) => {
+          const renewed = login && stillSpent(login) ? await refresh(this.launch, login) : undefined;
+          if (!(renewed instanceof Error)) return renewed && { wanted, login: renewed };
+          refused = renewed.message;
+          return undefined;
+        })
         .catch((thrown) => {
           // The old token is renewed early, so it may well outlast a short outage.
           if (challenge) throw thrown;
         });
       this.reread();
     }
-    if (challenge && (!this.header || stillSpent(this.login))) throw await this.refusal(challenge);
+    if (challenge && (!this.header || stillSpent(this.login))) throw await this.refusal(challenge, refused);
     // There is no newer token, so this one is used until the server refuses it.
     if (stillSpent(this.login)) this.renewAt = Number.POSITIVE_INFINITY;
   }
 
-  private reread(): void {
+  private reread(ifUnreadable?: Login): void {
     const before = this.login;
     try {
       this.login = this.file.read().login;
     } catch {
       // `refusal` names the cause, if the server turns out to want a token.
-      this.login = undefined;
+      this.login = ifUnreadable;
     }
     if (this.expected) this.watch();
     if (!before || before.tokens?.access !== this.login?.tokens?.access) this.adopt(this.login?.tokens);
@@ -101,7 +110,9 @@ export class StoredLogin extends Authorizer {
   private watch(): void {
     if (this.closed) return;
     this.watcher ??= setInterval(() => {
-      this.reread();
+      void this.file.flush();
+      // A file that is busy for a moment is no logout.
+      this.reread(this.login);
       if (this.login?.id === this.announced) return;
       this.announced = this.login?.id;
       this.replaced();

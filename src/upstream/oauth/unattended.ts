@@ -3,6 +3,7 @@ import type { GatewayError } from "../../protocol/errors.ts";
 import type { ServerContext } from "../transport.ts";
 import { Authorizer } from "./authorizer.ts";
 import { allScopes, type Challenge } from "./challenge.ts";
+import { loginCommand } from "./stored-login.ts";
 
 /** Gets tokens without a person: the gateway's own, or one in exchange for a caller's. They stay in memory. */
 export class UnattendedGrant extends Authorizer {
@@ -40,5 +41,17 @@ export class UnattendedGrant extends Authorizer {
     const { requestToken } = await import("./grants.ts");
     this.adopt(await requestToken(this.launch, scope, subject));
     this.scope = scope;
+  }
+}
+
+/** Client credentials for reading the lists of a server that callers reach by token exchange. */
+export class InspectionGrant extends UnattendedGrant {
+  protected override failure(what: string, diagnosis?: string): GatewayError {
+    const remedy = `Run "${loginCommand(this.server.config.name)}" to read it as yourself.`;
+    return super.failure(
+      `takes each caller's token, and cannot be read with the gateway's own. ${remedy}`,
+      diagnosis ?? `It ${what}`,
+      "login",
+    );
   }
 }

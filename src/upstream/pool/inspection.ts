@@ -114,6 +114,7 @@ async function inspectAs(
 ): Promise<Inspection> {
   signal.throwIfAborted();
   const instance = server.instanceFor({ caller: LOCAL_CALLER, capabilities, session: "" });
+  server.authorizers.allowInspection(instance);
   try {
     return await withTimeout(inspect(instance, kinds), { milliseconds });
   } finally {

@@ -124,7 +124,7 @@ describe("a login", () => {
   });
 
   test.each([
-    [{ code_challenge_methods_supported: undefined }, "PKCE with S256"],
+    [{ code_challenge_methods_supported: ["plain"] }, "PKCE with S256"],
     [{ authorization_endpoint: "file:///login" }, "not a public https address"],
   ])("stops at an authorization server with %o", async (oddity, complaint) => {
     const { sandbox, server } = await setUp();
@@ -371,6 +371,9 @@ test.each([
   [{ oauth: { grant: "client_credentials", clientId: "a", clientSecret: "b" } }, "needs an issuer"],
   [{ oauth: {}, headers: { Authorization: "Bearer key" } }, "cannot be used with an Authorization header"],
   [{ oauth: { callbackPort: 70000 } }, "must be a port"],
+  [{ oauth: { redirectUri: "http://example.com:3118/callback" } }, "must be an http URL at localhost"],
+  [{ oauth: { redirectUri: "http://localhost:1@example.com/" } }, "must be an http URL at localhost"],
+  [{ oauth: { redirectUri: "http://localhost:3118/", callbackPort: 3119 } }, "is not the port in redirectUri"],
 ])("the settings %j are refused", async (settings, complaint) => {
   const sandbox = new Sandbox({ servers: { remote: { url: "http://127.0.0.1/mcp", ...settings } } });
   const { status, stderr } = await sandbox.run("check");
