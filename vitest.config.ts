@@ -1,9 +1,24 @@
 import { defaultExclude, defineConfig } from "vitest/config";
 
+/** Written for POSIX throughout: its paths, shell, signals or home folder. Elsewhere, single tests use `posixTest`. */
+const POSIX_ONLY = [
+  "test/config/{config-warnings,project}.test.ts",
+  "test/features/own-files/**",
+  "test/policy/**",
+  "test/project/**",
+  "test/runtime/shutdown.test.ts",
+  "test/setup/**",
+];
+
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    exclude: [...defaultExclude, "test/system/**", "test/interop/**"],
+    exclude: [
+      ...defaultExclude,
+      "test/system/**",
+      "test/interop/**",
+      ...(process.platform === "win32" ? POSIX_ONLY : []),
+    ],
     globalSetup: "test/support/global-setup.ts",
     setupFiles: ["test/support/bare-environment.ts", "test/support/setup.ts"],
     // Node runs the TypeScript, and each worker loads it once: a test must restore whatever global state it changes.

@@ -19,6 +19,7 @@ import { Chain } from "../../src/audit/chain.ts";
 import { AuditLog, type CallEntry } from "../../src/audit/log.ts";
 import { EMPTY_OBJECT } from "../../src/json/json.ts";
 import { setLogLevel } from "../../src/telemetry/log.ts";
+import { posixTest } from "../support/posix.ts";
 
 const named = (keys: string[]) => keys.map((key) => EMPTY_OBJECT.child(key, 0, 0));
 const entry: CallEntry = {
@@ -33,7 +34,6 @@ const entry: CallEntry = {
   requestBytes: 80,
 };
 const ended = (call: number) => ({ call, outcome: "ok", durationMs: 1.23456, resultBytes: 9 });
-const posix = test.skipIf(process.platform === "win32");
 
 let root: string;
 let dir: string;
@@ -85,7 +85,7 @@ test("a call is on disk when written() resolves, and its result follows unasked"
   await expect.poll(() => records()[2]).toMatchObject({ seq: 2, type: "result", call: seq, durationMs: 1.235 });
 });
 
-posix("only the owner can read the log", () => {
+posixTest("only the owner can read the log", () => {
   audit.event("start", {});
   audit.close();
   expect([dir, ...files()].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
@@ -194,7 +194,7 @@ posix.each([
   expect(records().filter(({ type }) => type !== "header")).toMatchObject([{ seq: 1 }, { seq: 2 }, { seq: 3 }]);
 });
 
-posix("calls are refused while a deleted file cannot be put back, and then nothing is lost", async () => {
+posixTest("calls are refused while a deleted file cannot be put back, and then nothing is lost", async () => {
   await write();
   rmSync(dir, { recursive: true });
   writeFileSync(dir, "in the way");
@@ -206,7 +206,7 @@ posix("calls are refused while a deleted file cannot be put back, and then nothi
   expect(records()).toMatchObject([{ part: 1 }, { seq: 1 }, { seq: 3 }, { refusedCalls: 1, lostRecords: 0 }]);
 });
 
-posix("a moved folder keeps its records, and the log goes on in a new one that says so", async () => {
+posixTest("a moved folder keeps its records, and the log goes on in a new one that says so", async () => {
   await write();
   renameSync(dir, `${dir}-moved`);
   await expect.poll(() => existsSync(dir), { timeout: 10_000 }).toBe(true);
@@ -224,7 +224,7 @@ test("a clock that is set back starts a new series, in which times only rise", a
   ]);
 });
 
-posix("a partial write leaves no record of the refused calls, and the chain goes on in a new file", () => {
+posixTest("a partial write leaves no record of the refused calls, and the chain goes on in a new file", () => {
   const contents = `
     import { AuditLog } from "../../src/audit/log.ts";
     const audit = new AuditLog({ dir: process.argv[2] });

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Child, Sandbox, scripted, textOf } from "../support/index.ts";
+import { posixTest } from "../support/posix.ts";
 
 function setUp() {
   const server = scripted({
@@ -81,13 +82,13 @@ describe("call", () => {
     expect(sandbox.auditedCalls()).toMatchObject([{ caller: "local", tool: "echo", result: { outcome: "ok" } }]);
   });
 
-  test("reads the arguments from stdin when they are -", async () => {
+  posixTest("reads the arguments from stdin when they are -", async () => {
     const { sandbox, server } = setUp();
     await inShell(sandbox, `echo '{"text":"x"}' | "$@"`, "call", "s__echo", "-");
     expect(server.received("tools/call")).toMatchObject([{ params: { arguments: { text: "x" } } }]);
   });
 
-  test("gives a file the result's text as it is, but not a pipe", async () => {
+  posixTest("gives a file the result's text as it is, but not a pipe", async () => {
     const text = "a\r\n\u001b[2J";
     const { entry } = scripted({ tools: [{ name: "t", does: { result: { content: [{ type: "text", text }] } } }] });
     const sandbox = new Sandbox({ servers: { s: entry } });
@@ -125,7 +126,7 @@ describe("call", () => {
   });
 });
 
-test.each([
+posixTest.each([
   ["tools/list", ["tools"], []],
   ["tools/call", ["call", "s__t"], [{ result: { outcome: "cancelled" } }]],
 ])("Ctrl-C during %s prints no result, and is no crash", async (method, words, audited) => {
@@ -159,7 +160,7 @@ test("an unknown command or option exits with 2", async () => {
   expect((await sandbox.run("tools", "--shiny")).status).toBe(2);
 });
 
-test("output that is cut short fails the command, unless its reader has left", async () => {
+posixTest("output that is cut short fails the command, unless its reader has left", async () => {
   const sandbox = new Sandbox();
   const [cut, left] = await Promise.all([
     inShell(sandbox, 'ulimit -f 1; "$@" > out', "key", "x".repeat(2000)),

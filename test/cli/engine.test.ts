@@ -1,9 +1,10 @@
-import { expect, test } from "vitest";
+import { expect } from "vitest";
 import { callText, Sandbox, scripted, serve } from "../support/index.ts";
+import { posixTest } from "../support/posix.ts";
 
 const NODE_OPTIONS = `--import=${new URL("../fixtures/slow-prototypes.js", import.meta.url)}`;
 
-test.each([
+posixTest.each([
   [{}, "scripted:go"],
   [{ redactResults: [{ pattern: "script" }] }, "[REDACTED][by-gateway]ed:go"],
 ])("with the policy %j, V8 knows our flags and no built-in prototype is slowed down", async (policy, text) => {

@@ -2,10 +2,11 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Child, Sandbox } from "../support/index.ts";
+import { posixTest } from "../support/posix.ts";
 
 const CREDENTIAL = /mf_[\w-]{43}|#code=/;
 
-test.each([
+posixTest.each([
   ["serve", {}],
   ["serve --json", {}],
   ["demo", {}],

@@ -8,6 +8,7 @@ import { nearest } from "../../src/config/nearest.ts";
 import { lockPath } from "../../src/features/lock/lock-file.ts";
 import { loadConfig, parseConfig } from "../../src/runtime/config.ts";
 import { stateDir } from "../../src/state/folder.ts";
+import { posixTest } from "../support/posix.ts";
 
 const folder = realpathSync(mkdtempSync(join(tmpdir(), "manifold-config-")));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -109,20 +110,23 @@ describe("gateway.yaml", () => {
     expect(() => loadConfig(write("wide.yaml", Buffer.from("\uFEFFservers: {}", "utf16le")))).toThrow("not UTF-8");
   });
 
-  test("a linked config has the lock beside the link, or else the one beside the real file, and watches both", () => {
-    const pinning = (name) => JSON.stringify({ version: 1, servers: { [name]: { instructions: [], tools: {} } } });
-    const link = join(folder, "linked/gateway.yaml");
-    mkdirSync(dirname(link));
-    symlinkSync(write("real/gateway.yaml", "servers: {}"), link);
-    const [near, far] = ["linked", "real"].map((place) => join(folder, place, "gateway.lock"));
-    expect(loadConfig(link)).toMatchObject({ lock: undefined, files: [link, near, far] });
-    expect(lockPath(link)).toBe(far);
-    writeFileSync(far, pinning("far"));
-    expect(loadConfig(link).lock.servers.has("far")).toBe(true);
-    writeFileSync(near, pinning("near"));
-    expect(loadConfig(link).lock.servers.has("near")).toBe(true);
-    expect(lockPath(link)).toBe(near);
-  });
+  posixTest(
+    "a linked config has the lock beside the link, or else the one beside the real file, and watches both",
+    () => {
+      const pinning = (name) => JSON.stringify({ version: 1, servers: { [name]: { instructions: [], tools: {} } } });
+      const link = join(folder, "linked/gateway.yaml");
+      mkdirSync(dirname(link));
+      symlinkSync(write("real/gateway.yaml", "servers: {}"), link);
+      const [near, far] = ["linked", "real"].map((place) => join(folder, place, "gateway.lock"));
+      expect(loadConfig(link)).toMatchObject({ lock: undefined, files: [link, near, far] });
+      expect(lockPath(link)).toBe(far);
+      writeFileSync(far, pinning("far"));
+      expect(loadConfig(link).lock.servers.has("far")).toBe(true);
+      writeFileSync(near, pinning("near"));
+      expect(loadConfig(link).lock.servers.has("near")).toBe(true);
+      expect(lockPath(link)).toBe(near);
+    },
+  );
 
   test("keys are kept only as hashes", () => {
     const keys = `[{ name: a, key: abc }, { name: b, sha256: ${sha256("d").toUpperCase()}, groups: [g] }]`;

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { beforeAll, describe, expect, test } from "vitest";
 import { type Era, eras, sdkServer, start, textOf, transports } from "../support/index.ts";
 import { ANSWERS, type Peer, peerOf } from "../support/peer.ts";
+import { posixDescribe } from "../support/posix.ts";
 
 const ends = eras.flatMap((era) => transports.map((transport) => ({ era, transport })));
 const parsed = (result: unknown) => JSON.parse(textOf(result));
@@ -248,7 +249,7 @@ describe.each(ends)("a $era client on $transport", (client) => {
   });
 });
 
-describe.each(eras)("the roots that the config gives, with a %s client", (era) => {
+posixDescribe.each(eras)("the roots that the config gives, with a %s client", (era) => {
   let peer: Peer;
 
   beforeAll(async () => {

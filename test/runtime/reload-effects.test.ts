@@ -22,6 +22,7 @@ import {
   transports,
 } from "../support/index.ts";
 import { peerOf } from "../support/peer.ts";
+import { posixTest } from "../support/posix.ts";
 import { eventually, reconfigure } from "../support/reload.ts";
 
 function gate() {
@@ -142,7 +143,7 @@ test("a call that waits for an admin while its caller is idle still meets a relo
   expect(textOf(allowed?.result)).toBe("scripted:allowed");
 });
 
-test.each([
+posixTest.each([
   ["restarted by a reload finishes on the old process", "limits.rounds", 2],
   ["killed does not start over", "The outcome is unknown", 1],
 ])("between two rounds, a call to a modern server that is %s", async (title, told, rounds) => {
@@ -172,7 +173,7 @@ test("redaction that is turned on while a call waits for a person applies to its
   expect(await (await caller("legacy", gateway, { answer }))("s__t")).toBe("[REDACTED][by-gateway]");
 });
 
-test("a call whose instance a reload replaces while it waits for a person is told to call again", async () => {
+posixTest("a call whose instance a reload replaces while it waits for a person is told to call again", async () => {
   const { entry } = scripted({ tools: ["t"] });
   const policy = { rules: [{ name: "ask", effect: "confirm", tools: ["s/t"] }] };
   const gateway = stdio({ servers: { s: entry }, policy });

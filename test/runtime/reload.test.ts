@@ -2,6 +2,7 @@ import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { callText, Sandbox, scripted, serveProcess, start, toolNames, transports } from "../support/index.ts";
+import { posixTest } from "../support/posix.ts";
 import { eventually, reloads } from "../support/reload.ts";
 
 const server = () => scripted({ tools: ["a", "b", { name: "env", does: { echo: "env" } }] });
@@ -33,7 +34,7 @@ describe.each(transports)("over %s, a reload", (transport) => {
     await lists("s__a");
   });
 
-  test("follows a mounted volume whose folder is swapped by symlink", async () => {
+  posixTest("follows a mounted volume whose folder is swapped by symlink", async () => {
     const mount = ({ dir }: Sandbox, version: string) => {
       symlinkSync(version, join(dir, "..next"));
       renameSync(join(dir, "..next"), join(dir, "..data"));
@@ -80,7 +81,7 @@ describe.each(transports)("over %s, a reload", (transport) => {
   });
 });
 
-test.each(transports)("SIGHUP reads the file again, and does not end the gateway (%s)", async (transport) => {
+posixTest.each(transports)("SIGHUP reads the file again, and does not end the gateway (%s)", async (transport) => {
   const sandbox = new Sandbox({ servers: {} });
   const child = transport === "http" ? (await serveProcess(sandbox)).child : sandbox.spawn("stdio");
   if (transport === "stdio") {

@@ -10,6 +10,7 @@ import {
   stdio,
   toolNames,
 } from "../support/index.ts";
+import { posixTest } from "../support/posix.ts";
 
 test("a server gets its configured headers, and none of the client's", async () => {
   const server = await scriptedHttp({ tools: [{ name: "headers", does: { echo: "headers" } }] });
@@ -31,7 +32,7 @@ test("a child gets its own variables and PATH, but not the gateway's secrets", a
   expect(env).not.toHaveProperty("CLOUD_SECRET");
 });
 
-test.each(["written in the config", "taken from variables"])(
+posixTest.each(["written in the config", "taken from variables"])(
   "a secret in a header, an env value or a URL, %s, is in no log, error, metric or stored file",
   async (source) => {
     const secrets = { HEADER: "s3cret-header-91b7", ENV: "s3cret-env-5c20", QUERY: "s3cret-query-e4d8" };

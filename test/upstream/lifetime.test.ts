@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Reaper } from "../../src/platform/reaper.ts";
 import { Lifetime } from "../../src/upstream/lifetime.ts";
+import { posixTest } from "../support/posix.ts";
 
 test("closing a pool cancels its timers, and leaves another pool's running", async () => {
   vi.useFakeTimers();
@@ -18,7 +19,7 @@ test("closing a pool cancels its timers, and leaves another pool's running", asy
   expect(fired).toEqual(["other"]);
 });
 
-test("each pool has a reaper of its own, which ends only that pool's processes", async () => {
+posixTest("each pool has a reaper of its own, which ends only that pool's processes", async () => {
   const [one, other] = [new Lifetime(), new Lifetime()].map((lifetime) => {
     const child = spawn("sleep", ["30"], { detached: true, stdio: "ignore" });
     onTestFinished(() => void child.kill());

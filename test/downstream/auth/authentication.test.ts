@@ -4,6 +4,7 @@ import { Agent, request } from "undici";
 import { expect, test } from "vitest";
 import { certificate } from "../../support/certificate.ts";
 import { bearer, defer, type HttpGateway, initializeRequest, post, Sandbox, serve } from "../../support/index.ts";
+import { posixTest } from "../../support/posix.ts";
 import { eventually, reconfigure, reloads } from "../../support/reload.ts";
 
 const handshake = async (gateway: HttpGateway, key?: string, headers = {}) =>
@@ -71,7 +72,7 @@ test("generated tokens do not come back between runs, though another config's ke
   expect(await run("team.yaml", { servers: {} })).toBe(second);
 });
 
-test.each([
+posixTest.each([
   ["one", "link", "one"],
   ["link", "one", "one"],
   ["link", "link", "two"],

@@ -9,6 +9,7 @@ import { describe, expect, test } from "vitest";
 import { type Approval, MemoryApprovals } from "../../../src/features/approvals/store.ts";
 import { auth, caller, keys, pendingId, waiting } from "../../support/approvals.ts";
 import { defer, eras, Sandbox, scripted, serve, stdio } from "../../support/index.ts";
+import { posixTest } from "../../support/posix.ts";
 import { eventually, reconfigure } from "../../support/reload.ts";
 
 const rule = { name: "sign-off", effect: "approve", tools: ["s/*"] };
@@ -149,22 +150,25 @@ test("manifold call waits for the decision, since it could not call again", asyn
   expect(readdirSync(join(sandbox.stateDir, "control"))).toEqual([]);
 });
 
-test("the control socket is open once serve speaks, is private, works under a long path, and is cleared away after a kill", async () => {
-  const { sandbox } = setUp();
-  sandbox.env.MANIFOLD_STATE_DIR = join(sandbox.dir, "long".repeat(30));
-  const control = join(sandbox.env.MANIFOLD_STATE_DIR, "control");
-  sandbox.env.NODE_OPTIONS = `--import=${new URL("../../fixtures/slow-chmod.js", import.meta.url)}`;
-  const { child } = await serve(sandbox);
-  delete sandbox.env.NODE_OPTIONS;
-  expect(readdirSync(control)).toEqual([expect.stringMatching(/\.json$/)]);
-  const { socket } = JSON.parse(readFileSync(join(control, readdirSync(control).join()), "utf8"));
-  expect(statSync(dirname(socket)).mode & 0o077).toBe(0);
-  const dispatcher = new Agent({ connect: { socketPath: socket } });
-  expect((await request("http://localhost/api/approvals", { dispatcher })).statusCode).toBe(401);
-  expect((await sandbox.run("approvals", "list")).stdout).toMatch(/No call waits/);
-  child.process.kill("SIGKILL");
-  await child.exited;
-  expect((await sandbox.run("approvals", "list")).stdout).toMatch(/No gateway is running/);
-  expect(readdirSync(control)).toEqual([]);
-  expect(() => statSync(dirname(socket))).toThrow(/ENOENT/);
-});
+posixTest(
+  "the control socket is open once serve speaks, is private, works under a long path, and is cleared away after a kill",
+  async () => {
+    const { sandbox } = setUp();
+    sandbox.env.MANIFOLD_STATE_DIR = join(sandbox.dir, "long".repeat(30));
+    const control = join(sandbox.env.MANIFOLD_STATE_DIR, "control");
+    sandbox.env.NODE_OPTIONS = `--import=${new URL("../../fixtures/slow-chmod.js", import.meta.url)}`;
+    const { child } = await serve(sandbox);
+    delete sandbox.env.NODE_OPTIONS;
+    expect(readdirSync(control)).toEqual([expect.stringMatching(/\.json$/)]);
+    const { socket } = JSON.parse(readFileSync(join(control, readdirSync(control).join()), "utf8"));
+    expect(statSync(dirname(socket)).mode & 0o077).toBe(0);
+    const dispatcher = new Agent({ connect: { socketPath: socket } });
+    expect((await request("http://localhost/api/approvals", { dispatcher })).statusCode).toBe(401);
+    expect((await sandbox.run("approvals", "list")).stdout).toMatch(/No call waits/);
+    child.process.kill("SIGKILL");
+    await child.exited;
+    expect((await sandbox.run("approvals", "list")).stdout).toMatch(/No gateway is running/);
+    expect(readdirSync(control)).toEqual([]);
+    expect(() => statSync(dirname(socket))).toThrow(/ENOENT/);
+  },
+);

@@ -20,6 +20,7 @@ import {
   temporaryFolder,
   toolNames,
 } from "../../support/index.ts";
+import { posixTest } from "../../support/posix.ts";
 import { eventually, reconfigure } from "../../support/reload.ts";
 
 const before = { instructions: "Be kind.", tools: ["same", { name: "edit", description: "Edits." }, "gone"] };
@@ -106,7 +107,7 @@ test("a server that is down keeps its pins, and the command says so", async () =
   expect(read(sandbox)).toBe(text);
 });
 
-test.each(["lock", "doctor"])("an interrupted %s writes no lock and blames no server", async (command) => {
+posixTest.each(["lock", "doctor"])("an interrupted %s writes no lock and blames no server", async (command) => {
   const server = scripted({ on: { initialize: { hang: true } } });
   // A second server that is slow to stop leaves the command time to go on.
   const stubborn = { command: process.execPath, args: ["-e", "setInterval(() => {}, 1000)"] };

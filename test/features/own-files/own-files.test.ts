@@ -115,7 +115,7 @@ test("a server that merely runs in the gateway's config folder can be given rela
   }
   for (const args of [
     { filename: "gateway.yaml" },
-    { deep: [{ er: "/proc/self/cwd/gateway.yaml" }] },
+    { deep: [{ er: process.platform === "linux" ? "/proc/self/cwd/gateway.yaml" : "./gateway.yaml" }] },
     { path: "../../../state/tokens.json" },
   ]) {
     expect(await callText(client, "s__go", args)).toContain(REFUSED);

@@ -23,6 +23,7 @@ import {
   textOf,
   transports,
 } from "../../support/index.ts";
+import { posixTest } from "../../support/posix.ts";
 import { reconfigure } from "../../support/reload.ts";
 
 const token = `ghp_${"a1B2".repeat(9)}`;
@@ -119,7 +120,7 @@ test("word of an update does not overtake the large content that it outdates", a
   expect(placeOf("resources/updated")).toBeGreaterThan(placeOf('"contents"'));
 });
 
-test("a large result that is being redacted when the gateway stops is audited", async () => {
+posixTest("a large result that is being redacted when the gateway stops is audited", async () => {
   const { sandbox, client } = await withLargeResource({ drain: "1ms" });
   await client.send(rpc(1, "resources/read", { uri: "a://b" }), 0);
   await client.child.until(() => client.child.stdout.includes("all read") || undefined);

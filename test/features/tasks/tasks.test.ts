@@ -15,6 +15,7 @@ import {
   textOf,
   transports,
 } from "../../support/index.ts";
+import { posixTest } from "../../support/posix.ts";
 
 const TASKS = "io.modelcontextprotocol/tasks";
 const auth = {
@@ -137,7 +138,7 @@ describe("a modern task", () => {
     expect(await send(await serve(sandbox), ann, "tasks/get", { taskId })).toMatchObject({ result: { taskId } });
   });
 
-  it("gets its roots from the config, never from the client, and its questions name the server", async () => {
+  posixTest("gets its roots from the config, never from the client, and its questions name the server", async () => {
     const inputRequests = {
       where: { method: "roots/list" },
       sure: { method: "elicitation/create", params: { message: "Sure?" } },

@@ -17,6 +17,7 @@ import {
   stdio,
   stdioProcess,
 } from "../../support/index.ts";
+import { posixTest } from "../../support/posix.ts";
 
 const TRACE = "4bf92f3577b34da6a3ce929d0e0e4736";
 const PARENT = "00f067aa0ba902b7";
@@ -154,7 +155,7 @@ test("a span has the client's request id and protocol revision", async () => {
     ]);
 });
 
-test("protobuf is the default, and what is queued is sent at shutdown", async () => {
+posixTest("protobuf is the default, and what is queued is sent at shutdown", async () => {
   const { url, posts } = await collect();
   const { sandbox } = setUp(url, { OTEL_EXPORTER_OTLP_PROTOCOL: "", OTEL_BSP_SCHEDULE_DELAY: "3600000" });
   const client = await stdioProcess(sandbox).raw();
@@ -189,7 +190,7 @@ test.each<[string, (response: ServerResponse) => unknown]>([
   expect(client.child.stderr.match(/Spans could not be sent/g)).toHaveLength(1);
 });
 
-test.each<[string, string, RegExp | undefined]>([
+posixTest.each<[string, string, RegExp | undefined]>([
   ["OTEL_SDK_DISABLED", "TRUE", undefined],
   ["OTEL_TRACES_EXPORTER", "none", undefined],
   ["OTEL_TRACES_EXPORTER", "console", /only otlp is supported/],

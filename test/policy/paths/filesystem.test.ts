@@ -178,6 +178,8 @@ test("a deny on within() holds against a relative path, a link and another spell
   ]) {
     expect(await read(path)).toContain("Policy does not allow this call.");
   }
+  // On macOS, that is the same folder.
+  if (process.platform !== "linux") return;
   put(join(root, "a", VAULT.toUpperCase(), "key"), "another folder");
   expect(await read(`${root}/a/${VAULT.toUpperCase()}/key`)).toBe("another folder");
 });

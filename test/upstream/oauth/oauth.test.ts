@@ -16,6 +16,7 @@ import {
   stdioProcess,
   toolNames,
 } from "../../support/index.ts";
+import { POSIX, posixTest } from "../../support/posix.ts";
 import { beginLogin, logIn, protectedServer, serveJson } from "../../support/protected-server.ts";
 
 const SOON = { timeout: 15_000 };
@@ -84,7 +85,7 @@ describe("a login", () => {
       code_challenge_method: "S256",
       resource: server.url,
     });
-    expect(statSync(tokenFile()).mode & 0o777).toBe(0o600);
+    if (POSIX) expect(statSync(tokenFile()).mode & 0o777).toBe(0o600);
     await expect.poll(() => toolNames(client), SOON).toContain("remote__whoami");
     expect(await callText(client, "remote__whoami")).toBe("alice");
     expect(await callText(client, "remote__quote")).toContain("[secret]");
@@ -255,7 +256,7 @@ describe("a refresh", () => {
     }
   });
 
-  test("that is under way when the gateway stops is stored", async () => {
+  posixTest("that is under way when the gateway stops is stored", async () => {
     const { sandbox, tokenFile } = await setUp();
     await logIn(sandbox);
     const stored = JSON.parse(readFileSync(tokenFile(), "utf8"));

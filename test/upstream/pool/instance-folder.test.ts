@@ -9,6 +9,7 @@ import { configFromObject } from "../../../src/runtime/config.ts";
 import { folderFor } from "../../../src/upstream/pool/instance-folder.ts";
 import { ann, auth, bob } from "../../support/callers.ts";
 import { call, callText, memoryServer, Sandbox, scriptedProcess, serve, stdio } from "../../support/index.ts";
+import { POSIX } from "../../support/posix.ts";
 import { reconfigure } from "../../support/reload.ts";
 
 const memory = (settings: object = {}) => ({
@@ -34,7 +35,7 @@ test("each caller of the memory server has its own file, after a restart and wit
   expect(await recall(await first.connect({ key: ann, capabilities: { elicitation: {} } }))).toEqual(["ann's"]);
   await first.stop();
   const modes = foldersIn(sandbox).map((name) => statSync(join(sandbox.stateDir, "instances/memory", name)).mode);
-  expect(modes.map((mode) => mode & 0o777)).toEqual([0o700, 0o700]);
+  if (POSIX) expect(modes.map((mode) => mode & 0o777)).toEqual([0o700, 0o700]);
 
   sandbox.configure(memory({ cwd: "${instanceDir}/work" }));
   const second = await serve(sandbox);

@@ -19,6 +19,7 @@ import {
   toolNames,
 } from "../../support/index.ts";
 import { peerOf } from "../../support/peer.ts";
+import { posixTest } from "../../support/posix.ts";
 import { eventually, isRunning, pidsOf } from "../../support/processes.ts";
 
 const tools = ["work", { name: "die", does: { exit: 3 } }];
@@ -41,7 +42,7 @@ describe("a server that dies", () => {
     expect(server.received("tools/call").map(({ params }) => params?.name)).toEqual(["die", "work"]);
   });
 
-  test("for good keeps its tools, is answered for with the reason, and comes back once mended", async () => {
+  posixTest("for good keeps its tools, is answered for with the reason, and comes back once mended", async () => {
     const { fault, entry } = breakable();
     const gateway = await serve({ auth: "none", servers: { a: { ...entry, required: true } } });
     const ready = async () => (await gateway.get("/readyz")).status;
@@ -59,7 +60,7 @@ describe("a server that dies", () => {
 });
 
 describe("a server that cannot start", () => {
-  test("shows its stderr and the gateway's PATH to the log, and not to HTTP callers", async () => {
+  posixTest("shows its stderr and the gateway's PATH to the log, and not to HTTP callers", async () => {
     const { fault, entry } = breakable();
     writeFileSync(fault, "");
     const gateway = await serve({ servers: { a: entry, b: { command: "no-such-program" } } });
@@ -70,7 +71,7 @@ describe("a server that cannot start", () => {
     await eventually(() => gateway.stderr).toContain(dirname(process.execPath));
   });
 
-  test("has its state, exit code and stderr kept for the operator", async () => {
+  posixTest("has its state, exit code and stderr kept for the operator", async () => {
     const { fault, entry } = breakable();
     writeFileSync(fault, "");
     const { env, stateDir } = new Sandbox({ servers: { a: entry } });
@@ -80,7 +81,7 @@ describe("a server that cannot start", () => {
     ]);
   });
 
-  test("harms no other, whether it hangs or the system refuses to launch it", async () => {
+  posixTest("harms no other, whether it hangs or the system refuses to launch it", async () => {
     const servers = {
       hung: scripted({ onStart: { sleep: 600_000 } }).entry,
       refused: { command: "sh", cwd: process.execPath },
@@ -91,14 +92,14 @@ describe("a server that cannot start", () => {
     expect(await callText(client, "refused__x")).toMatch(/"refused" could not be started.*ENOTDIR/);
   });
 
-  test("is looked for beside the running Node, and the local user is told where", async () => {
+  posixTest("is looked for beside the running Node, and the local user is told where", async () => {
     const servers = { a: { ...scripted({ tools }).entry, command: "node" }, b: { command: "no-such-program" } };
     const client = await stdio(new Sandbox({ servers }, { PATH: "/nowhere" })).connect();
     expect(await callText(client, "a__work")).toBe("scripted:work");
     expect(await callText(client, "b__x")).toContain(`not found in /nowhere:${dirname(process.execPath)}`);
   });
 
-  test("is not said to be missing when only its interpreter is", async () => {
+  posixTest("is not said to be missing when only its interpreter is", async () => {
     const folder = temporaryFolder();
     const script = join(folder, "server");
     writeFileSync(script, "#!/bin/sh\r\n", { mode: 0o755 });
@@ -109,7 +110,7 @@ describe("a server that cannot start", () => {
     expect(await callText(client, "c__x")).toContain(`was not found in ${folder}.`);
   });
 
-  test.skipIf(process.getuid?.() === 0)("names a working folder that may not be entered", async () => {
+  test.runIf(process.getuid?.())("names a working folder that may not be entered", async () => {
     const cwd = temporaryFolder();
     chmodSync(cwd, 0o600);
     const client = await stdio({ servers: { a: { command: "sh", cwd } } }).connect();
@@ -117,7 +118,7 @@ describe("a server that cannot start", () => {
   });
 });
 
-test("a banner is skipped, and a megabyte of stderr is drained with its end kept", async () => {
+posixTest("a banner is skipped, and a megabyte of stderr is drained with its end kept", async () => {
   const { command, args } = scripted({ tools }).entry;
   const script = 'echo Welcome; yes 0123456789012345678 | head -n 50000 >&2; echo Finally >&2; exec "$@"';
   const gateway = stdioProcess({ servers: { a: { command: "sh", args: ["-c", script, "sh", command, ...args] } } });
@@ -169,7 +170,7 @@ describe("instances", () => {
     expect(await toolNames(second)).toEqual(["a__wait"]);
   });
 
-  test("that recover from failure are held to the cap too", async () => {
+  posixTest("that recover from failure are held to the cap too", async () => {
     const { fault, entry } = breakable();
     writeFileSync(fault, "");
     const gateway = await serve({ auth, limits: { instances: 1 }, servers: { a: { ...entry, start: "lazy" } } });
