@@ -182,7 +182,7 @@ async function write() {
   expect(await audit.written()).toBeUndefined();
 }
 
-posix.each([
+posixTest.each([
   ["a lull", () => expect.poll(() => existsSync(dir), { timeout: 10_000 }).toBe(true)],
   ["closing", () => audit.close()],
 ])("a deleted file is put back whole after %s, with what was written to it meanwhile", async (_, next) => {

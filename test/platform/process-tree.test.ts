@@ -1,12 +1,12 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, readFileSync } from "node:fs";
+import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { endTree, spawnTree } from "../../src/platform/process-tree.ts";
 import { Reaper } from "../../src/platform/reaper.ts";
 import { membersOf } from "../../src/platform/windows-processes.ts";
-import { type Child, defer, RawStdioClient, Sandbox, scriptedProcess } from "../support/index.ts";
+import { Child, defer, RawStdioClient, Sandbox, scriptedProcess } from "../support/index.ts";
 import { POSIX, posixDescribe } from "../support/posix.ts";
 import { eventually, isRunning } from "../support/processes.ts";
 
@@ -117,5 +117,26 @@ posixDescribe("on Windows, with shell scripts in the place of its programs,", ()
     expect(isRunning(running.pid)).toBe(true);
     await Promise.all([reaper[Symbol.asyncDispose](), once(running, "exit")]);
     expect(isRunning(stranger.pid)).toBe(true);
+  });
+
+  test("a killed gateway's reaper finds a server's child", async () => {
+    const sandbox = windows({ "WindowsPowerShell/v1.0/powershell.exe": '/bin/cat "$SystemRoot/processes"' });
+    const server = scriptedProcess({ tools: ["work"] });
+    const preload = sandbox.write("windows.cjs", 'Object.defineProperty(process, "platform", { value: "win32" });');
+    // cross-spawn starts only an .exe without cmd.exe.
+    const command = join(sandbox.dir, "node.exe");
+    symlinkSync(process.execPath, command);
+    sandbox.configure({ servers: { a: { ...server.entry, command } } });
+    const { args, env, ...launch } = sandbox.entry("stdio");
+    const SystemRoot = join(sandbox.dir, "Windows");
+    const gateway = new Child({ ...launch, args: ["--require", preload, ...args], env: { ...env, SystemRoot } });
+    await (await new RawStdioClient(gateway).initialize()).request("tools/call", { name: "a__work" });
+    const left = sleeper();
+    sandbox.write(
+      "Windows/processes",
+      `${left.pid} ${server.received("tools/call")[0].pid} ${new Date().toISOString()}`,
+    );
+    gateway.process.kill("SIGKILL");
+    expect(await once(left, "exit")).toEqual([null, "SIGKILL"]);
   });
 });
