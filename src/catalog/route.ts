@@ -2,12 +2,14 @@ import type { ServerConfig } from "../config/types.ts";
 import type { Json } from "../json/json.ts";
 import type { Changes, Fragment } from "../json/splice.ts";
 import type { MirroredArgument } from "../protocol/headers.ts";
-import type { Primitive } from "../protocol/lists.ts";
+import type { ListKind, Primitive } from "../protocol/lists.ts";
 
 /** Where an exposed name or URI leads. */
 export interface Route {
   readonly server: ServerConfig;
   readonly primitive: Primitive;
+  /** The list that its definition is from. */
+  readonly kind: ListKind;
   /** The server's own name, URI or URI template. */
   readonly name: string;
   readonly exposed: string;

@@ -57,6 +57,7 @@ export class CatalogSection {
     return {
       server,
       primitive,
+      kind,
       name,
       exposed,
       definition,

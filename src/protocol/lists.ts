@@ -1,3 +1,4 @@
+import { EVENTS } from "./events.ts";
 import { SKILLS } from "./skills.ts";
 
 /** What a server offers, and what policy rules name. */
@@ -19,6 +20,7 @@ export const LISTS = {
   resources: { method: "resources/list", primitive: "resources", key: "uri" },
   resourceTemplates: { method: "resources/templates/list", primitive: "resources", key: "uriTemplate" },
   skills: { method: "skills/list", primitive: "resources", key: "uri", extension: SKILLS },
+  events: { method: "events/list", primitive: "tools", key: "name", extension: EVENTS },
 } as const satisfies Record<string, ListSpec>;
 
 export type ListKind = keyof typeof LISTS;

@@ -2,7 +2,7 @@ import { Json } from "../../json/json.ts";
 import { excerpt } from "../../json/strings.ts";
 import type { GatewayError } from "../../protocol/errors.ts";
 
-export const NOT_FOUND = -32023;
+const NOT_FOUND = -32023;
 const FORBIDDEN = -32024;
 const UNSUPPORTED = -32026;
 

@@ -10,13 +10,12 @@ import { inTurns, mapInSlices, type Sliced } from "../../json/pieces.ts";
 import { amend, type Fragment, toJson, withMembers } from "../../json/splice.ts";
 import { excerpt } from "../../json/strings.ts";
 import type { Call } from "../../protocol/call.ts";
-import { GatewayError } from "../../protocol/errors.ts";
-import { DELIVERY_METHODS } from "../../protocol/events.ts";
+import type { GatewayError } from "../../protocol/errors.ts";
+import { DELIVERY_METHODS, declaresEvents } from "../../protocol/events.ts";
 import { fail, type Outcome } from "../../protocol/outcome.ts";
 import { log } from "../../telemetry/log.ts";
 import type { Instance } from "../../upstream/pool/instance.ts";
 import { whyWithheld } from "./delivery.ts";
-import type { EventLists } from "./event-lists.ts";
 
 const MODES = [...DELIVERY_METHODS.values()];
 
@@ -25,34 +24,38 @@ interface Source {
   instance: Instance;
 }
 
-export async function listEventTypes(lists: EventLists, call: Call, view: View): Promise<Outcome> {
+export async function listEventTypes(call: Call, view: View): Promise<Outcome> {
   if (call.params.get("cursor")?.string) return fail("invalid_params", "Invalid cursor: the list has only one page.");
-  await view.keepAliveDuring(Promise.all(sourcesOf(view).map(({ instance }) => lists.refresh(instance, call))));
-  const result = amend(undefined, { events: await inTurns(merge(lists, view)) });
+  await view.keepAliveDuring(Promise.all(sourcesOf(view).map(({ instance }) => refresh(instance))));
+  const result = amend(undefined, { events: await inTurns(merge(view)) });
   return { kind: "complete", result, cache: { ttlMs: 0, cacheScope: "private" } };
 }
 
 /** The route may be a hidden one, which the pipeline refuses and audits. */
-export async function findEventType(
-  lists: EventLists,
-  call: Call,
-  view: View,
-  exposed: string,
-): Promise<Route | GatewayError> {
+export async function findEventType(view: View, exposed: string): Promise<Route | GatewayError> {
   let failure: GatewayError | undefined;
   const start = prefixOf(view, exposed);
   const name = exposed.slice(start.length);
   for (const { section, instance } of sourcesOf(view).filter(({ section }) => section.namespace.start === start)) {
-    const found = await lists.find(instance, call, name);
-    if (found instanceof GatewayError) failure ??= view.reveals(section.server.name) ? found : undefined;
+    const listed = (): Json | undefined => typesOf(instance).find((type) => type.get("name")?.string === name);
+    if (!listed()) await refresh(instance);
+    const definition = listed();
     // A reload may have come meanwhile.
-    else if (found)
-      return view.catalog.sections.get(section.server.name)?.route("tools", name, exposed, found) ?? unknown(exposed);
+    const current = view.catalog.sections.get(section.server.name);
+    if (definition && current) return current.route("tools", name, exposed, definition, "events");
+    if (!instance.lists.list("events") && view.reveals(section.server.name)) failure ??= instance.whyUnavailable();
   }
-  return failure ?? unknown(exposed);
+  return failure ?? notFound("tools", exposed, "unknown");
 }
 
-const unknown = (exposed: string): GatewayError => notFound("tools", exposed, "unknown");
+async function refresh(instance: Instance): Promise<void> {
+  await instance.revalidate("events", false);
+  await instance.awaiting("events");
+}
+
+function typesOf({ info, lists }: Instance): readonly Json[] {
+  return (declaresEvents(info) && lists.list("events")?.items) || [];
+}
 
 /** The servers that this caller could get events from. No other is started or asked. */
 function sourcesOf(view: View): Source[] {
@@ -71,13 +74,14 @@ function prefixOf({ catalog }: View, exposed: string): string {
   return longest;
 }
 
-function* merge(lists: EventLists, view: View): Sliced<Json> {
+function* merge(view: View): Sliced<Json> {
   const taken = new Set<string>();
   const listed: Fragment[] = [];
   for (const { section, instance } of sourcesOf(view)) {
     const { start } = section.namespace;
     let clash: string | undefined;
-    yield* mapInSlices(lists.of(instance), ([name, definition]) => {
+    yield* mapInSlices(typesOf(instance), (definition) => {
+      const name = definition.get("name")?.string ?? "";
       // Models do not call an event type by its name, so it keeps its dots and its length.
       const exposed = start + name;
       if (prefixOf(view, exposed) !== start || taken.size === taken.add(exposed).size) clash ??= name;
@@ -92,7 +96,7 @@ function* merge(lists: EventLists, view: View): Sliced<Json> {
 
 /** An event type as this caller sees it, or nothing if the caller has no way to get its events. */
 function shown(view: View, section: CatalogSection, definition: Json, exposed: string): Fragment[] {
-  const { route, listed } = section.entry("tools", definition, exposed);
+  const { route, listed } = section.entry("events", definition, exposed);
   if (view.hides(route)) return [];
   const offered = [...(definition.get("delivery")?.each().take(100) ?? [])].map(({ string }) => string);
   const delivery = offered.filter((given) => MODES.some((mode) => mode === given && !whyWithheld(mode, view, route)));

@@ -11,13 +11,11 @@ import { complete, fail, type Outcome } from "../../protocol/outcome.ts";
 import type { Instance } from "../../upstream/pool/instance.ts";
 import { webhookTtl } from "./delivery.ts";
 import { asEventsError } from "./errors.ts";
-import { EventLists } from "./event-lists.ts";
 import { findEventType } from "./event-types.ts";
 import { PushStream } from "./push-stream.ts";
 
 /** Takes each request about one event type through the pipeline to its server. */
 export class EventRelay {
-  readonly lists = new EventLists();
   private readonly streams = new WeakMap<Call, PushStream>();
   /** The streams that have been let in, and have not ended. */
   private readonly open = new Map<ServerCall, PushStream>();
@@ -32,13 +30,13 @@ export class EventRelay {
     if (exposed === undefined) return fail("invalid_params", `${call.method} needs a "name".`);
     if (call.arguments && !call.arguments.isObject && !call.arguments.isNull)
       return fail("invalid_params", `The "arguments" of ${call.method} must be an object.`);
-    const found = await view.keepAliveDuring(findEventType(this.lists, call, view, exposed));
+    const found = await view.keepAliveDuring(findEventType(view, exposed));
     const outcome = await (isRoute(found)
       ? this.send(call, view, found)
       : this.dispatcher.refuse(call, view, exposed, found));
     // A server that refuses a request may have changed the event type.
     const instance = isRoute(found) && call.sent && view.instances.get(found.server.name);
-    if (instance && outcome.kind !== "complete" && !call.aborted) this.lists.expire(instance);
+    if (instance && outcome.kind !== "complete" && !call.aborted) void instance.revalidate("events", false);
     const error = outcome.kind === "failed" && asEventsError(outcome.error, exposed);
     return error ? { kind: "error", error } : outcome;
   }

@@ -11,7 +11,9 @@ import type { ListKind } from "../../protocol/lists.ts";
 const VERSIONS = [1, 2] as const;
 
 /** The lists that are pinned, and what one item of each is called. */
-export const PINNED = { tools: "tool", skills: "skill" } as const satisfies Partial<Record<ListKind, string>>;
+export const PINNED = { tools: "tool", skills: "skill", events: "event type" } as const satisfies Partial<
+  Record<ListKind, string>
+>;
 export type PinnedKind = keyof typeof PINNED;
 export const PINNED_KINDS = Object.keys(PINNED) as PinnedKind[];
 

@@ -1,5 +1,6 @@
 import type { Config } from "../../config/types.ts";
 import type { Feature, FeatureContext } from "../../gateway/feature.ts";
+import { declaresEvents } from "../../protocol/events.ts";
 import { family, type MetricFamily } from "../../telemetry/families.ts";
 import { log } from "../../telemetry/log.ts";
 import type { Server } from "../../upstream/pool/server.ts";
@@ -62,7 +63,7 @@ function hasRestrictions(config: Config): boolean {
 
 function pinned(server: string, { lock }: Config): Inventory["tools"] {
   const pins = lock?.servers.get(server);
-  return pins && [...pins.tools.keys()].map((name) => ({ name }));
+  return pins && [...pins.tools.keys(), ...pins.events.keys()].map((name) => ({ name }));
 }
 
 function knownTo(server: Server, config: Config): Inventory {
@@ -72,5 +73,9 @@ function knownTo(server: Server, config: Config): Inventory {
     return lists.length > 0 ? items.map((item) => ({ name: item.get("name")?.string ?? "" })) : undefined;
   };
   const tools = [listed("tools"), pinned(server.config.name, config)].filter((each) => each !== undefined);
-  return { tools: tools.length > 0 ? tools.flat() : undefined, prompts: listed("prompts") };
+  // Event types are not cached, so a pattern cannot be judged until a running server has listed them.
+  const eventLists = [...server.instances].flatMap(({ lists }) => lists.list("events") ?? []);
+  const events = eventLists.flatMap(({ items }) => items.map((item) => ({ name: item.get("name")?.string ?? "" })));
+  const isKnown = tools.length > 0 && (eventLists.length > 0 || !declaresEvents(server.infoFor("full")));
+  return { tools: isKnown ? tools.flat() : undefined, prompts: listed("prompts"), events };
 }

@@ -27,6 +27,8 @@ function mayOverlap(template: string, pattern: string): boolean {
   return other.startsWith(one) || (/[{*]/.test(pattern) && one.startsWith(other));
 }
 
+/** What names tools names event types too. */
 export function namesIn(inventory: Inventory | undefined, kind: ListKind): string[] {
-  return inventory?.[kind]?.map(({ name }) => name) ?? [];
+  const own = inventory?.[kind]?.map(({ name }) => name) ?? [];
+  return kind === "tools" ? [...own, ...namesIn(inventory, "events")] : own;
 }

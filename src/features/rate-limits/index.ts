@@ -6,6 +6,7 @@ import type { Feature } from "../../gateway/feature.ts";
 import { RuleIndex } from "../../policy/rules.ts";
 import type { Caller } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
+import { DELIVERY_METHODS } from "../../protocol/events.ts";
 import { MULTI_ROUND_METHODS, processIdInHandle, staleHandle } from "../../protocol/rounds.ts";
 import { MemoryRateCounts, type RateCounts } from "./counts.ts";
 import { type RateLimit, settings } from "./settings.ts";
@@ -41,7 +42,8 @@ export const rateLimits: Feature<RateCounts> = {
     return {
       admit(context) {
         const { call, route } = context;
-        const limits = route && MULTI_ROUND_METHODS.has(call.method) ? limitsOn(call.client.caller, route) : [];
+        const counted = MULTI_ROUND_METHODS.has(call.method) || DELIVERY_METHODS.has(call.method);
+        const limits = route && counted ? limitsOn(call.client.caller, route) : [];
         return limits.length > 0 ? charge(context, limits, counts) : undefined;
       },
       holdsState: (caller, route) => limitsOn(caller, route).length > 0,

@@ -58,11 +58,11 @@ export function verdictUnder(
   caller: Caller,
 ): Verdict | undefined {
   const { route, verdict, requestedName } = context;
-  const { server, primitive, name, exposed } = route;
+  const { server, primitive, name, exposed, kind } = route;
   const section = catalog.sections.get(server.name);
   if (!section) throw notFound(primitive, requestedName, "unknown");
   try {
-    const target = section.route(primitive, name, exposed, context.latestDefinition ?? route.definition);
+    const target = section.route(primitive, name, exposed, context.latestDefinition ?? route.definition, kind);
     decide(context, target, policy, profile, caller);
     return context.verdict;
   } finally {

@@ -29,7 +29,8 @@ function* unknownArguments(rule: Rule, examinations: readonly Examination[]): Ge
     if (!reached) return;
     for (const { inventory, patterns } of reached) {
       const matches = anyGlob(patterns);
-      for (const { name, definition } of inventory[primitive]) if (matches(name)) definitions.push(definition);
+      const items = primitive === "tools" ? [...inventory.tools, ...inventory.events] : inventory[primitive];
+      for (const { name, definition } of items) if (matches(name)) definitions.push(definition);
     }
   }
   if (definitions.length === 0) return;

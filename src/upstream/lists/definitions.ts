@@ -64,6 +64,12 @@ const SHAPES: Record<ListKind, z.ZodType> = {
     frontmatter: z.looseObject({ name: z.string(), description: z.string() }),
     resources: z.literal("dynamic").or(z.array(z.looseObject({ uri: z.string(), digest: z.string() }))),
   }),
+  events: z.looseObject({
+    ...described,
+    delivery: z.array(z.string()),
+    inputSchema: anyObject,
+    payloadSchema: anyObject,
+  }),
 };
 
 export interface Problem {
@@ -78,7 +84,7 @@ export function problemIn(kind: ListKind, item: Json): Problem | undefined {
     const issue = SHAPES[kind].safeParse(item.parse()).error?.issues[0];
     if (issue)
       return { member: issue.path[0], message: `${issue.path.join(".") || "the definition"}: ${issue.message}` };
-    if (kind === "tools") mirroredArguments(item.get("inputSchema"));
+    if (kind === "tools" || kind === "events") mirroredArguments(item.get("inputSchema"));
     return undefined;
   } catch (error) {
     return { message: messageOf(error) };

@@ -1,5 +1,5 @@
 import { messageOf } from "../../protocol/errors.ts";
-import { LIST_KINDS, LISTS, type ListKind } from "../../protocol/lists.ts";
+import { extensionOf, LIST_KINDS, LISTS, type ListKind } from "../../protocol/lists.ts";
 import { log } from "../../telemetry/log.ts";
 import { Timeout } from "../../util/timeout.ts";
 import type { Connection, ServerInfo } from "../connection.ts";
@@ -127,7 +127,7 @@ export class ServerLists {
   isStale(kind: ListKind): boolean {
     const list = this.own[kind];
     // SDKs promise to announce changes to resources, but do not when a callback makes the list.
-    const announced = kind !== "resources" && kind !== "skills" && this.announces(kind);
+    const announced = kind !== "resources" && !extensionOf(kind) && this.announces(kind);
     if (!list || this.fetches.has(kind) || (announced && this.connection?.hasListenedSince(list.fetchedAt)))
       return false;
     return performance.now() - list.fetchedAt > Math.max(list.ttlMs, UNANNOUNCED_FRESH_MS);

@@ -67,8 +67,8 @@ test("a malformed event type is left out, and a list that never ends is cut", as
   const server = scripted({ modern: true, capabilities, on: { "events/list": { result } } });
   const gateway = await serve({ servers: { s: server.entry } });
   expect(await (await connectEvents(gateway)).listed()).toEqual({ s__tick: ["poll"] });
-  expect(server.received("events/list")).toHaveLength(2);
-  expect(gateway.stderr).toContain("inputSchema is not valid");
+  expect(gateway.stderr).toMatch(/odd.* out of events\/list: inputSchema/);
+  expect(gateway.stderr).toContain("it repeats a cursor");
 });
 
 test("headers must mirror the name and the marked arguments", async () => {

@@ -65,13 +65,36 @@ test.each(["poll", "push"] as const)("events are redacted on %s, but keep their 
   }
 });
 
-test("a lock holds back an event type that it does not pin", async () => {
-  const sandbox = new Sandbox({ servers: { mail: await mailServer({ types: [] }) } });
-  await sandbox.run("lock");
-  sandbox.configure({ servers: { mail: await mailServer() } });
+test("a lock pins event types, and holds back a new one", async () => {
+  const sandbox = new Sandbox({ servers: { mail: await mailServer({ types: ["email.received"] }) } });
+  expect((await sandbox.run("lock")).stdout).toContain("1 event type");
+  const servers = { mail: await mailServer() };
+  sandbox.configure({ servers });
+  expect((await sandbox.run("lock", "--check")).stdout).toContain("new: the event type email.deleted of mail");
   const gateway = await serve(sandbox);
-  expect((await round(gateway, "events/list", {})).result.events).toEqual([]);
-  expect((await round(gateway, "events/poll", { name: RECEIVED })).error.code).toBe(-32023);
+  const peer = await connectEvents(gateway);
+  expect(Object.keys(await peer.listed())).toEqual([RECEIVED]);
+  expect((await round(gateway, "events/poll", { name: DELETED })).error.code).toBe(-32023);
+
+  const stream = await peer.subscribe({ delivery: "push" });
+  await reconfigure(sandbox, { servers, limits: { rounds: 5 } });
+  await peer.emit({ eventId: "pinned", data: {} });
+  expect(await stream.next()).toMatchObject({ eventId: "pinned" });
+});
+
+test("a rate limit counts polls and streams", async () => {
+  const policy = { rateLimits: [{ tools: ["mail/email.*"], rate: "1/h" }] };
+  const gateway = await serve({ servers: { mail: await mailServer() }, policy });
+  expect((await round(gateway, "events/poll", { name: RECEIVED })).result.events).toEqual([]);
+  for (const method of ["events/poll", "events/stream"])
+    expect((await round(gateway, method, { name: RECEIVED })).error.message).toContain("rate limit");
+});
+
+test("doctor knows that a restriction may name an event type", async () => {
+  const mail = { ...(await mailServer()), denyTools: ["email.deleted", "email.delted"] };
+  const rules = [{ name: "mine", effect: "deny", tools: ["mail/*"], when: 'has(args.folder) && args.folder == "x"' }];
+  const { stdout } = await new Sandbox({ servers: { mail }, policy: { rules } }).run("doctor", "--json");
+  expect(JSON.parse(stdout).findings).toMatchObject([{ level: "error", fix: 'Did you mean "email.deleted"?' }]);
 });
 
 describe("webhook delivery", () => {
