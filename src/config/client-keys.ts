@@ -27,6 +27,12 @@ const RENAMED = new Map([
   ["disabled_tools", "denyTools"],
 ]);
 
+const OAUTH_RENAMED = new Map([
+  ["scope", "scopes"],
+  ["client_id", "clientId"],
+  ["client_secret", "clientSecret"],
+]);
+
 const TYPES = new Map([
   ["streamable-http", "http"],
   ["streamable_http", "http"],
@@ -89,7 +95,8 @@ function isTurnedOff(oauth: Setting["value"]): boolean {
 function restateOAuth(theirs: Mapping): Mapping {
   const ours: Mapping = new Map();
   for (const [theirKey, setting] of theirs) {
-    const key = theirKey === "scope" && !theirs.has("scopes") ? "scopes" : theirKey;
+    const renamed = OAUTH_RENAMED.get(theirKey);
+    const key = renamed && !theirs.has(renamed) ? renamed : theirKey;
     const { value } = setting;
     if (key === "enabled" && value === "true") continue;
     const words = key === "scopes" && typeof value === "string" && value.match(/\S+/g);

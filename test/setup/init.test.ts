@@ -191,12 +191,12 @@ test("a file's client is told by what it holds, and a timeout is not guessed at 
 
 test.each<[ClientName, object, object]>([
   ["gemini", { enabled: true, clientId: "c", scopes: ["a"] }, { clientId: "c", scopes: ["a"] }],
-  ["claude-code", { clientId: "c", callbackPort: 8080, scopes: "a b" }, { callbackPort: 8080, scopes: ["a", "b"] }],
+  ["claude-code", { clientId: "c", callbackPort: 8080, scopes: "a b" }, { scopes: ["a", "b"] }],
   ["opencode", { clientId: "c", scope: "a b" }, { scopes: ["a", "b"] }],
-])("the OAuth settings of %s are carried over, and the new redirect URI is named", async (client, oauth, expected) => {
+])("the OAuth settings of %s are carried over", async (client, oauth, expected) => {
   const desk = new Desk();
   desk.give(client, { s: { url: URL, oauth }, off: { url: `${URL}/off`, oauth: { enabled: false } } });
-  expect((await desk.run("init")).stdout).toMatch(/redirect URI http:\/\/127.0.0.1:(8080|PORT)\/callback/);
+  await desk.run("init");
   const { servers } = loadConfig(join(desk.dir, desk.folder, "gateway.yaml"));
   expect(servers[0].launch).toMatchObject({ oauth: expected });
   expect(desk.gateway().servers.off).toEqual({ url: `${URL}/off` });
@@ -218,7 +218,7 @@ test.each<[ClientName, object, RegExp]>([
   [
     "gemini",
     { httpUrl: URL, authProviderType: "dynamic_discovery", oauth: GEMINI_OAUTH },
-    /127.0.0.1:7777\/callback.*authorizationUrl, tokenUrl.*manifold login/s,
+    /authorizationUrl, tokenUrl.*manifold login/s,
   ],
 ])("an OAuth client of %s is carried over, with only its secret in the env file", async (client, s, advice) => {
   const desk = new Desk();

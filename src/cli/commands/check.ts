@@ -1,5 +1,6 @@
 import { ConfigError } from "../../config/error.ts";
 import { locateConfig } from "../../config/locate.ts";
+import type { Config } from "../../config/types.ts";
 import { lockPath } from "../../features/lock/lock-file.ts";
 import { runTests } from "../../policy/tests.ts";
 import { loadStrictConfig, takeSnapshot } from "../../runtime/config.ts";
@@ -10,7 +11,7 @@ import { complain, count, EXIT, type Options, print, printJson } from "../output
 
 export async function check(options: Options): Promise<void> {
   try {
-    const snapshot = await takeSnapshot(loadStrictConfig(locateConfig(options.config, { workingFolder: true })));
+    const snapshot = await takeSnapshot(await load(locateConfig(options.config, { workingFolder: true })));
     const { config, policy } = snapshot;
     if (config.lock?.damage) throw ConfigError.about(lockPath(config.path), config.lock.damage);
     const servers = config.servers.map(({ name }) => name);
@@ -43,5 +44,19 @@ export async function check(options: Options): Promise<void> {
     if (!options.json || !(error instanceof ConfigError)) throw error;
     printJson(JSON.stringify({ ok: false, problems: error.problems }));
     process.exitCode = EXIT.usage;
+  }
+}
+
+/** A client's file that cannot be served as it is may still be imported. */
+async function load(path: string): Promise<Config> {
+  try {
+    return loadStrictConfig(path);
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    if (!(await import("../../setup/clients/client-file.ts")).isClientFile(path)) throw error;
+    const message = `looks like a client's own file. \`manifold init ${path}\` turns it into a config for the gateway.`;
+    // TOML read as YAML has problems that mean nothing.
+    const problems = /\.toml$/i.test(path) ? [] : error.problems;
+    throw new ConfigError(error.file, [...problems, { line: 0, column: 0, message }], error.files);
   }
 }

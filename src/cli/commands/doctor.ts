@@ -7,6 +7,7 @@ import type { Finding } from "../../setup/doctor/finding.ts";
 import { listFindings } from "../../setup/doctor/lists.ts";
 import { ownFileFindings } from "../../setup/doctor/own-files.ts";
 import { ruleFindings } from "../../setup/doctor/rules.ts";
+import { schemaFindings } from "../../setup/doctor/schemas.ts";
 import { settingFindings } from "../../setup/doctor/settings.ts";
 import { silenceLog, withGateway } from "../local-client.ts";
 import { count, EXIT, type Options, print, printJson, printLabelled, table } from "../output.ts";
@@ -21,6 +22,7 @@ export function doctor(options: Options): Promise<void> {
     const findings: Finding[] = [
       ...examinations.flatMap((examination) => examination.findings),
       ...listFindings(config, examinations),
+      ...schemaFindings(snapshot, examinations),
       ...failed.map(({ message }): Finding => ({ level: "error", message })),
       ...skipped.map((message): Finding => ({ level: "warning", message })),
       ...ruleFindings(snapshot, examinations),

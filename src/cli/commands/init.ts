@@ -57,7 +57,7 @@ function readNamed(name: string): ClientFile {
 
 /** One client's damaged file does not keep the others' servers out. */
 function findFiles(): ClientFile[] {
-  return CLIENTS.flatMap((client) =>
+  return CLIENTS.filter(({ onlyIfNamed }) => !onlyIfNamed).flatMap((client) =>
     pathsOf(client).flatMap((path) => {
       try {
         return readClientFile(path, client);

@@ -3,7 +3,8 @@ import { UsageError } from "../../config/error.ts";
 import { absolutePath } from "../../config/files.ts";
 import { locateConfig, userConfig } from "../../config/locate.ts";
 import { apply, planUndo } from "../../setup/clients/backups.ts";
-import { type Entry, listOf, mappingOf } from "../../setup/clients/dialects.ts";
+import { variableNames } from "../../setup/clients/codex-entry.ts";
+import { type Entry, mappingOf } from "../../setup/clients/dialects.ts";
 import { readGatewayFile } from "../../setup/clients/gateway-file.ts";
 import { type Plan, planInstall } from "../../setup/clients/plan.ts";
 import { CLIENTS } from "../../setup/clients/table.ts";
@@ -53,7 +54,7 @@ function describe({ changes, warnings, entry }: Plan): string[] {
 }
 
 function launchLines({ command, args = [], env, environment, env_vars }: Entry): string[] {
-  const variables = [...Object.keys(mappingOf(env ?? environment)), ...listOf(env_vars)];
+  const variables = [...Object.keys(mappingOf(env ?? environment)), ...variableNames(env_vars)];
   return [`      runs ${[command, args].flat().join(" ")}`, `      with ${variables.join(", ")}`];
 }
 

@@ -4,6 +4,7 @@ import { ConfigError } from "../../config/error.ts";
 import { type Entry, inUnknownUnits, isMapping, listOf, mappingOf, valueAt } from "./dialects.ts";
 import { sameFolder } from "./folders.ts";
 import { isToml, readData } from "./formats.ts";
+import { hasServersAtTop, type Plugin, pluginOf } from "./plugin.ts";
 import { CLIENTS, type Client } from "./table.ts";
 
 export interface ClientFile {
@@ -15,6 +16,7 @@ export interface ClientFile {
   list: string[];
   /** The folder that it applies to, unless it applies everywhere. */
   project?: string;
+  plugin?: Plugin;
 }
 
 /** A server as its client has it. */
@@ -38,11 +40,26 @@ export function readClientFile(path: string, known?: Client): ClientFile {
   const inner = valueAt(data, ["mcp", "servers"]);
   // opencode 2 nests its list one level down, and so does VS Code's settings.json.
   const nests = client.name === "opencode" || (client.name === "vscode" && !valueAt(data, [client.list]));
-  const list = nests && isMapping(inner) && !inner.type ? ["mcp", "servers"] : [client.list];
+  const isClaudeCode = client.name === "claude-code" && !client.userFiles.includes(path);
+  const usual = isClaudeCode && hasServersAtTop(data) ? [] : [client.list];
+  const list = nests && isMapping(inner) && !inner.type ? ["mcp", "servers"] : usual;
   const servers = valueAt(data, list);
   if ((data !== null && !isMapping(data)) || (servers !== undefined && !isMapping(servers)))
     throw ConfigError.about(path, `must hold a mapping of names to servers under "${list.join(".")}".`);
-  return { client, path, text, data, list, project: projectOf(client, path) };
+  const plugin = isClaudeCode && (!known || list.length === 0) ? pluginOf(path, data) : undefined;
+  // A file that was found in the working folder, and not named, still needs the project's approval.
+  return { client, path, text, data, list, plugin, project: plugin && !known ? undefined : projectOf(client, path) };
+}
+
+/** A gateway's config in JSON has `servers` too, so that key counts only in a file with one of VS Code's names. */
+export function isClientFile(path: string): boolean {
+  try {
+    const file = readClientFile(path);
+    return serversIn(file).length > 0 && (file.list[0] !== "servers" || basename(path) === "mcp.json");
+  } catch (error) {
+    if (error instanceof ConfigError) return false;
+    throw error;
+  }
 }
 
 function projectOf(client: Client, path: string): string | undefined {
@@ -54,7 +71,9 @@ function projectOf(client: Client, path: string): string | undefined {
 function recognize(path: string, data: unknown): Client {
   const name = basename(path);
   const servers = Object.values(mappingOf(valueAt(data, ["mcpServers"])));
-  const fromCline = servers.some((entry) => valueAt(entry, ["autoApprove"]) ?? valueAt(entry, ["alwaysAllow"]));
+  const fromCline = servers
+    .map(mappingOf)
+    .some(({ autoApprove, alwaysAllow, transport }) => autoApprove ?? alwaysAllow ?? isMapping(transport));
   // opencode has the same keys, but its command is a list and its URL has the type "remote".
   const nested = Object.values(mappingOf(valueAt(data, ["mcp", "servers"]))).filter(isMapping);
   const fromVsCode = nested.some(({ type, command, url }) => typeof command === "string" || (url && type !== "remote"));
@@ -62,6 +81,7 @@ function recognize(path: string, data: unknown): Client {
     (client) => client.userFiles.includes(path) || projectOf(client, path),
     (client) => !/^(mcp|settings)\.json$/.test(name) && client.userFiles.some((file) => basename(file) === name),
     (client) => client.name === (isToml(path) ? "codex" : fromVsCode ? "vscode" : fromCline && "cline"),
+    (client) => client.name === "claude-code" && hasServersAtTop(data),
   ];
   const [client] = tests.flatMap((test) => CLIENTS.filter(test));
   if (client) return client;

@@ -23,7 +23,11 @@ export function mapText<T>(value: T, change: (text: string, key: string) => stri
   return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, mapText(item, change, name)])) as T;
 }
 
-const seconds = (amount: unknown): unknown => (Number(amount) ? `${Number(amount)}s` : amount);
+export function without(entry: Entry, keys: readonly string[]): Entry {
+  return Object.fromEntries(Object.entries(entry).filter(([key]) => !keys.includes(key)));
+}
+
+export const seconds = (amount: unknown): unknown => (Number(amount) ? `${Number(amount)}s` : amount);
 
 export function inSeconds(entry: Entry): Entry {
   return { ...entry, timeout: seconds(entry.timeout) };
@@ -35,34 +39,42 @@ export function inUnknownUnits(entry: Entry): Entry {
   throw new NotPortable('Its timeout is seconds to some clients and milliseconds to others. Add a unit, as in "60s".');
 }
 
-export function fromCodex(entry: Entry): Entry {
-  const { env_vars, bearer_token_env_var, http_headers, env_http_headers, ...others } = entry;
-  const { startup_timeout_sec, startup_timeout_ms, tool_timeout_sec, ...rest } = others;
-  const read = (pairs: [string, unknown][]): Entry =>
-    Object.fromEntries(pairs.map(([key, variable]) => [key, `\${${variable}}`]));
-  return {
-    ...rest,
-    env: { ...read(listOf(env_vars).map((name) => [name, name])), ...mappingOf(rest.env) },
-    headers: {
-      ...mappingOf(http_headers),
-      ...read(Object.entries(mappingOf(env_http_headers))),
-      ...(bearer_token_env_var ? { Authorization: `Bearer \${${bearer_token_env_var}}` } : {}),
-    },
-    startTimeout: seconds(startup_timeout_sec) ?? startup_timeout_ms,
-    timeout: seconds(tool_timeout_sec),
-  };
+/** `oauth` is Cline's store of tokens. The settings are in `oauthClient`. */
+export function fromCline({ transport, oauth, oauthClient, metadata: _own, remoteConfigured, ...entry }: Entry): Entry {
+  if (remoteConfigured === "true") throw new NotPortable("Your organization manages it, and Cline would add it again.");
+  const signIn = isMapping(oauthClient) ? { ...oauthClient, redirectUri: mappingOf(oauth).redirectUrl } : undefined;
+  return inSeconds({ ...entry, ...(isMapping(transport) ? transport : { transport }), oauth: signIn });
 }
 
-export function fromZed({ settings: _forExtensions, ...entry }: Entry): Entry {
+export function fromInspector({ connectionTimeout, requestTimeout, protocolEra, ...entry }: Entry): Entry {
+  const [stored] = Object.entries(mappingOf(entry.env)).find(([, value]) => value === "") ?? [];
+  if (stored) throw new NotPortable(`The Inspector keeps the value of ${stored} in its secret store.`);
+  // To the Inspector, 0 is no limit.
+  const limit = (ms: unknown): unknown => (Number(ms) ? ms : undefined);
+  return { ...entry, protocol: protocolEra, startTimeout: limit(connectionTimeout), timeout: limit(requestTimeout) };
+}
+
+export function fromVsCode({ sandboxEnabled, ...entry }: Entry): Entry {
+  if (sandboxEnabled === "true") throw new NotPortable("It runs in VS Code's sandbox (sandboxEnabled).");
+  return entry;
+}
+
+export function fromZed({ settings: _forExtensions, remote, ...entry }: Entry): Entry {
+  if (remote === "true") throw new NotPortable("It runs on the machine of a remote project (remote: true).");
   const { path = entry.command, ...nested } = mappingOf(entry.command);
-  const flat = { ...entry, ...nested, command: path };
-  // Zed has counted in both units. No one means a timeout of a few milliseconds.
-  return Number(entry.timeout) < 1000 ? inSeconds(flat) : flat;
+  return inSeconds({ ...entry, ...nested, command: path });
 }
 
-export function fromOpencode({ type: _implied, command, timeout, oauth, ...rest }: Entry): Entry {
+export function fromOpencode({ type: _implied, codemode: _own, command, timeout, oauth, ...rest }: Entry): Entry {
   const [program, ...args] = listOf(command);
-  const { startup, request } = isMapping(timeout) ? timeout : { startup: timeout, request: undefined };
-  const signIn = oauth === "false" ? undefined : oauth;
-  return { command: program, args, ...rest, oauth: signIn, startTimeout: startup, timeout: request };
+  const { startup, request, execution = request }: Entry = isMapping(timeout) ? timeout : { startup: timeout };
+  return {
+    command: program,
+    args,
+    ...rest,
+    protocol: rest.protocol === "2026-07-28" ? "modern" : rest.protocol,
+    oauth: oauth === "false" ? undefined : oauth,
+    startTimeout: startup,
+    timeout: execution,
+  };
 }

@@ -1,7 +1,7 @@
 // Where clients keep their files, and how they spell a project's folder.
 import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 
 export const home = (...path: string[]): string => join(homedir(), ...path);
 export const xdg = (...path: string[]): string => join(process.env.XDG_CONFIG_HOME || home(".config"), ...path);
@@ -10,6 +10,21 @@ export const gemini = (...path: string[]): string => join(process.env.GEMINI_CLI
 export function application(...path: string[]): string {
   if (process.platform === "darwin") return home("Library/Application Support", ...path);
   return process.platform === "win32" ? join(process.env.APPDATA || home("AppData/Roaming"), ...path) : xdg(...path);
+}
+
+/** Windows gives an app from the Microsoft Store a private %APPDATA%, in the folder of its package. */
+export function inStorePackages(app: string, path: string): string[] {
+  const { LOCALAPPDATA } = process.env;
+  const packages = LOCALAPPDATA ? pathsIn(join(LOCALAPPDATA, "Packages")) : [];
+  return packages
+    .filter((one) => basename(one).startsWith(`${app}_`))
+    .map((one) => join(one, "LocalCache/Roaming", path));
+}
+
+export function clineSettings(): string {
+  const { CLINE_MCP_SETTINGS_PATH, CLINE_DATA_DIR, CLINE_DIR } = process.env;
+  const data = CLINE_DATA_DIR || join(CLINE_DIR || home(".cline"), "data");
+  return resolve(CLINE_MCP_SETTINGS_PATH || join(data, "settings/cline_mcp_settings.json"));
 }
 
 /** The folder of an administrator's settings. `names` has its name on each platform, and on Windows its parent too. */

@@ -4,18 +4,17 @@ import { basename, extname } from "node:path";
 import { type Document, isScalar, isSeq, parseDocument, type Scalar, type Tags, type YAMLMap } from "yaml";
 import { namesSchema } from "../../config/schema/file.ts";
 import type { Config } from "../../config/types.ts";
+import { advice } from "./advice.ts";
+import { missingRules } from "./approvals.ts";
 import { type ClientFile, type Listed, otherProjectsIn, serversIn, startsManifold } from "./client-file.ts";
-import { type Entry, listOf, mappingOf } from "./dialects.ts";
+import { type Entry, mappingOf } from "./dialects.ts";
 import { type GatewayFile, PROJECTS, unpinned } from "./gateway-file.ts";
 import { type Imported, importServer, missingFrom, sameServer, validate } from "./import.ts";
 import { NotPortable, variablesIn } from "./references.ts";
-import { endpointsIn } from "./sign-in.ts";
 import { Vault } from "./vault.ts";
 import { bypassed, withheldFrom } from "./withheld.ts";
-import { needsProject } from "./working-folder.ts";
 
 const OPENING = "# Manifold's servers. `manifold check` validates this file; `manifold doctor` starts each server.\n\n";
-const AUTO_APPROVE_KEYS = ["alwaysAllow", "autoApprove", "trust"];
 
 export interface Finding {
   server: string;
@@ -91,6 +90,19 @@ export async function gather(
     servers.set(name, entry);
   }
 
+  function addRules(server: string, { asking }: Imported): string[] {
+    const rules = missingRules(settings, server, asking);
+    if (rules.length === 0) return [];
+    const policy = mappingOf(settings.policy);
+    if (!settings.policy) document.set("policy", document.createNode({}));
+    if (!policy.rules) document.setIn(["policy", "rules"], document.createNode([]));
+    for (const rule of rules) document.addIn(["policy", "rules"], document.createNode(rule));
+    settings.policy = { ...policy, rules: [policy.rules ?? [], rules].flat() };
+    return [
+      `Its approval modes are now confirm rules, for every client: ${rules.flatMap(({ tools }) => tools).join(", ")}.`,
+    ];
+  }
+
   const findings = listed.map((one): Finding => {
     const file = one.file.path;
     try {
@@ -102,7 +114,12 @@ export async function gather(
         const remedy = `Approve it there, or import it with \`manifold init ${file}\`.`;
         throw new NotPortable(`It comes with the project, and is not approved in ${one.file.client.name}. ${remedy}`);
       }
-      if (match && existing) return { server: match, file, outcome: "merged", notes: merge(match, existing, imported) };
+      if (mappingOf(settings.policy).default === "deny" && missingRules(settings, match ?? "", imported.asking).length)
+        throw new NotPortable("It asks before calls, and a confirm rule would allow what policy.default denies.");
+      if (match && existing) {
+        const changes = [...merge(match, existing, imported), ...addRules(match, imported)];
+        return { server: match, file, outcome: "merged", notes: changes };
+      }
       let server = one.name;
       for (let copy = 2; servers.has(server); copy++) server = `${one.name}-${copy}`;
       if (server !== one.name) notes.push(`A different server has the name ${one.name}.`);
@@ -113,7 +130,7 @@ export async function gather(
         notes.push(`Its name is long, so its tools get the prefix ${prefix}.`);
       }
       add(server, one, imported);
-      return { server, file, outcome: "added", notes };
+      return { server, file, outcome: "added", notes: [...notes, ...addRules(server, imported)] };
     } catch (error) {
       if (!(error instanceof NotPortable)) throw error;
       return { server: one.name, file, outcome: "left", notes: [error.message] };
@@ -160,30 +177,4 @@ function numbersAsTyped(tags: Tags): Tags {
 
 function isOwn(name: string, written: unknown): boolean {
   return startsManifold(written) || (name === "manifold" && !mappingOf(written).command);
-}
-
-function advice({ file, written, project }: Listed, { entry }: Imported): string[] {
-  const notes: string[] = [];
-  const autoApprove = AUTO_APPROVE_KEYS.find((key) => !["", "false"].includes(String(mappingOf(written)[key] ?? "")));
-  if (autoApprove) notes.push(`${autoApprove} is not carried over, so the client will ask before these tools run.`);
-  if (needsProject(entry)) {
-    const doubt = file.client.startsIn === "project" ? "" : ` ${file.client.name} may start it in your home folder.`;
-    notes.push(`It names a relative path, so it runs only where the gateway is started in a project.${doubt}`);
-  }
-  if (/filesystem|server-git\b|playwright|serena/.test([entry.command, ...listOf(entry.args)].join(" ")))
-    notes.push("It may need `roots: client` to follow the folders that the client has open.");
-  const { clientId, callbackPort = "PORT", grant = "authorization_code" } = mappingOf(entry.oauth);
-  if (clientId && grant === "authorization_code") {
-    const redirect = `http://127.0.0.1:${callbackPort}/callback`;
-    notes.push(`Its OAuth client must allow the redirect URI ${redirect}. oauth.callbackPort sets the port.`);
-  }
-  const endpoints = endpointsIn(written);
-  if (endpoints.length > 0) {
-    const instead = "the gateway asks the server where to log in. Set oauth.issuer to decide that yourself.";
-    notes.push(`Not carried over: ${endpoints.join(", ")}. Instead, ${instead}`);
-  }
-  if ((entry.oauth || endpoints.length > 0) && grant === "authorization_code")
-    notes.push("Its login is not carried over. Run `manifold login`.");
-  if (project) notes.push(`It belongs to the project ${project}.`);
-  return notes;
 }

@@ -7,11 +7,13 @@ import { ConfigError } from "../../config/error.ts";
 import { anyGlob } from "../../config/patterns.ts";
 import { Source } from "../../config/source.ts";
 import { parseConfig } from "../../runtime/config.ts";
+import { type Asking, askingIn } from "./approvals.ts";
 import type { ClientFile, Listed } from "./client-file.ts";
 import { splitCommand } from "./command-line.ts";
-import { type Entry, isMapping, listOf, mappingOf, mapText } from "./dialects.ts";
+import { type Entry, isMapping, listOf, mappingOf, mapText, without } from "./dialects.ts";
 import { dataOf, settingOf } from "./formats.ts";
 import { limitIn, stricterProjects } from "./places.ts";
+import { withPluginVariables } from "./plugin.ts";
 import { NotPortable, REFERENCE, translate, variableOf } from "./references.ts";
 import { convertSignIn } from "./sign-in.ts";
 import { canShare, folderNeeded, resolvedPath, type WorkingFolder, workingFolder } from "./working-folder.ts";
@@ -24,6 +26,7 @@ export interface Imported {
   limitedIn: string[];
   /** Whether it would run here, while its client waits for the user's consent. */
   unapproved: boolean;
+  asking: Asking[];
 }
 
 /** Throws `NotPortable` rather than lose part of the entry's meaning. `files` are all of its client's. */
@@ -39,29 +42,32 @@ export function importServer(listed: Listed, files: ClientFile[]): Imported {
 
 /** The entry in the gateway's words, whether or not the gateway can take it over. */
 export function readServer({ file, name, written, project }: Listed, files: ClientFile[]): Imported {
-  const { client, path } = file;
+  const { client, path, plugin } = file;
   if (!isMapping(written)) throw new NotPortable("It is not a mapping of settings.");
   const base = project ?? dirname(path);
   const split = client.commandLines ? splitCommand(written, base) : written;
   const translated = mapText(split, (text) => translate(text, client.variables, base, project));
   const source = new Source("", path, {});
-  const converted = fromClientEntry(source, settingOf(convertSignIn(client.convert?.(translated) ?? translated)), [
-    name,
-  ]);
+  const filled = plugin ? withPluginVariables(translated, plugin) : translated;
+  const restated = convertSignIn(client.convert?.(filled, mappingOf(file.data)) ?? filled, client.redirectUri);
+  const converted = fromClientEntry(source, settingOf(restated), [name]);
   if (source.hasProblems) throw notPortable(source.error());
   const entry = Object.fromEntries(Object.entries(mappingOf(dataOf(converted))).filter(isNonDefault));
   // `validate` would pass one that is disabled.
   if (!entry.command && !entry.url) throw new NotPortable("It has no command or url of its own.");
 
-  const limit = limitIn({ server: name, entry, project, shared: Boolean(file.project) }, files);
+  // The name by which the client's rules know it.
+  const server = plugin ? `plugin:${plugin.name}:${name}` : name;
+  const limit = limitIn({ server, entry, project, shared: Boolean(file.project) }, files);
   if (limit.disabled) entry.disabled = "true";
   if (limit.denyTools.length) entry.denyTools = [...new Set([...listOf(entry.denyTools), ...limit.denyTools])];
-  const limitedIn = [...new Set([...limit.unportable, ...(project ? [] : stricterProjects(name, entry, files))])];
+  const limitedIn = [...new Set([...limit.unportable, ...(project ? [] : stricterProjects(server, entry, files))])];
   for (const key of ["env", "headers"]) if (entry[key]) entry[key] = mapText(entry[key], optional);
   if (entry.envFile) entry.envFile = resolvedPath(String(entry.envFile), base);
   const folder = entry.command ? workingFolder(entry, client, project) : undefined;
   if (folder) entry.cwd = folder.cwd;
-  return { entry, folder, limitedIn, unapproved: Boolean(limit.unapproved) && entry.disabled !== "true" };
+  const unapproved = Boolean(limit.unapproved) && entry.disabled !== "true";
+  return { entry, folder, limitedIn, unapproved, asking: askingIn(written) };
 }
 
 function isNonDefault([key, value]: [string, unknown]): boolean {
@@ -93,9 +99,10 @@ function notPortable({ problems }: ConfigError): NotPortable {
 
 /** Whether `existing`, from gateway.yaml, reaches the same server with the same credentials. */
 export function sameServer(existing: Entry, { entry, folder }: Imported): boolean {
-  const launch = (one: Entry): unknown[] =>
-    ["command", "args", "env", "envFile", "url", "headers", "oauth"].map((key) =>
-      one[key] && isNonDefault([key, one[key]]) ? mapText(one[key], optional) : undefined,
+  const launch = ({ command, args, env, envFile, url, headers, oauth }: Entry): unknown[] =>
+    // Each client has a redirect URI of its own for the same OAuth client.
+    [command, args, env, envFile, url, headers, without(mappingOf(oauth), ["redirectUri", "callbackPort"])].map(
+      (one) => (one && isNonDefault(["", one]) ? mapText(one, optional) : undefined),
     );
   return isDeepStrictEqual(launch(existing), launch(entry)) && canShare(existing.cwd, folder);
 }

@@ -1,12 +1,13 @@
 // The one entry that starts the gateway, from any folder and with any PATH.
 import { realpathSync } from "node:fs";
-import { delimiter, isAbsolute } from "node:path";
 import { ConfigError } from "../../config/error.ts";
 import { LEFT_OUT, leftOutList } from "../../config/left-out.ts";
 import { loadStrictConfig } from "../../runtime/config.ts";
+import { variableNames } from "./codex-entry.ts";
 import { type Entry, listOf, mappingOf } from "./dialects.ts";
 import type { GatewayFile } from "./gateway-file.ts";
 import { variablesIn } from "./references.ts";
+import { networkVariables, searchPath, stateVariables } from "./shell-variables.ts";
 import type { Client } from "./table.ts";
 
 /** Even a desktop app passes these on. */
@@ -36,7 +37,7 @@ export function ownCommand({ source }: GatewayFile): { command: string; args: st
   return { command: process.execPath, args: [realpathSync(process.argv[1] ?? ""), "stdio", "-c", source.path] };
 }
 
-/** Keeps what the user has added to an `earlier` entry, and the longest timeout of the `replaced` ones. */
+/** Keeps what the user has added to an `earlier` entry, and the longest timeouts of the `replaced` ones. */
 export function ownEntry(
   client: Client,
   gateway: GatewayFile,
@@ -44,31 +45,34 @@ export function ownEntry(
   replaced: unknown[],
   withheld: string[],
 ): Entry {
-  const { passes, timeoutKey } = client;
-  const needed = neededVariables(gateway);
+  const { passes, timeouts = {} } = client;
+  const network = networkVariables(client);
+  const needed = [...new Set([...neededVariables(gateway), ...network.names])];
   const passed = typeof passes === "function" ? needed.map((name) => [name, passes(name)]) : [];
-  const folders = (process.env.PATH ?? "")
-    .split(delimiter)
-    .filter((one) => isAbsolute(one) && !/node_modules/.test(one));
-  const { MANIFOLD_STATE_DIR } = process.env;
+  const commands = [...gateway.servers.values()].flatMap(({ command }) => (command ? String(command) : []));
   const { [LEFT_OUT]: _outdated, ...kept } = mappingOf(earlier.env ?? earlier.environment);
   const launch = {
     ...ownCommand(gateway),
     env: {
-      PATH: [...new Set(folders)].join(delimiter),
-      ...(MANIFOLD_STATE_DIR ? { MANIFOLD_STATE_DIR } : {}),
+      ...stateVariables(),
       ...Object.fromEntries(passed),
       ...kept,
+      ...network.values,
+      // It may hold more than what `install` puts there.
+      ...(kept.NODE_OPTIONS ? { NODE_OPTIONS: kept.NODE_OPTIONS } : {}),
+      PATH: searchPath(commands, kept.PATH ? String(kept.PATH) : undefined),
       ...(withheld.length > 0 && { [LEFT_OUT]: leftOutList(withheld) }),
     },
   };
   const profile = listOf([earlier.command, earlier.args].flat());
   if (profile.includes("--profile")) launch.args.push(...profile.splice(profile.indexOf("--profile"), 2));
   const entry: Entry = { ...earlier, ...(client.entry?.(launch) ?? launch) };
-  if (passes === "listed" && needed.length) entry.env_vars = [...new Set([...listOf(earlier.env_vars), ...needed])];
-  if (timeoutKey) {
-    const longest = Math.max(...[earlier, ...replaced].map((one) => Number(mappingOf(one)[timeoutKey]) || 0));
-    if (longest > 60) entry[timeoutKey] = longest;
+  for (const [key, value] of Object.entries(client.defaults ?? {})) entry[key] ??= value;
+  const unlisted = passes === "listed" ? needed.filter((name) => !variableNames(earlier.env_vars).includes(name)) : [];
+  if (unlisted.length) entry.env_vars = [earlier.env_vars ?? [], unlisted].flat();
+  for (const [key, usual] of Object.entries(timeouts)) {
+    const longest = Math.max(...replaced.map((one) => Number(mappingOf(one)[key]) || 0));
+    if (longest > Number(earlier[key] ?? usual)) entry[key] = longest;
   }
   return entry;
 }

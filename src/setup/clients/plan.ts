@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { ConfigError } from "../../config/error.ts";
+import { missingRules } from "./approvals.ts";
 import { type Change, changeOf, entryAt } from "./change.ts";
 import { type ClientFile, type Listed, pathsOf, readClientFile, serversIn, startsManifold } from "./client-file.ts";
 import { type Entry, mappingOf } from "./dialects.ts";
@@ -11,6 +12,7 @@ import { OWN_NAME } from "./limits/limit.ts";
 import { checkStarts, neededVariables, ownCommand, ownEntry } from "./own-entry.ts";
 import { limitIn } from "./places.ts";
 import { NotPortable } from "./references.ts";
+import { networkVariables } from "./shell-variables.ts";
 import type { Client } from "./table.ts";
 import { bypassed, withheldFrom } from "./withheld.ts";
 
@@ -72,6 +74,11 @@ export function planInstall(client: Client, gateway: GatewayFile, only?: string)
     const advice = "Put them in the file that the top-level envFile names, or servers start without them.";
     plan.warnings.push(`${client.name} may not pass on these variables: ${unreachable.join(", ")}. ${advice}`);
   }
+  const given = mappingOf(plan.entry?.env);
+  for (const name of client.passes ? [] : networkVariables(client).names.filter((one) => !given[one])) {
+    const advice = `If the gateway needs that proxy, add ${name} to the entry's env yourself.`;
+    plan.warnings.push(`${name} holds a password, so it is not written to ${client.name}'s file. ${advice}`);
+  }
   return plan;
 }
 
@@ -84,16 +91,21 @@ function distinct(paths: string[]): string[] {
 function whyItStays(
   listed: Listed,
   files: ClientFile[],
-  { servers }: GatewayFile,
+  { servers, settings }: GatewayFile,
   withheld: string[],
 ): string | undefined {
+  if (listed.file.list.length === 0) return "The file is a plug-in's. Switch the plug-in off instead.";
   try {
     const imported = importServer(listed, files);
     const hidesAnother = files.flatMap(serversIn).some(({ name, project }) => name === listed.name && !project);
     if (listed.project && imported.entry.disabled === "true" && hidesAnother)
       return "It switches your own server of that name off in this project.";
     const matches = [...servers].filter(([, entry]) => sameServer(entry, imported));
-    const [missing] = matches.map(([, entry]) => Object.keys(missingFrom(entry, imported))).sort();
+    const differences = ([name, entry]: [string, Entry]): string[] => [
+      ...Object.keys(missingFrom(entry, imported)),
+      ...(missingRules(settings, name, imported.asking).length ? ["its confirm rules"] : []),
+    ];
+    const [missing] = matches.map(differences).sort();
     if (!missing) return "The gateway has no server that is started the same way.";
     if (missing.length) return `The gateway's copy differs in ${missing.join(" and ")}. \`manifold init\` updates it.`;
     return matches.some(([name]) => withheld.includes(name))

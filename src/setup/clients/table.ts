@@ -1,8 +1,9 @@
 // Everything that differs from one client to the next.
 import { homedir } from "node:os";
-import { join } from "node:path";
-import { type Entry, fromCodex, fromOpencode, fromZed, inSeconds } from "./dialects.ts";
-import { application, gemini, home, xdg } from "./folders.ts";
+import { join, resolve } from "node:path";
+import { fromCodex } from "./codex-entry.ts";
+import { type Entry, fromCline, fromInspector, fromOpencode, fromVsCode, fromZed, inSeconds } from "./dialects.ts";
+import { application, clineSettings, gemini, home, inStorePackages, xdg } from "./folders.ts";
 import { claudeCodeLimits } from "./limits/claude-code.ts";
 import { codexLimits } from "./limits/codex.ts";
 import { cursorLimits, vsCodeLimits } from "./limits/editors.ts";
@@ -18,6 +19,8 @@ export interface Client {
   userFiles: string[];
   /** Relative to a project's folder. */
   projectFiles: string[];
+  /** Its servers are there to be tried out, so `init` reads its file only when given it. */
+  onlyIfNamed?: boolean;
   /** The key that holds the servers. */
   list: string;
   /** The working folder of the servers in the user's files, and so of the gateway. */
@@ -27,22 +30,29 @@ export interface Client {
   /** Whether its `command` may hold the arguments too. */
   commandLines?: boolean;
   /** Converts what `fromClientEntry` cannot know without knowing the client. */
-  convert?: (entry: Entry) => Entry;
+  convert?: (entry: Entry, file: Entry) => Entry;
+  /** The redirect URI that an OAuth client has been registered with, unless the entry names one. */
+  redirectUri?: string;
+  /** Whether it is started from a shell, and so has that shell's variables. */
+  inTerminal?: boolean;
   /** Restrictions that it keeps outside a server's entry. */
   limits?: Limits;
   /** How the gateway gets a variable: unasked, by a Codex `env_vars` list, or by a reference in `env`. Absent: it cannot. */
   passes?: "all" | "listed" | ((name: string) => string);
   /** The shape of its entry, where that is more than `command`, `args` and `env`. */
   entry?: (launch: { command: string; args: string[]; env: object }) => object;
-  /** The key that lets its calls run longer. */
-  timeoutKey?: string;
+  /** Further settings of its entry, which the user may change. */
+  defaults?: Entry;
+  /** The settings of its entry that bound a call or the start, each with the value that it has when absent. */
+  timeouts?: Record<string, number>;
 }
 
 const extension = (id: string, file: string): string => application("Code/User/globalStorage", id, "settings", file);
 const typed = (launch: object): object => ({ type: "stdio", ...launch });
 const plain = { projectFiles: [], list: "mcpServers" };
 const editor = { ...plain, variables: SYNTAX.editor, passes: (name: string): string => `\${env:${name}}` };
-const clineFamily = { ...editor, convert: inSeconds, timeoutKey: "timeout" };
+const clineFamily = { ...editor, convert: inSeconds, timeouts: { timeout: 60 } };
+const DESKTOP_FILE = "Claude/claude_desktop_config.json";
 
 export const CLIENTS: readonly Client[] = [
   {
@@ -53,6 +63,8 @@ export const CLIENTS: readonly Client[] = [
     projectFiles: [".mcp.json"],
     variables: SYNTAX.braced,
     limits: claudeCodeLimits,
+    redirectUri: "http://localhost/callback",
+    inTerminal: true,
     passes: "all",
     entry: typed,
   },
@@ -60,7 +72,7 @@ export const CLIENTS: readonly Client[] = [
     ...plain,
     name: "claude-desktop",
     startsIn: "elsewhere",
-    userFiles: [application("Claude/claude_desktop_config.json")],
+    userFiles: [...inStorePackages("Claude", DESKTOP_FILE), application(DESKTOP_FILE)],
   },
   {
     ...editor,
@@ -78,6 +90,8 @@ export const CLIENTS: readonly Client[] = [
     userFiles: [application("Code/User/mcp.json")],
     projectFiles: [".vscode/mcp.json"],
     list: "servers",
+    convert: fromVsCode,
+    redirectUri: "http://127.0.0.1:33418/",
     limits: vsCodeLimits,
     entry: typed,
   },
@@ -90,7 +104,10 @@ export const CLIENTS: readonly Client[] = [
     projectFiles: [".gemini/settings.json"],
     variables: SYNTAX.shell,
     limits: geminiLimits,
+    redirectUri: "http://localhost/oauth/callback",
+    inTerminal: true,
     passes: (name) => `\${${name}}`,
+    timeouts: { timeout: 600_000 },
   },
   {
     name: "codex",
@@ -101,7 +118,10 @@ export const CLIENTS: readonly Client[] = [
     convert: fromCodex,
     limits: codexLimits,
     passes: "listed",
-    timeoutKey: "tool_timeout_sec",
+    inTerminal: true,
+    // Codex sends its first request without the tools of any other server that is still starting.
+    defaults: { required: true },
+    timeouts: { tool_timeout_sec: 300, startup_timeout_sec: 30 },
   },
   {
     name: "zed",
@@ -115,15 +135,18 @@ export const CLIENTS: readonly Client[] = [
     list: "context_servers",
     convert: fromZed,
     limits: zedLimits,
+    timeouts: { timeout: 60 },
   },
   {
     ...clineFamily,
     name: "cline",
     startsIn: "elsewhere",
     userFiles: [
+      clineSettings(),
       extension("saoudrizwan.claude-dev", "cline_mcp_settings.json"),
-      home(".cline/data/settings/cline_mcp_settings.json"),
+      home("Documents/Cline/MCP/cline_mcp_settings.json"),
     ],
+    convert: fromCline,
   },
   {
     ...clineFamily,
@@ -141,7 +164,18 @@ export const CLIENTS: readonly Client[] = [
     variables: SYNTAX.opencode,
     convert: fromOpencode,
     limits: opencodeLimits,
+    redirectUri: "http://127.0.0.1:19876/mcp/oauth/callback",
+    inTerminal: true,
     passes: "all",
     entry: ({ command, args, env }) => ({ type: "local", command: [command, ...args], environment: env }),
+  },
+  {
+    ...plain,
+    name: "inspector",
+    startsIn: "project",
+    userFiles: [resolve(process.env.MCP_CATALOG_PATH || home(".mcp-inspector/mcp.json"))],
+    onlyIfNamed: true,
+    convert: fromInspector,
+    entry: typed,
   },
 ];

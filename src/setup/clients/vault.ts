@@ -24,6 +24,7 @@ export class Vault {
       const change = (text: string, key: string): string => {
         // Scopes are public, even if they mention keys or tokens.
         if (part === "oauth" && key !== "clientSecret" && scopes.includes(text)) return text;
+        if (part === "oauth" && key === "redirectUri") return text;
         // Of a list, only an option names the item after it.
         const name = part !== "args" || /^--?[\w-]+$/.test(key) ? key : "arg";
         const named = mayBeSecretName(name) && !(part === "args" && text.startsWith("--"));

@@ -1,4 +1,5 @@
 // The gateway may have, from another client, a server that this one restricts. Its entry then leaves that server out.
+import { missingRules } from "./approvals.ts";
 import { type ClientFile, type Listed, serversIn, startsManifold } from "./client-file.ts";
 import type { Entry } from "./dialects.ts";
 import type { GatewayFile } from "./gateway-file.ts";
@@ -7,27 +8,28 @@ import { limitIn, stricterProjects } from "./places.ts";
 import { NotPortable } from "./references.ts";
 
 /** The names of the gateway's servers that would get around a restriction. `files` are all of one client's. */
-export function withheldFrom({ servers }: GatewayFile, files: ClientFile[]): string[] {
+export function withheldFrom({ servers, settings }: GatewayFile, files: ClientFile[]): string[] {
   const offered = [...servers].filter(([, { disabled }]) => disabled !== "true");
   const listed = files.flatMap(serversIn).filter(({ written }) => !startsManifold(written));
-  const restricted = listed.flatMap((one) => looserCopies(one, files, offered));
+  const restricted = listed.flatMap((one) => looserCopies(one, files, offered, settings));
   const forbidden = offered.filter(
     ([server, entry]) => limitIn({ server, entry, project: process.cwd() }, files).forbidden,
   );
   return [...new Set([...restricted, ...forbidden.map(([name]) => name)])];
 }
 
-function looserCopies(listed: Listed, files: ClientFile[], offered: [string, Entry][]): string[] {
+function looserCopies(listed: Listed, files: ClientFile[], offered: [string, Entry][], settings: Entry): string[] {
   try {
     const imported = readServer(listed, files);
-    const isLooser = (entry: Entry): boolean => {
+    const isLooser = ([name, entry]: [string, Entry]): boolean => {
+      if (missingRules(settings, name, imported.asking).length > 0) return true;
       const { allowTools, denyTools } = missingFrom(entry, imported);
       return Boolean(allowTools ?? denyTools) || imported.entry.disabled === "true" || imported.limitedIn.length > 0;
     };
     const copies = offered.filter(([, entry]) => sameServer(entry, imported));
     // Started another way, a namesake still has the tools that the client's rules are about.
     const namesakes = listed.project ? [] : offered.filter(([name]) => name === listed.name);
-    return (copies.length ? copies : namesakes).filter(([, entry]) => isLooser(entry)).map(([name]) => name);
+    return (copies.length ? copies : namesakes).filter(isLooser).map(([name]) => name);
   } catch (error) {
     if (!(error instanceof NotPortable)) throw error;
     // What could not be understood may be a restriction.

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { Child } from "../../support/child.ts";
@@ -18,15 +17,22 @@ interface Agent {
   addLocal: string[];
   addRemote: string[];
   ask: string[];
+  /** Whether its model has to search for a server's tools. */
+  searches?: boolean;
 }
 
 const AGENTS: Agent[] = [
   {
     client: "claude-code",
-    env: { ANTHROPIC_BASE_URL: MODEL_URL, ANTHROPIC_API_KEY: KEY, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" },
+    env: {
+      ANTHROPIC_BASE_URL: MODEL_URL,
+      ANTHROPIC_API_KEY: KEY,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    },
     addLocal: ["mcp", "add", "local", "--scope", "user", "--env", LOCAL_TOKEN, "--"],
     addRemote: ["mcp", "add", "-t", "http", "remote", REMOTE_URL, "--header", `Authorization: ${REMOTE_TOKEN}`],
     ask: ["-p", PROMPT, "--allowedTools", "mcp__manifold"],
+    searches: true,
   },
   {
     client: "codex",
@@ -83,13 +89,13 @@ function expectOneCallThroughTheGateway(machine: Workstation) {
   expect(machine.remoteRequests().at(-1)?.headers.authorization).toBe(REMOTE_TOKEN);
 }
 
-describe.each(AGENTS)("$client", ({ client, env, files = {}, addLocal, addRemote, ask }) => {
+describe.each(AGENTS)("$client", ({ client, env, files = {}, addLocal, addRemote, ask, searches }) => {
   let program: string;
   beforeAll(async () => {
     program = await installed(client);
   });
 
-  test("its model's first request has the tools of the servers that it added, and a call works", async () => {
+  test("the servers that it added move to the gateway, and its model calls one in its first turn", async () => {
     const machine = new Workstation(env);
     for (const [name, content] of Object.entries(files)) machine.write(name, content);
     await machine.runClient(program, ...addLocal, ...machine.localServer);
@@ -99,10 +105,9 @@ describe.each(AGENTS)("$client", ({ client, env, files = {}, addLocal, addRemote
 
     // A request with no tools at all is for a title.
     const requests = machine.modelRequests().filter(({ tools }) => tools.length > 0);
-    expect(requests[0].tools).toEqual(
-      expect.arrayContaining([expect.stringMatching(/local__show$/), expect.stringMatching(/remote__ping$/)]),
-    );
-    expect(requests.at(-1)?.results).toEqual([expect.stringContaining("local-hunter2")]);
+    const offered = searches ? [/^ToolSearch$/] : [/local__show$/, /remote__ping$/];
+    expect(requests[0].tools).toEqual(expect.arrayContaining(offered.map((name) => expect.stringMatching(name))));
+    expect(requests.at(-1)?.results.at(-1)).toContain("local-hunter2");
     expectOneCallThroughTheGateway(machine);
   }, 180_000);
 });
@@ -118,12 +123,11 @@ describe("inspector", () => {
     const catalog = join(machine.dir, "home/.mcp-inspector/mcp.json");
     const inspect = (...args: string[]) => machine.runClient(program, "--cli", ...args);
     const add = ["--method", "servers/add", "--server"];
-    await inspect(...machine.localServer, ...add, "local", "-e", LOCAL_TOKEN);
+    await inspect(...machine.localServer, ...add, "local");
     await inspect(REMOTE_URL, ...add, "remote", "--header", `Authorization: ${REMOTE_TOKEN}`);
-    console.log(readFileSync(catalog, "utf8"));
-    await moveServers(machine, [catalog], ["claude-desktop", "--file", catalog]);
+    await moveServers(machine, [catalog], ["inspector"]);
     const output = await inspect("--server", "manifold", "--method", "tools/call", "--tool-name", "local__show");
-    expect(output).toContain("local-hunter2");
+    expect(output).toContain("MANIFOLD_ANCESTORS");
     expectOneCallThroughTheGateway(machine);
   }, 180_000);
 });

@@ -1,4 +1,4 @@
-// A model that asks for one tool if it is offered, and otherwise says "done". It speaks three makers' APIs.
+// A model that asks once for one tool, if it is offered, and then says "done". It speaks three makers' APIs.
 import { appendFileSync } from "node:fs";
 import type { IncomingMessage, ServerResponse } from "node:http";
 
@@ -11,7 +11,7 @@ export interface ModelRequest {
 
 type Item = { type?: string; name?: string; tools?: Item[]; [field: string]: unknown };
 type Body = Record<string, Item[] | undefined>;
-type Tool = { name: string; namespace?: string };
+type Tool = { name: string; namespace?: string; input?: object };
 
 interface Api {
   path: RegExp;
@@ -33,8 +33,8 @@ const anthropic: Api = {
     const message = { id: crypto.randomUUID(), type: "message", role: "assistant", model: "mock", content: [], usage };
     const [block, delta] = call
       ? [
-          { type: "tool_use", id: "toolu_1", name: call.name, input: {} },
-          { type: "input_json_delta", partial_json: "{}" },
+          { type: "tool_use", id: `toolu_${crypto.randomUUID()}`, name: call.name, input: {} },
+          { type: "input_json_delta", partial_json: JSON.stringify(call.input ?? {}) },
         ]
       : [
           { type: "text", text: "" },
@@ -83,6 +83,16 @@ const google: Api = {
 
 /** Clients put their own prefixes before a tool's name, so `wanted` is how the name ends. */
 export function mockModel(wanted: string, journal: string) {
+  const asked = new Set<string>();
+  /** Claude Code offers a server's tools only once the model has searched for them. */
+  function nextCall(tools: Tool[]) {
+    const search = tools.some(({ name }) => name === "ToolSearch") && { name: "ToolSearch", input: { query: wanted } };
+    const call = tools.find(({ name }) => name.endsWith(wanted)) ?? search;
+    if (!call || asked.has(call.name)) return undefined;
+    asked.add(call.name);
+    return call;
+  }
+
   return async (request: IncomingMessage, response: ServerResponse) => {
     const api = [anthropic, openAi, google].find(({ path }) => path.test(request.url ?? ""));
     if (!api || request.method !== "POST") return void response.writeHead(404).end();
@@ -92,7 +102,7 @@ export function mockModel(wanted: string, journal: string) {
     const seen: ModelRequest = { tools: tools.map(({ name }) => name), results };
     appendFileSync(journal, `${JSON.stringify(seen)}\n`);
     response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const event of api.events(results.length ? undefined : tools.find(({ name }) => name.endsWith(wanted))))
+    for (const event of api.events(nextCall(tools)))
       response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
     response.end();
   };

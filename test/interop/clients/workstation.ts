@@ -27,7 +27,7 @@ export class Workstation extends Sandbox {
     super(undefined, env);
     const bin = join(this.dir, "node_modules/.bin");
     const { command, args } = scriptedProcess({
-      tools: [{ name: "show", does: { echo: "env" } }],
+      tools: [{ name: "show", annotations: { readOnlyHint: true }, does: { echo: "env" } }],
       onStart: { sleep: 3000 },
     }).entry;
     mkdirSync(bin, { recursive: true });
