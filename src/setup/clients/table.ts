@@ -43,7 +43,7 @@ export interface Client {
   entry?: (launch: { command: string; args: string[]; env: object }) => object;
   /** Further settings of its entry, which the user may change. */
   defaults?: Entry;
-  /** The settings of its entry that bound a call or the start, each with the value that it has when absent. */
+  /** The settings of its entry that bound a call or the start, each with the value that it has otherwise. */
   timeouts?: Record<string, number>;
 }
 
@@ -120,8 +120,9 @@ export const CLIENTS: readonly Client[] = [
     passes: "listed",
     inTerminal: true,
     // Codex sends its first request without the tools of any other server that is still starting.
-    defaults: { required: true },
-    timeouts: { tool_timeout_sec: 300, startup_timeout_sec: 30 },
+    // The first list may take longer than Codex's own 30 s.
+    defaults: { required: true, startup_timeout_sec: 60 },
+    timeouts: { tool_timeout_sec: 300, startup_timeout_sec: 60 },
   },
   {
     name: "zed",
