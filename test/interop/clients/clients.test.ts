@@ -100,7 +100,10 @@ describe.each(AGENTS)("$client", ({ client, env, files = {}, addLocal, addRemote
     for (const [name, content] of Object.entries(files)) machine.write(name, content);
     await machine.runClient(program, ...addLocal, ...machine.localServer);
     await machine.runClient(program, ...addRemote);
+    // A proxy that is gone by the time the client runs must leave no trace.
+    machine.env.HTTPS_PROXY = "http://127.0.0.1:9";
     await moveServers(machine, [], [client]);
+    delete machine.env.HTTPS_PROXY;
     await machine.runClient(program, ...ask);
 
     // A request with no tools at all is for a title.
@@ -108,6 +111,7 @@ describe.each(AGENTS)("$client", ({ client, env, files = {}, addLocal, addRemote
     const offered = searches ? [/^ToolSearch$/] : [/local__show$/, /remote__ping$/];
     expect(requests[0].tools).toEqual(expect.arrayContaining(offered.map((name) => expect.stringMatching(name))));
     expect(requests.at(-1)?.results.at(-1)).toContain("local-hunter2");
+    expect(requests.at(-1)?.results.at(-1)).not.toMatch(/127.0.0.1:9\b|\$\{HTTPS_PROXY/);
     expectOneCallThroughTheGateway(machine);
   }, 180_000);
 });
