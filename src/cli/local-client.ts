@@ -84,6 +84,6 @@ export async function send(
 /** A command cannot be told of later arrivals, so it starts only what it needs and waits for that in full. */
 function forCommand(config: Config): Config {
   const servers = config.servers.map((server) => ({ ...server, start: "lazy" as const, required: false }));
-  const firstList = Math.max(config.limits.firstList, ...servers.map(({ startTimeout }) => startTimeout));
+  const firstList = Math.max(config.limits.firstList ?? 0, ...servers.map(({ startTimeout }) => startTimeout));
   return { ...config, servers, limits: { ...config.limits, firstList } };
 }

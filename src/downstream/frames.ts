@@ -5,6 +5,7 @@ import { inTurns, scannedInSlices } from "../json/pieces.ts";
 import type { ScanRules } from "../json/scanner.ts";
 import type { Fragment } from "../json/splice.ts";
 import { excerpt, foldCase } from "../json/strings.ts";
+import { withoutByteOrderMark } from "../protocol/byte-order-mark.ts";
 import { edgesOf, type FrameHints, hintsFromEdges, hintsFromJson } from "../protocol/edges.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { errorResponse, type Message, type Request, readMessage } from "../protocol/message.ts";
@@ -44,11 +45,6 @@ export async function readFrameInTurns(frame: Buffer, limits: Limits): Promise<F
   } catch (thrown) {
     return rejected(hintsFromEdges(edgesOf([bytes])), thrown);
   }
-}
-
-/** PowerShell and .NET put one before the UTF-8 that they write. */
-function withoutByteOrderMark(frame: Buffer): Buffer {
-  return frame[0] === 0xef && frame[1] === 0xbb && frame[2] === 0xbf ? frame.subarray(3) : frame;
 }
 
 function checked(bytes: Buffer): Buffer {

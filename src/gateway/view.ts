@@ -182,6 +182,12 @@ export class View implements Viewer {
       ),
     );
     await this.keepAliveDuring(Promise.all(this.pendingLists(kind, taken)));
+    while (this.visibleTable(kind).entries.length === 0 && this.visibleTable("tools").entries.length === 0) {
+      const usable = taken.filter(({ server }) => this.mayUse(server.config.name, LISTS[kind].primitive));
+      const late = usable.flatMap((instance) => instance.awaitingAnyList(kind) ?? []);
+      if (late.length === 0) return;
+      await this.keepAliveDuring(Promise.race(late));
+    }
   }
 
   /** Whether a caller that is not connected would lose something with it. */

@@ -25,21 +25,31 @@ export interface Response {
 
 export type Message = Request | Notification | Response;
 
-/** Reads a JSON-RPC envelope. Only the members named here are ever relayed. */
-export function readMessage(envelope: Json): Message {
-  if (envelope.get("jsonrpc")?.string !== "2.0") throw invalid('must be an object with "jsonrpc": "2.0"');
+/**
+ * Reads a JSON-RPC envelope. Only the members named here are ever relayed. `knownToBeOne` is for what came where
+ * nothing but a message can, so that a missing `jsonrpc` does not make it a line of somebody's log.
+ */
+export function readMessage(envelope: Json, knownToBeOne = false): Message {
+  const isMarked = envelope.get("jsonrpc")?.string === "2.0";
+  if (!isMarked && !(knownToBeOne && envelope.isObject)) throw invalid('must be an object with "jsonrpc": "2.0"');
   const id = envelope.get("id");
   const named = envelope.get("method");
-  if (!named) return { kind: "response", id: usableId(id), answer: readAnswer(envelope) };
+  // Serializers of typed languages write the members that a message lacks as null.
+  if (!named || (named.isNull && hasAnswer(envelope)))
+    return { kind: "response", id: usableId(id), answer: readAnswer(envelope) };
 
   const method = named.string;
   if (method === undefined) throw invalid('must have a string as its "method"');
   const given = envelope.get("params");
   const params = !given || given.isNull ? EMPTY_OBJECT : given;
   if (!params.isObject) throw invalid('must have an object as its "params"');
-  if (!id) return { kind: "notification", method, params };
+  if (!id || (id.isNull && method.startsWith("notifications/"))) return { kind: "notification", method, params };
   if (!usableId(id)) throw invalid('must have a string or a number as its "id"');
   return { kind: "request", id, method, params, size: envelope.size };
+}
+
+function hasAnswer(envelope: Json): boolean {
+  return envelope.get("result")?.isObject === true || envelope.get("error")?.isObject === true;
 }
 
 function readAnswer(envelope: Json): Answer {
@@ -79,7 +89,9 @@ export function resultResponse(id: Fragment, result: Fragment): Fragment {
   return ['{"jsonrpc":"2.0","id":', id, ',"result":', result, "}"];
 }
 
+/** Where the id could not be read there is none: JSON-RPC would have null, which no MCP schema allows. */
 export function errorResponse(id: Fragment | undefined, error: Fragment | GatewayError): Fragment {
   const body = error instanceof GatewayError ? JSON.stringify(error) : error;
-  return ['{"jsonrpc":"2.0","id":', id ?? "null", ',"error":', body, "}"];
+  if (id === undefined) return ['{"jsonrpc":"2.0","error":', body, "}"];
+  return ['{"jsonrpc":"2.0","id":', id, ',"error":', body, "}"];
 }

@@ -89,8 +89,9 @@ export function keptOf(
     log.warn(`Left out the server's ${key}: they are larger than limits.definitionSize.`, { server: config.name });
     return undefined;
   };
+  const capabilities = within("capabilities");
   return {
-    capabilities: within("capabilities")?.detach() ?? EMPTY_OBJECT,
+    capabilities: capabilities?.isObject ? capabilities.detach() : EMPTY_OBJECT,
     instructions: within("instructions")?.string,
   };
 }

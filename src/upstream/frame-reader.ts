@@ -12,6 +12,7 @@ import {
   soon,
 } from "../json/pieces.ts";
 import type { ScanRules } from "../json/scanner.ts";
+import { withoutByteOrderMark } from "../protocol/byte-order-mark.ts";
 import { edgesOf, hintsFromEdges } from "../protocol/edges.ts";
 import { ownId } from "../protocol/message.ts";
 import type { Exchange, ServerContext } from "./transport.ts";
@@ -57,7 +58,8 @@ export class FrameReader {
 
   take(pieces: Pieces, via: Exchange | undefined): void {
     const size = sizeOf(pieces);
-    if (size <= SMALL_BYTES && !this.backlogs.has(via)) return void this.readSmall(joined(pieces), via);
+    if (size <= SMALL_BYTES && !this.backlogs.has(via))
+      return void this.readSmall(withoutByteOrderMark(joined(pieces)), via);
     const backlog = this.backlogs.getOrInsertComputed(via, () => new Backlog());
     backlog.waiting.push({ id: answeredId(pieces), size, work: this.read(pieces, size, via) });
     backlog.waitingBytes += size;
@@ -113,7 +115,7 @@ export class FrameReader {
 
   private *read(pieces: Pieces, size: number, via: Exchange | undefined): Sliced<void> {
     const isLarge = size > LARGE_BYTES;
-    const bytes = isLarge ? yield* joinedInSlices(pieces) : joined(pieces);
+    const bytes = withoutByteOrderMark(isLarge ? yield* joinedInSlices(pieces) : joined(pieces));
     try {
       const frame = isLarge ? yield* scannedInSlices(bytes, this.rules) : Json.scan(bytes, this.rules);
       const params = frame.get("params");

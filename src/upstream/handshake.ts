@@ -1,7 +1,7 @@
 import type { ServerConfig } from "../config/types.ts";
 import type { Json } from "../json/json.ts";
 import { excerptOf } from "../json/prefix.ts";
-import { type Era, LEGACY_VERSIONS, MODERN_VERSION } from "../protocol/eras.ts";
+import { type Era, MODERN_VERSION, NEWEST_LEGACY_VERSION } from "../protocol/eras.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { errorCode, type Outcome } from "../protocol/outcome.ts";
 import { formatDuration } from "../util/duration.ts";
@@ -9,20 +9,21 @@ import { withTimeout } from "../util/timeout.ts";
 import { type Connection, type Host, resultOf, type ServerInfo } from "./connection.ts";
 import type { Connector } from "./connectors/connector.ts";
 import { connectorFor } from "./connectors/index.ts";
-import { LegacyServer } from "./legacy/server.ts";
+import { LegacyServer, VersionRefusal } from "./legacy/server.ts";
 import { Link } from "./link.ts";
-import { discover, ModernServer } from "./modern/server.ts";
+import { ModernServer, probe } from "./modern/server.ts";
 import type { Authorizer } from "./oauth/authorizer.ts";
 
 const MAX_VERSIONS = 32;
 /** How long silence after the probe lasts before `initialize` is tried as well. */
 const PROBE_MS = 2000;
+const MAX_VERSIONS_TRIED = 5;
 
 export interface HandshakeOptions {
   connector: Connector;
   /** A process that was started ahead of time. */
   spawned: Link | undefined;
-  /** The era that the server spoke last time. */
+  /** The era that the server spoke last time, which is tried first. */
   lastEra: Era | undefined;
   authorizer?: Authorizer;
 }
@@ -71,82 +72,135 @@ export class Handshake {
 
   private async negotiate(): Promise<Connection> {
     const { protocol } = this.host.server.config;
-    if (this.options.connector.legacyOnly) return LegacyServer.initialize(await this.open(), this.host);
-    if (protocol === "legacy") return this.initializeLegacy(await this.open());
-    if (protocol === "modern" || this.options.lastEra !== "legacy") return this.probe();
+    const { connector, lastEra } = this.options;
+    if (connector.legacyOnly || protocol === "legacy") return this.initializeLegacy(await this.open());
+    if (protocol === "modern") {
+      const link = await this.open();
+      return this.acceptModern(link, await this.discover(link));
+    }
+    if (lastEra !== "legacy") return this.findEra();
     // A server that was legacy last time and now turns the handshake down, or exits on it, may have been upgraded.
-    return this.initializeLegacy(await this.open()).catch(() => this.probe());
+    return this.initializeLegacy(await this.open()).catch(() => this.findEra());
   }
 
-  private async probe(): Promise<Connection> {
-    const { protocol } = this.host.server.config;
+  private async findEra(): Promise<Connection> {
     const link = await this.open();
-    const probe = discover(link, this.host);
-    // Where each request has a stream of its own, even a legacy server answers somehow.
-    const { streamsPerRequest } = link.transport;
-    const answer = await (protocol === "modern" || streamsPerRequest ? probe : withinProbeTime(probe));
-    if (!answer) return this.afterSilence(link, probe);
-    if (isModern(answer) || protocol === "modern") return this.acceptModern(link, answer);
-    if (!streamsPerRequest || answer.kind !== "failed" || isRejection(answer.error)) return this.afterRefusal(link);
-    // Some legacy servers throw on a method that they do not know.
-    if (answer.error.details.status === 500)
-      return this.initializeLegacy(link).catch(() => Promise.reject(answer.error));
-    // An HTTP server that is down, or refuses our credentials, has said nothing about its era.
-    throw answer.error;
+    if (link.transport.streamsPerRequest) return this.findEraOverHttp(link);
+    const asked = this.discover(link);
+    const answer = await withinProbeTime(asked);
+    if (!answer) return this.afterSilence(link, asked);
+    if (isModern(answer)) return this.acceptModern(link, answer);
+    // Some servers exit on a request that comes before `initialize`, or are of no use after it.
+    return this.initializeLegacy(link).catch(async () => this.initializeLegacy(await this.open()));
+  }
+
+  /** However the probes fail, `initialize` is tried, and only its failure says that a server is down or needs a login. */
+  private async findEraOverHttp(link: Link): Promise<Connection> {
+    const answer = await this.probeGently(link, this.options.lastEra === "modern");
+    if (answer && isModern(answer)) return this.acceptModern(link, answer);
+    if (answer?.kind === "failed" && answer.error.details.unsent) throw answer.error;
+    let legacy: Connection;
+    try {
+      // A probe that is still open is hung up with its link.
+      legacy = await this.initializeLegacy(answer ? link : await this.open());
+    } catch (thrown) {
+      const refusal = GatewayError.from(thrown);
+      if (refusal.details.cause !== "protocol" && !isRejection(refusal)) throw thrown;
+      const last = await this.open();
+      const discovery = await this.discover(last);
+      if (isModern(discovery)) return this.acceptModern(last, discovery);
+      throw thrown;
+    }
+    const saidNothing = !answer || (answer.kind === "failed" && !isRejection(answer.error));
+    return saidNothing && legacy.info.version === NEWEST_LEGACY_VERSION ? this.preferModern(legacy) : legacy;
+  }
+
+  /**
+   * A process is ours to replace, but an HTTP server that a method of the other era breaks stays broken for everybody
+   * (Python's `mcp` 1.9). So `ping` goes first, which every legacy server knows and may be sent before `initialize`.
+   * The modern era has no such method, and a server that says so is safe to ask. Returns nothing after silence.
+   */
+  private async probeGently(link: Link, wasModern = false): Promise<Outcome | undefined> {
+    if (wasModern) return this.discover(link);
+    const pong = await withinProbeTime(probe(link, this.host, "ping"));
+    return pong && invitesDiscovery(pong) ? withinProbeTime(this.discover(link)) : pong;
+  }
+
+  /** A server of both eras may only have been waking up when it was probed. */
+  private async preferModern(legacy: Connection): Promise<Connection> {
+    const link = (await this.opener(this.options.connector))();
+    const answer = await this.probeGently(link);
+    const isUsable = answer?.kind === "complete" && isModern(answer) && !this.abandoned;
+    void (isUsable ? legacy.link : link).close();
+    if (!isUsable) return legacy;
+    this.link = link;
+    return this.acceptModern(link, answer);
+  }
+
+  private discover(link: Link): Promise<Outcome> {
+    return probe(link, this.host, "server/discover");
   }
 
   /** Silence is a legacy server ignoring the probe, or any server that is slow to start: a late answer still counts. */
-  private async afterSilence(link: Link, probe: Promise<Outcome>): Promise<Connection> {
-    const legacy = LegacyServer.initialize(link, this.host);
-    const modern = new Promise<void>((resolve) => void probe.then((answer) => isModern(answer) && resolve()));
+  private async afterSilence(link: Link, asked: Promise<Outcome>): Promise<Connection> {
+    const legacy = LegacyServer.initialize(link, this.host, NEWEST_LEGACY_VERSION, false);
+    const modern = new Promise<void>((resolve) => void asked.then((answer) => isModern(answer) && resolve()));
     await Promise.race([legacy.catch(() => {}), modern]);
     // The two answers come in either order. A server of both eras that accepts `initialize` is bound by it.
     const initialized = await withinProbeTime(legacy.catch(() => undefined));
     if (initialized) return initialized;
-    const late = await withinProbeTime(probe);
+    const late = await withinProbeTime(asked);
     if (late && isModern(late)) return this.acceptModern(link.closedBy ? await this.open() : link, late);
-    return link.closedBy ? this.initializeLegacy(await this.open()) : legacy;
-  }
-
-  /** Some servers exit on a request that comes before `initialize`, with or without answering it. */
-  private async afterRefusal(link: Link): Promise<Connection> {
-    try {
-      return await this.initializeLegacy(link);
-    } catch (thrown) {
-      if (!link.closedBy || link.transport.streamsPerRequest) throw thrown;
-      return this.initializeLegacy(await this.open());
-    }
+    return legacy.catch(async () => this.initializeLegacy(await this.open()));
   }
 
   private async initializeLegacy(link: Link): Promise<Connection> {
-    const { fallback } = this.options.connector;
+    const { connector } = this.options;
     try {
-      return await LegacyServer.initialize(link, this.host);
+      return await this.initialize(link, connector);
     } catch (thrown) {
+      const { fallback } = connector;
       if (!fallback || !isRejection(GatewayError.from(thrown))) throw thrown;
       // If the fallback fails too, the first failure is the one that explains.
-      return LegacyServer.initialize(await this.open(fallback), this.host).catch(() => Promise.reject(thrown));
+      return this.initialize(await this.open(fallback), fallback).catch(() => Promise.reject(thrown));
+    }
+  }
+
+  /** A server should answer with a revision that it speaks, but some refuse, and name it in the error. */
+  private async initialize(link: Link, connector: Connector, tried = [NEWEST_LEGACY_VERSION]): Promise<Connection> {
+    try {
+      return await LegacyServer.initialize(link, this.host, tried.at(-1) as string, tried.length > 1);
+    } catch (thrown) {
+      const next = thrown instanceof VersionRefusal && thrown.versions.find((version) => !tried.includes(version));
+      if (!next || tried.length === MAX_VERSIONS_TRIED) throw thrown;
+      return this.initialize(await this.open(connector), connector, [...tried, next]);
     }
   }
 
   private acceptModern(link: Link, answer: Outcome): Connection {
     const { server } = this.host;
     const discovery = resultOf(answer, server, "server/discover", "protocol");
-    if (versionsIn(discovery.get("supportedVersions")).includes(MODERN_VERSION) && discovery.get("capabilities")) {
+    if (versionsIn(discovery.get("supportedVersions")).includes(MODERN_VERSION)) {
       return new ModernServer(link, this.host, discovery);
     }
     const message = `Server "${server.config.name}" does not speak protocol ${MODERN_VERSION}.`;
     throw new GatewayError("unavailable", message, { cause: "protocol" });
   }
 
+  /** Opens a link in place of the last. */
   private async open(connector = this.options.connector): Promise<Link> {
+    const openLink = await this.opener(connector);
+    const spawned = this.link ? undefined : this.options.spawned;
+    void this.link?.close();
+    this.link = spawned ?? openLink();
+    return this.link;
+  }
+
+  private async opener(connector: Connector): Promise<() => Link> {
     const { server } = this.host;
     const openTransport = await connector.load();
     if (this.abandoned) throw new GatewayError("unavailable", `Server "${server.config.name}" was stopped.`);
-    const spawned = this.link ? undefined : this.options.spawned;
-    void this.link?.close();
-    this.link = spawned ?? new Link(server, (link) => openTransport(server, link, this.options.authorizer));
-    return this.link;
+    return () => new Link(server, (link) => openTransport(server, link, this.options.authorizer));
   }
 }
 
@@ -168,7 +222,14 @@ function versionsIn(list: Json | undefined): string[] {
 function isModern(answer: Outcome): boolean {
   if (answer.kind === "complete") return versionsIn(answer.result.get("supportedVersions")).includes(MODERN_VERSION);
   if (answer.kind !== "error" || errorCode(answer) !== -32022) return false;
-  return !versionsIn(answer.error.get("data")?.get("supported")).some((version) => LEGACY_VERSIONS.includes(version));
+  const supported = versionsIn(answer.error.get("data")?.get("supported"));
+  return supported.length > 0 && supported.every((version) => version >= MODERN_VERSION);
+}
+
+/** Whether the answer to a modern `ping` is a modern server's, or shows that an unknown method does no harm. */
+function invitesDiscovery(pong: Outcome): boolean {
+  if (pong.kind === "complete") return pong.result.get("resultType") !== undefined;
+  return [-32601, -32020, -32021, -32022].includes(errorCode(pong) ?? 0);
 }
 
 /** Whether the server is up, accepts our credentials, and rejected this request. */

@@ -216,7 +216,7 @@ export class Link implements Receiver {
   /** An unreadable message does not affect the rest of its batch. */
   private receive(envelope: Json, via: Exchange | undefined): void {
     try {
-      this.deliver(readMessage(envelope), via);
+      this.deliver(readMessage(envelope, via !== undefined), via);
     } catch (error) {
       this.failReply(
         hintsFromJson(envelope),
@@ -234,7 +234,9 @@ export class Link implements Receiver {
 
   private deliver(message: Message, via: Exchange | undefined): void {
     if (message.kind === "response") {
-      const exchange = message.id ? this.exchangeOf(message.id) : via;
+      // An error about a request that was not read has a made-up id, such as Python's "server-error".
+      const isOurs = message.id && (message.answer.kind !== "error" || !Number.isNaN(ownId(message.id)));
+      const exchange = isOurs ? this.exchangeOf(message.id) : via;
       if (exchange) this.settle(exchange, message.answer);
       else if (!this.closedBy)
         log.info("Skipped an answer to no open request: it is late or repeated.", { server: this.name });

@@ -43,6 +43,8 @@ export class Exchange {
   settled = false;
   /** For this request only, where the transport has headers. */
   headers: Headers | undefined = undefined;
+  /** A `probe` finds out what a server is or has, so its refusal says nothing about the connection. */
+  purpose: "initialize" | "probe" | undefined = undefined;
   /** Closes the request's own stream, where it has one. */
   hangUp: (() => void) | undefined = undefined;
   /** Removes the listener for its call being aborted. */
@@ -78,8 +80,8 @@ export interface Transport {
   send(message: Fragment, exchange?: Exchange): Promise<void> | undefined;
   /** Tells the transport which revision the handshake chose. */
   negotiated?(version: string): void;
-  /** Opens the stream on which a legacy server speaks outside any request. */
-  listen?(): void;
+  /** Opens the stream on which a legacy server speaks outside any request. Waits briefly for it, and never rejects. */
+  listen?(): Promise<void>;
   /** When that stream opened, on the clock of `performance.now`. Infinity while it is not open. */
   readonly listeningSince?: number;
   close(): Promise<void>;

@@ -1,7 +1,16 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { callText, Sandbox, type Spec, scripted, scriptedHttp, stdio, temporaryFolder } from "../support/index.ts";
+import {
+  callText,
+  Sandbox,
+  type Spec,
+  scripted,
+  scriptedHttp,
+  stdio,
+  temporaryFolder,
+  toolNames,
+} from "../support/index.ts";
 
 const tools = ["work"];
 const methodsOf = (server: { received(): { method?: string }[] }) => server.received().map(({ method }) => method);
@@ -24,13 +33,13 @@ describe("a server's era", () => {
   test("is legacy when the probe meets HTTP 400", async () => {
     const server = await scriptedHttp({ tools });
     expect(await workOn({ servers: { s: server.entry } })).toBe("scripted:work");
-    expect(methodsOf(server).slice(0, 2)).toEqual(["server/discover", "initialize"]);
+    expect(methodsOf(server).slice(0, 2)).toEqual(["ping", "initialize"]);
   });
 
-  test.each([401, 502, 503])("is not guessed from HTTP %i", async (status) => {
+  test.each([401, 502, 503])("stays unknown, with the reason, when initialize too meets HTTP %i", async (status) => {
     const server = await scriptedHttp({ tools }, { status });
     expect(await workOn({ servers: { s: server.entry } })).toContain(`HTTP ${status}`);
-    expect(methodsOf(server)).not.toContain("initialize");
+    expect(methodsOf(server).slice(0, 2)).toEqual(["ping", "initialize"]);
   });
 
   test.each<[string, Spec]>([
@@ -42,6 +51,21 @@ describe("a server's era", () => {
     const server = scripted({ tools, modern: true, ...spec });
     expect(await workOn({ servers: { s: server.entry } })).toBe("scripted:work");
     expect(server.received("tools/call")[0].raw).toContain("2026-07-28");
+  });
+
+  test("is legacy when the probe leaves the process refusing everything, or hanging", async () => {
+    const source = (afterProbe: string) => `let broken;
+      require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
+        const { id, method } = JSON.parse(line);
+        const say = (members) => console.log(JSON.stringify({ jsonrpc: "2.0", id, ...members }));
+        if ((broken ||= method === "server/discover")) return ${afterProbe};
+        const tools = [{ name: "work", inputSchema: { type: "object" } }];
+        if (id !== undefined) say({ result: { protocolVersion: "2025-03-26", capabilities: { tools: {} }, tools } });
+      });`;
+    const server = (afterProbe: string) => ({ command: process.execPath, args: ["-e", source(afterProbe)] });
+    const refusing = server('say({ error: { code: -32603, message: "Broken" } })');
+    const client = await stdio({ servers: { refusing, hanging: { ...server(""), startTimeout: "1s" } } }).connect();
+    await expect.poll(() => toolNames(client)).toEqual(["hanging__work", "refusing__work"]);
   });
 
   test("is remembered, so that a legacy server is probed once", async () => {

@@ -31,7 +31,11 @@ export const limitsSchema = z.strictObject({
   instanceIdle: duration.prefault("30m").describe("How long an unused server instance is kept."),
   question: duration.prefault("15m").describe("How long a call waits for its caller's answer."),
   firstHandshake: duration.prefault("2s").describe("How long the first handshake waits for servers."),
-  firstList: duration.prefault("10s").describe("How long the first list waits for servers that are starting."),
+  firstList: duration
+    .optional()
+    .describe(
+      "How long the first list waits for servers that are starting; unset, 10s, or 55s while it would be empty.",
+    ),
   restartWait: duration.prefault("10s").describe("How long a call waits for a server that is restarting."),
   drain: duration.prefault("10s").describe("How long open calls may run on when the gateway stops."),
 });

@@ -4,18 +4,12 @@ import { type Changes, type Fragment, merged, quote, withMembers } from "../../j
 import type { Call } from "../../protocol/call.ts";
 import { capabilitiesOf, TASKS } from "../../protocol/capabilities.ts";
 import type { Client } from "../../protocol/client.ts";
-import {
-  IDENTITY,
-  LEGACY_VERSIONS,
-  type LogLevel,
-  META,
-  NEWEST_LEGACY_VERSION,
-  reachesLevel,
-} from "../../protocol/eras.ts";
+import { IDENTITY, type LogLevel, META, reachesLevel } from "../../protocol/eras.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import type { Notification, Request } from "../../protocol/message.ts";
 import { DONE, fail, type Outcome } from "../../protocol/outcome.ts";
 import { taskIdIn } from "../../protocol/tasks.ts";
+import { withTimeout } from "../../util/timeout.ts";
 import {
   type Connection,
   type Host,
@@ -26,15 +20,30 @@ import {
   type ServerInfo,
 } from "../connection.ts";
 import type { Link, Listener } from "../link.ts";
+import { saysSessionIsLost } from "../lost-session.ts";
+import { isUndeclaredList, undeclaredList } from "../undeclared-lists.ts";
 import { LegacyQuestions } from "./questions.ts";
 import { LegacyTasks } from "./tasks.ts";
+import { agreedVersion, versionsNamedIn } from "./versions.ts";
 
+/** How long an error is held back, so that its caller's next call gets the new session. */
+const SESSION_CHECK_MS = 1000;
 const WITHOUT_MODERN_META: Changes = {
   [META.version]: undefined,
   [META.capabilities]: undefined,
   [META.clientInfo]: undefined,
   [META.logLevel]: undefined,
 };
+
+/** A refusal of `initialize` that names the revisions which the server would accept. */
+export class VersionRefusal extends GatewayError {
+  readonly versions: readonly string[];
+
+  constructor({ kind, message, details }: GatewayError, versions: readonly string[]) {
+    super(kind, message, details);
+    this.versions = versions;
+  }
+}
 
 /** A server of 2024-11-05 to 2025-11-25: a handshake, then state that lasts as long as the connection. */
 export class LegacyServer implements Connection, Listener {
@@ -46,6 +55,7 @@ export class LegacyServer implements Connection, Listener {
   private logLevel: LogLevel | undefined;
   /** A change of level that a call would overtake if it were sent now. */
   private settingLevel: Promise<unknown> | undefined;
+  private sessionCheck: Promise<void> | undefined;
 
   /** The latest open request to subscribe to a URI or to unsubscribe. */
   private readonly watching = new Map<string, Promise<Outcome>>();
@@ -59,28 +69,25 @@ export class LegacyServer implements Connection, Listener {
     link.listener = this;
   }
 
-  static async initialize(link: Link, host: Host): Promise<LegacyServer> {
+  /** With `insist`, the revision is named in a header too, as some servers want of every request. */
+  static async initialize(link: Link, host: Host, asked: string, insist: boolean): Promise<LegacyServer> {
     const server = new LegacyServer(link, host);
     const { declared } = host.capabilities;
     const extensions = declared.extensions && { ...declared.extensions, [TASKS]: undefined };
     const params = withMembers(undefined, {
-      protocolVersion: quote(NEWEST_LEGACY_VERSION),
+      protocolVersion: quote(asked),
       capabilities: capabilitiesOf({ ...declared, extensions }).text,
       clientInfo: JSON.stringify(IDENTITY),
     });
-    const answer = await link.send(link.begin(), "initialize", params);
-    const result = resultOf(answer, host.server, "initialize", "protocol");
-    const version = excerptOf(result.get("protocolVersion")) ?? "";
-    const capabilities = result.get("capabilities");
-    if (!LEGACY_VERSIONS.includes(version) || !capabilities?.isObject) {
-      const what = capabilities?.isObject ? `the unknown protocol version "${version}"` : "no capabilities";
-      const message = `Server "${host.server.config.name}" answered initialize with ${what}.`;
-      throw new GatewayError("unavailable", message, { cause: "protocol" });
-    }
+    const exchange = link.begin();
+    exchange.purpose = "initialize";
+    if (insist) exchange.headers = { "mcp-protocol-version": asked };
+    const result = resultOfInitialize(await link.send(exchange, "initialize", params), host);
+    const version = agreedVersion(result.get("protocolVersion"), asked);
     server.info = { era: "legacy", version, ...keptOf(result, host.server) };
     link.transport.negotiated?.(version);
     await link.notify("notifications/initialized");
-    link.transport.listen?.();
+    await link.transport.listen?.();
     return server;
   }
 
@@ -106,7 +113,8 @@ export class LegacyServer implements Connection, Listener {
     const task = asked && this.offers("tasks")?.get("requests")?.get("tools")?.get("call") && asked;
     const params = withMembers(call.params, merged(changes, { inputResponses: undefined, task, _meta }));
     if (call.method === "tasks/result") this.awaitedTasks.set(call, changes.taskId);
-    const outcome = this.link.send(exchange, call.method, params);
+    const sent = this.link.send(exchange, call.method, params);
+    const outcome = this.link.transport.streamsPerRequest ? sent.then((each) => this.checkSession(each)) : sent;
     return task ? outcome.then((each) => this.tasks.note(call, exchange.id, each)) : outcome;
   }
 
@@ -129,7 +137,11 @@ export class LegacyServer implements Connection, Listener {
   }
 
   send(method: string, params: Changes): Promise<Outcome> {
-    return this.link.request(method, withMembers(undefined, params));
+    const { link, info } = this;
+    const exchange = link.begin();
+    if (isUndeclaredList(info.capabilities, method)) exchange.purpose = "probe";
+    const outcome = link.request(method, withMembers(undefined, params), exchange);
+    return exchange.purpose ? undeclaredList(info.capabilities, method, outcome) : outcome;
   }
 
   request(message: Request, via: Call | undefined): void {
@@ -158,6 +170,21 @@ export class LegacyServer implements Connection, Listener {
 
   answeredCall(progress: Json): Call | undefined {
     return this.tasks.callOf(progress);
+  }
+
+  /**
+   * A server that has lost our session may say so in an ordinary error, but so may a tool about a session of its own.
+   * A ping tells them apart. The call is not sent again either way.
+   */
+  private checkSession(outcome: Outcome): Outcome | Promise<Outcome> {
+    if (!mentionsLostSession(outcome)) return outcome;
+    const { link, host } = this;
+    this.sessionCheck ??= link.request("ping", "{}").then((answer) => {
+      this.sessionCheck = undefined;
+      const lost = `Server "${host.server.config.name}" no longer knows the gateway's session.`;
+      if (mentionsLostSession(answer)) link.expired(new GatewayError("unavailable", lost));
+    });
+    return withTimeout(this.sessionCheck, { milliseconds: SESSION_CHECK_MS, message: false }).then(() => outcome);
   }
 
   /** A subscribe must not overtake the unsubscribe before it. */
@@ -199,4 +226,20 @@ export class LegacyServer implements Connection, Listener {
     this.settingLevel = setting;
     return setting;
   }
+}
+
+function resultOfInitialize(answer: Outcome, { server }: Host): Json {
+  let result: Json;
+  try {
+    result = resultOf(answer, server, "initialize", "protocol");
+  } catch (thrown) {
+    throw new VersionRefusal(GatewayError.from(thrown), versionsNamedIn(answer));
+  }
+  if (["protocolVersion", "capabilities", "serverInfo"].some((key) => result.get(key))) return result;
+  const message = `Server "${server.config.name}" answered initialize with neither a version nor capabilities.`;
+  throw new GatewayError("unavailable", message, { cause: "protocol" });
+}
+
+function mentionsLostSession(outcome: Outcome): boolean {
+  return outcome.kind === "error" && saysSessionIsLost(excerptOf(outcome.error.get("message")) ?? "");
 }

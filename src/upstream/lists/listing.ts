@@ -9,6 +9,7 @@ import { type CacheHints, errorCode } from "../../protocol/outcome.ts";
 import { log } from "../../telemetry/log.ts";
 import { type Connection, resultOf, type ServerInfo } from "../connection.ts";
 import type { ServerContext } from "../transport.ts";
+import { mayHave } from "../undeclared-lists.ts";
 import { problemIn } from "./definitions.ts";
 import { outputSchemaChecker, repaired, type SchemaCheck } from "./repairs.ts";
 
@@ -31,7 +32,7 @@ export const EMPTY_LIST: List = { id: "", items: [], fetchedAt: 0, ttlMs: 0, cac
 export function offers(info: ServerInfo, kind: ListKind): boolean {
   const extension = extensionOf(kind);
   if (extension) return info.capabilities.get("extensions")?.get(extension)?.isObject ?? false;
-  return info.capabilities.get(LISTS[kind].primitive)?.isObject ?? false;
+  return mayHave(info.capabilities, LISTS[kind].primitive);
 }
 
 /** Fetches every page. Items of a list in `seen` are reused as they are, so that equal lists are held only once. */

@@ -19,6 +19,7 @@ import {
 } from "../connection.ts";
 import type { Link, Listener } from "../link.ts";
 import type { Exchange, Headers } from "../transport.ts";
+import { isUndeclaredList, undeclaredList } from "../undeclared-lists.ts";
 import { ListenStreams } from "./listening.ts";
 import { finishRounds, taskQuestions, withoutOwnRoots } from "./rounds.ts";
 
@@ -38,10 +39,12 @@ function begin(link: Link, method: string, call?: Call): Exchange {
   return exchange;
 }
 
-/** Asks a server whether it is modern. A legacy one may answer with any error, or not at all. */
-export function discover(link: Link, host: Host): Promise<Outcome> {
+/** Sends a modern request to a server of unknown era. A legacy one may answer with any error, or not at all. */
+export function probe(link: Link, host: Host, method: "server/discover" | "ping"): Promise<Outcome> {
   const params = withMembers(undefined, { _meta: withMembers(undefined, envelopeOf(host)) });
-  return link.send(begin(link, "server/discover"), "server/discover", params);
+  const exchange = begin(link, method);
+  exchange.purpose = "probe";
+  return link.send(exchange, method, params);
 }
 
 /** A server of 2026-07-28: every request stands alone. */
@@ -94,10 +97,12 @@ export class ModernServer implements Connection, Listener {
     }
   }
 
-  async send(method: string, params: Changes): Promise<Outcome> {
+  send(method: string, params: Changes): Promise<Outcome> {
     const exchange = begin(this.link, method);
     if (exchange.headers) mirrorName(exchange.headers, method, params);
-    return this.read(await this.link.request(method, this.paramsOf(params), exchange));
+    const { capabilities } = this.info;
+    const outcome = this.link.request(method, this.paramsOf(params), exchange).then((each) => this.read(each));
+    return isUndeclaredList(capabilities, method) ? undeclaredList(capabilities, method, outcome) : outcome;
   }
 
   subscribe(uri: string): Promise<Outcome> {

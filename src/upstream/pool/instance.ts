@@ -4,6 +4,7 @@ import { inTurns, type Sliced } from "../../json/pieces.ts";
 import type { Call } from "../../protocol/call.ts";
 import type { Capabilities } from "../../protocol/capabilities.ts";
 import type { Caller, Client } from "../../protocol/client.ts";
+import type { Era } from "../../protocol/eras.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { LIST_KINDS, LISTS, type ListKind, type Primitive } from "../../protocol/lists.ts";
 import { failed, isUnsent, type Outcome } from "../../protocol/outcome.ts";
@@ -30,6 +31,9 @@ import { type Supervised, Supervisor } from "./supervisor.ts";
 
 /** How long a merged list waits for a server that a reload started. If it comes later, clients are notified. */
 const RELOAD_WAIT_MS = 1000;
+/** The two waits that apply unless `limits.firstList` is set. The SDKs' clients give a request up after a minute. */
+const FIRST_LIST_MS = 10_000;
+const EMPTY_LIST_WAIT_MS = 55_000;
 
 /**
  * `stdio`: one client, whose servers live as long as it does. `serve`: instances come and go with their callers.
@@ -233,14 +237,28 @@ export class Instance implements Host, ListsOwner, Supervised {
 
   /** What a client that wants this list should wait for first, if anything. The wait is bounded. */
   awaiting(kind: ListKind, merged = false): Promise<unknown> | undefined {
-    const { lists, supervisor } = this;
+    const { lists } = this;
     if (lists.list(kind)) {
       const newer = lists.fetching(kind);
       return newer && withTimeout(newer, { milliseconds: REFRESH_WAIT_MS, message: false });
     }
     this.start();
     const { limits, startedByReload } = this.server;
-    const wait = merged && startedByReload ? Math.min(RELOAD_WAIT_MS, limits.firstList) : limits.firstList;
+    const { firstList = FIRST_LIST_MS } = limits;
+    const wait = merged && startedByReload ? Math.min(RELOAD_WAIT_MS, firstList) : firstList;
+    return this.listWithin(kind, wait);
+  }
+
+  /** What to wait for, if anything, rather than give a client an empty list. Some clients never ask again. */
+  awaitingAnyList(kind: ListKind): Promise<unknown> | undefined {
+    const { limits, startedByReload } = this.server;
+    const mayWait = limits.firstList === undefined && !startedByReload && !this.lists.list(kind);
+    return mayWait ? this.listWithin(kind, EMPTY_LIST_WAIT_MS) : undefined;
+  }
+
+  /** `wait` counts from the start of the server. */
+  private listWithin(kind: ListKind, wait: number): Promise<unknown> | undefined {
+    const { lists, supervisor } = this;
     const left = supervisor.startedAt + wait - performance.now();
     if (left < 1 || !(supervisor.isStarting || lists.fetching(kind))) return undefined;
     return withTimeout(
@@ -294,11 +312,18 @@ export class Instance implements Host, ListsOwner, Supervised {
     checkProject(config, mode === "serve");
     if (folder && launch.kind === "stdio") makeFolder(folder, launch.cwd);
     this.cached.save();
-    // The remembered era may be the very reason that the last attempt failed.
-    const lastEra = this.supervisor.state === "failed" ? undefined : this.cached.info?.era;
     const connector = connectorFor({ name: config.name, launch });
     const authorizer = authorizers.for(this);
-    return new Handshake(this, { connector, spawned: this.server.takeSpawned(), lastEra, authorizer });
+    return new Handshake(this, { connector, spawned: this.server.takeSpawned(), lastEra: this.eraToTry(), authorizer });
+  }
+
+  private eraToTry(): Era | undefined {
+    const { state, failure, failures } = this.supervisor;
+    const remembered = this.cached.info?.era;
+    if (state !== "failed") return remembered;
+    // The remembered era may be the very reason that the last attempt failed. So may the probe, which leaves some
+    // legacy servers hanging, and so every other attempt does without it.
+    return failure?.details.cause === "start_timeout" && failures % 2 === (remembered ? 0 : 1) ? "legacy" : undefined;
   }
 
   connected(connection: Connection, again: boolean): void {

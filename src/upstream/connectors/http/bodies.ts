@@ -6,8 +6,11 @@ import type { BodySink } from "./client.ts";
 import { eventParser } from "./event-parser.ts";
 
 export function isEventStream(status: number, headers: IncomingHttpHeaders): boolean {
-  return status === 200 && /^\s*text\/event-stream/i.test(String(headers["content-type"]));
+  return status < 300 && status !== 204 && /^\s*text\/event-stream/i.test(String(headers["content-type"]));
 }
+
+/** As much of a refusal's body as can explain it. */
+export const LONGEST_REFUSAL = 16 * 1024;
 
 /** Collects a body of at most `limit` bytes. */
 export function wholeBody(limit: number, done: (body: Pieces) => void, oversized: () => void): BodySink {
@@ -27,7 +30,7 @@ export function wholeBody(limit: number, done: (body: Pieces) => void, oversized
 
 /** Where a stream had got to, so that it can be resumed. */
 export interface StreamPosition {
-  lastEventId?: string;
+  lastEventId?: string | undefined;
   retryMs?: number;
 }
 
@@ -40,7 +43,7 @@ export interface EventSink {
 
 /** Room for an event's field names, id and line breaks, which do not count against its size. */
 const FRAMING_BYTES = 1024;
-const BLANK_LINE = Buffer.from("\n\n");
+export const BLANK_LINE = Buffer.from("\n\n");
 
 /** Reads server-sent events of at most `limit` bytes each. */
 export function eventStream(limit: number, position: StreamPosition, sink: EventSink): BodySink {

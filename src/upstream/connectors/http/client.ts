@@ -1,11 +1,13 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { createBrotliDecompress, createUnzip, type Unzip } from "node:zlib";
+import { createBrotliDecompress, createUnzip, createZstdDecompress, type Unzip } from "node:zlib";
 import type { Dispatcher } from "undici";
 import type { SlotTable } from "../../../util/slot-table.ts";
 import { atTurnEnd } from "../../../util/turn.ts";
 import type { Authorizer } from "../../oauth/authorizer.ts";
 import { type Challenge, challengeIn } from "../../oauth/challenge.ts";
 import type { Headers } from "../../transport.ts";
+import type { CookieJar } from "./cookies.ts";
+import { type Endpoint, redirectOf } from "./redirects.ts";
 
 /** Takes a response body as it arrives. */
 export interface BodySink {
@@ -17,6 +19,8 @@ export interface HttpRequest {
   method: "GET" | "POST" | "DELETE";
   headers: Headers;
   body?: string | Buffer;
+  /** Whether it does no harm if it runs twice. */
+  repeatable?: boolean;
   /** `path` is the one that answered, after any redirects. */
   response(status: number, headers: IncomingHttpHeaders, path: string): BodySink;
   /** `unsent` is true if no connection was ever made. A missing token is a `GatewayError`. Not called after `hangUp`. */
@@ -28,25 +32,18 @@ export interface Sender {
   readonly dispatcher: Dispatcher;
   readonly open: SlotTable<HttpCall>;
   readonly authorizer: Authorizer | undefined;
-}
-
-/** Where requests go. A permanent redirect that keeps the origin and the method moves it. */
-export interface Endpoint {
-  origin: string;
-  path: string;
+  readonly cookies: CookieJar;
 }
 
 const MAX_REDIRECTS = 5;
 /** A request that names no coding allows any, and `dispatch` decodes none. */
 const DECODERS = new Map<string, () => Unzip>([
   ["gzip", createUnzip],
+  ["x-gzip", createUnzip],
+  ["zstd", createZstdDecompress],
   ["deflate", createUnzip],
   ["br", createBrotliDecompress],
 ]);
-
-export function endpointOf(url: URL): Endpoint {
-  return { origin: url.origin, path: url.pathname + url.search };
-}
 
 /** One HTTP request through undici's `dispatch`, which makes no stream and no promise. */
 export class HttpCall implements Dispatcher.DispatchHandler {
@@ -64,8 +61,11 @@ export class HttpCall implements Dispatcher.DispatchHandler {
   private readonly open: SlotTable<HttpCall>;
   private readonly authorizer: Authorizer | undefined;
   private readonly dispatcher: Dispatcher;
+  private readonly cookies: CookieJar;
 
-  constructor(endpoint: Endpoint, headers: Headers, request: HttpRequest, { dispatcher, open, authorizer }: Sender) {
+  constructor(endpoint: Endpoint, headers: Headers, request: HttpRequest, sender: Sender) {
+    const { dispatcher, open, authorizer, cookies } = sender;
+    this.cookies = cookies;
     this.dispatcher = dispatcher;
     this.endpoint = endpoint;
     this.headers = headers;
@@ -89,7 +89,9 @@ export class HttpCall implements Dispatcher.DispatchHandler {
   }
 
   onResponseStart(controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
-    if (status < 200 || ((status === 307 || status === 308) && this.follow(status, headers.location))) return;
+    if (status < 200) return;
+    if (headers["set-cookie"]) this.cookies.take(headers["set-cookie"]);
+    if (status > 300 && status < 400 && this.follow(status, headers.location)) return;
     if (this.authorizer && (status === 401 || status === 403)) {
       const implied = status === 401 && this.authorizer.expected ? { stepUp: false } : undefined;
       this.challenge = challengeIn(status, headers["www-authenticate"]) ?? implied;
@@ -156,12 +158,15 @@ export class HttpCall implements Dispatcher.DispatchHandler {
   }
 
   private dispatch(): void {
-    const { headers, path } = this;
+    const { path } = this;
+    let { headers } = this;
     const { method, body } = this.request;
     const { origin } = this.endpoint;
     this.controller = undefined;
     if (this.authorizer?.header) headers.authorization = this.authorizer.header;
     else if (this.authorizer && headers.authorization) delete headers.authorization;
+    const cookie = this.cookies.header(headers.cookie);
+    if (cookie) headers = { ...headers, cookie };
     // A call has its own deadlines, and a stream may rightly be silent for hours.
     this.dispatcher.dispatch(
       { origin, path, method, headers, body, blocking: true, idempotent: false, headersTimeout: 0, bodyTimeout: 0 },
@@ -169,19 +174,13 @@ export class HttpCall implements Dispatcher.DispatchHandler {
     );
   }
 
-  /** Another origin is never followed: it would be sent this server's credentials. */
-  private follow(status: number, location: string | undefined): boolean {
-    const { endpoint, path: from } = this;
-    const target = location === undefined ? null : URL.parse(location, endpoint.origin + from);
-    if (target?.origin !== endpoint.origin || this.redirects++ >= MAX_REDIRECTS) return false;
-    this.path = endpointOf(target).path;
-    // Python's frameworks add or remove a final slash with a 307, at every request.
-    const permanent = status === 308 || withoutFinalSlash(from) === withoutFinalSlash(this.path);
-    if (permanent && from === endpoint.path) endpoint.path = this.path;
+  private follow(status: number, location: unknown): boolean {
+    const { endpoint, path, request } = this;
+    const to = redirectOf({ origin: endpoint.origin, path }, status, location, request.repeatable === true);
+    if (!to || this.redirects++ >= MAX_REDIRECTS) return false;
+    this.path = to.path;
+    // A server may send its GET elsewhere, such as to a page about itself, and still take POSTs where it did.
+    if (to.lasting && path === endpoint.path && request.method === "POST") endpoint.path = to.path;
     return true;
   }
-}
-
-function withoutFinalSlash(path: string): string {
-  return path.replace(/\/(\?|$)/, "$1");
 }

@@ -8,8 +8,10 @@ import { GatewayError, messageOf } from "../../../protocol/errors.ts";
 import { SlotTable } from "../../../util/slot-table.ts";
 import type { Authorizer } from "../../oauth/authorizer.ts";
 import type { Headers, ServerContext } from "../../transport.ts";
-import { type Endpoint, endpointOf, HttpCall, type HttpRequest, type Sender } from "./client.ts";
+import { HttpCall, type HttpRequest, type Sender } from "./client.ts";
+import { CookieJar } from "./cookies.ts";
 import { OneWayQueue } from "./one-way-queue.ts";
+import { type Endpoint, endpointOf, mayFollowAction } from "./redirects.ts";
 
 const UNTRUSTED_CERTIFICATE = [
   "DEPTH_ZERO_SELF_SIGNED_CERT",
@@ -35,6 +37,7 @@ export class HttpPeer implements Sender {
   readonly oneWay: OneWayQueue;
   readonly dispatcher: Dispatcher;
   readonly open = new SlotTable<HttpCall>();
+  readonly cookies = new CookieJar();
   readonly authorizer: Authorizer | undefined;
   private readonly context: ServerContext;
 
@@ -80,9 +83,10 @@ export class HttpPeer implements Sender {
         .replace(/\s+/g, " ")
         .trim(),
     );
-    const detail = status >= 300 && status < 400 ? ", a redirect that is not safe to follow" : text && `: ${text}`;
-    // Only a 4xx says that the server did not act on the request.
-    const kind = status >= 300 && status < 500 ? "unavailable" : "bad_reply";
+    const redirect = ", a redirect that is not safe to follow. Set its url to the address that it has moved to";
+    const detail = status >= 300 && status < 400 ? redirect : text && `: ${text}`;
+    // Only these say that the server did not act on the request.
+    const kind = status >= 300 && status < 500 && !mayFollowAction(status) ? "unavailable" : "bad_reply";
     return new GatewayError(kind, `Server "${name}" answered HTTP ${status}${detail}.`, { status });
   }
 }

@@ -5,17 +5,20 @@ import { GatewayError } from "../../../protocol/errors.ts";
 import { failed } from "../../../protocol/outcome.ts";
 import type { Authorizer } from "../../oauth/authorizer.ts";
 import type { Exchange, Receiver, ServerContext, Transport } from "../../transport.ts";
-import { eventStream, isEventStream, wholeBody } from "../http/bodies.ts";
-import { type Endpoint, endpointOf } from "../http/client.ts";
+import { eventStream, isEventStream, LONGEST_REFUSAL, wholeBody } from "../http/bodies.ts";
+import type { BodySink } from "../http/client.ts";
 import { bodyOf, HttpPeer } from "../http/peer.ts";
-
-const LONGEST_REFUSAL = 16 * 1024;
+import type { Endpoint } from "../http/redirects.ts";
+import { endpointsFor } from "./endpoints.ts";
 
 /** The HTTP+SSE transport of 2024-11-05: one event stream for all that the server says, and an address to post to. */
 export class SseTransport implements Transport {
   readonly streamsPerRequest = false;
   private readonly peer: HttpPeer;
-  private readonly inbox: Promise<Endpoint>;
+  /** Where messages may be posted, until one of them has taken `initialize`. */
+  private inboxes: Promise<Endpoint[]>;
+  /** Why no inbox may be found. */
+  private foreignInbox: GatewayError | undefined;
   private readonly receiver: Receiver;
 
   constructor(context: ServerContext, launch: HttpLaunch, receiver: Receiver, authorizer?: Authorizer) {
@@ -24,16 +27,22 @@ export class SseTransport implements Transport {
     const lost = (what: string): void =>
       receiver.closed(new GatewayError("crashed", `Server "${context.config.name}" ${what}.`));
     this.peer = peer;
-    this.inbox = new Promise((found) => {
+    this.inboxes = new Promise((found) => {
       const event = (name: string, data: Pieces, path: string): void => {
         if (name === "message") receiver.frame(data);
         if (name !== "endpoint") return;
-        const url = URL.parse(joined(data).toString(), peer.endpoint.origin + path);
-        if (url?.origin === peer.endpoint.origin) found(endpointOf(url));
-        else lost("named an address on another origin, to which its credentials will not be sent");
+        const stream = new URL(peer.endpoint.origin + path);
+        const named = URL.parse(joined(data).toString(), stream);
+        if (!named?.pathname.startsWith("/")) return void lost("named an address for messages that is not a URL");
+        if (named.origin !== stream.origin) {
+          const what = "named an address on another origin, to which its credentials will not be sent";
+          this.foreignInbox = new GatewayError("unavailable", `Server "${context.config.name}" ${what}.`);
+        }
+        found(endpointsFor(named, stream));
       };
       peer.request({
         method: "GET",
+        repeatable: true,
         headers: { accept: "text/event-stream" },
         response: (status, headers, path) =>
           isEventStream(status, headers)
@@ -57,18 +66,43 @@ export class SseTransport implements Transport {
   }
 
   private async post(message: Fragment, exchange?: Exchange): Promise<void> {
-    const inbox = await this.inbox;
-    const failure = await new Promise<GatewayError | undefined>((done) => {
-      const response = (status: number): ReturnType<typeof wholeBody> => {
-        const read = (body: Pieces = []): void =>
-          done(status < 300 ? undefined : this.peer.statusFailure(status, joined(body)));
+    const inboxes = await this.inboxes;
+    const body = bodyOf(message);
+    const failure = await (exchange?.purpose === "initialize"
+      ? this.findInbox(inboxes, body)
+      : this.postTo(inboxes[0] as Endpoint, body, false));
+    if (failure && exchange) this.receiver.settle(exchange, failed(failure));
+  }
+
+  /** Only `initialize` is posted to one address after another: it is no call. */
+  private async findInbox(inboxes: Endpoint[], body: string | Buffer): Promise<GatewayError | undefined> {
+    const failures: GatewayError[] = [];
+    for (const inbox of inboxes) {
+      this.inboxes = Promise.resolve([inbox]);
+      const failure = await this.postTo(inbox, body, true);
+      if (!failure) return undefined;
+      failures.push(failure);
+    }
+    // An address that does not exist explains least.
+    return this.foreignInbox ?? failures.find(({ details }) => details.status !== 404) ?? failures[0];
+  }
+
+  private postTo(inbox: Endpoint, body: string | Buffer, isGuess: boolean): Promise<GatewayError | undefined> {
+    return new Promise((done) => {
+      const response = (status: number): BodySink => {
+        /** Without `pieces`, the body is too long to be a server's word that it took the message. */
+        const read = (pieces?: Pieces): void => {
+          const text = joined(pieces ?? []);
+          // A site may answer any path with its home page.
+          const isPage = isGuess && status === 200 && (!pieces || /^\s*</.test(text.toString("utf8", 0, 64)));
+          done(status < 300 && !isPage ? undefined : this.peer.statusFailure(status, text));
+        };
         return wholeBody(LONGEST_REFUSAL, read, read);
       };
       const error = (cause: Error, unsent: boolean): void => done(this.peer.networkFailure(cause, unsent));
       const headers = { "content-type": "application/json" };
-      this.peer.request({ method: "POST", headers, body: bodyOf(message), response, error }, inbox);
+      this.peer.request({ method: "POST", headers, body, repeatable: isGuess, response, error }, inbox);
     });
-    if (failure && exchange) this.receiver.settle(exchange, failed(failure));
   }
 
   async close(): Promise<void> {
