@@ -25,13 +25,9 @@ export interface Response {
 
 export type Message = Request | Notification | Response;
 
-/**
- * Reads a JSON-RPC envelope. Only the members named here are ever relayed. `knownToBeOne` is for what came where
- * nothing but a message can, so that a missing `jsonrpc` does not make it a line of somebody's log.
- */
-export function readMessage(envelope: Json, knownToBeOne = false): Message {
-  const isMarked = envelope.get("jsonrpc")?.string === "2.0";
-  if (!isMarked && !(knownToBeOne && envelope.isObject)) throw invalid('must be an object with "jsonrpc": "2.0"');
+/** Reads a JSON-RPC envelope. Only the members named here are ever relayed. */
+export function readMessage(envelope: Json): Message {
+  if (envelope.get("jsonrpc")?.string !== "2.0") throw invalid('must be an object with "jsonrpc": "2.0"');
   const id = envelope.get("id");
   const named = envelope.get("method");
   // Serializers of typed languages write the members that a message lacks as null.

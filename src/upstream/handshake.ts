@@ -96,7 +96,7 @@ export class Handshake {
 
   /** However the probes fail, `initialize` is tried, and only its failure says that a server is down or needs a login. */
   private async findEraOverHttp(link: Link): Promise<Connection> {
-    const answer = await this.probeGently(link, this.options.lastEra === "modern");
+    const answer = await this.probeGently(link);
     if (answer && isModern(answer)) return this.acceptModern(link, answer);
     if (answer?.kind === "failed" && answer.error.details.unsent) throw answer.error;
     let legacy: Connection;
@@ -111,8 +111,8 @@ export class Handshake {
       if (isModern(discovery)) return this.acceptModern(last, discovery);
       throw thrown;
     }
-    const saidNothing = !answer || (answer.kind === "failed" && !isRejection(answer.error));
-    return saidNothing && legacy.info.version === NEWEST_LEGACY_VERSION ? this.preferModern(legacy) : legacy;
+    const refusedModern = answer?.kind === "error" || (answer?.kind === "failed" && isRejection(answer.error));
+    return refusedModern || legacy.info.version !== NEWEST_LEGACY_VERSION ? legacy : this.preferModern(legacy);
   }
 
   /**
@@ -120,16 +120,16 @@ export class Handshake {
    * (Python's `mcp` 1.9). So `ping` goes first, which every legacy server knows and may be sent before `initialize`.
    * The modern era has no such method, and a server that says so is safe to ask. Returns nothing after silence.
    */
-  private async probeGently(link: Link, wasModern = false): Promise<Outcome | undefined> {
-    if (wasModern) return this.discover(link);
+  private async probeGently(link: Link): Promise<Outcome | undefined> {
+    if (this.options.lastEra === "modern") return this.discover(link);
     const pong = await withinProbeTime(probe(link, this.host, "ping"));
     return pong && invitesDiscovery(pong) ? withinProbeTime(this.discover(link)) : pong;
   }
 
-  /** A server of both eras may only have been waking up when it was probed. */
+  /** A server of both eras may answer any `ping`, or have been waking up. One this recent bears an unknown method. */
   private async preferModern(legacy: Connection): Promise<Connection> {
     const link = (await this.opener(this.options.connector))();
-    const answer = await this.probeGently(link);
+    const answer = await withinProbeTime(this.discover(link));
     const isUsable = answer?.kind === "complete" && isModern(answer) && !this.abandoned;
     void (isUsable ? legacy.link : link).close();
     if (!isUsable) return legacy;

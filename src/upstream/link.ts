@@ -216,7 +216,7 @@ export class Link implements Receiver {
   /** An unreadable message does not affect the rest of its batch. */
   private receive(envelope: Json, via: Exchange | undefined): void {
     try {
-      this.deliver(readMessage(envelope, via !== undefined), via);
+      this.deliver(readMessage(envelope), via);
     } catch (error) {
       this.failReply(
         hintsFromJson(envelope),

@@ -40,7 +40,6 @@ describe("a reply", () => {
     ["has status 202", ({ answer }, response) => replyWith(response, 202, answer)],
     ["has no content type", ({ answer }, response) => response.end(json(answer))],
     ["begins with a byte order mark", ({ answer }, response) => response.end(`\ufeff${json(answer)}`)],
-    ["lacks jsonrpc", ({ answer }, response) => response.end(json({ ...answer, jsonrpc: undefined }))],
     [
       "has null members",
       ({ answer }, response) => response.end(json({ ...answer, method: null, params: null, error: null })),
@@ -130,6 +129,7 @@ describe("a session", () => {
     ["503", (_, response) => response.writeHead(503).end("Session is unknown")],
     ["500", (_, response) => replyWith(response, 500, { error: "No transport found for sessionId" })],
     ["an error of its own", (heard, response) => replyWith(response, 200, error(heard, -32603, "Invalid session ID"))],
+    ["an error and 404", (heard, response) => replyWith(response, 404, error(heard, -32603, "Session not found"))],
     ["an error and 500", (heard, response) => replyWith(response, 500, error(heard, -32603, "Server not initialized"))],
   ])("that is refused with %s is replaced for the next call, and this one is not repeated", async (_, refuse) => {
     const { server, client } = await restartable(refuse);
@@ -144,6 +144,7 @@ describe("a session", () => {
   });
 
   test.each<[string, Quirk]>([
+    ["a tool's error with 404", (heard, response) => replyWith(response, 404, error(heard, -32602, "No such page"))],
     ["an outage", (_, response) => response.writeHead(503).end("Busy")],
     [
       "a tool's error about another",
