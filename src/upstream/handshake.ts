@@ -94,7 +94,7 @@ export class Handshake {
     return this.initializeLegacy(link).catch(async () => this.initializeLegacy(await this.open()));
   }
 
-  /** However the probes fail, `initialize` is tried, and only its failure says that a server is down or needs a login. */
+  /** However the probes fail, `initialize` is tried. Only a handshake says that a server is down or needs a login. */
   private async findEraOverHttp(link: Link): Promise<Connection> {
     const answer = await this.probeGently(link);
     if (answer && isModern(answer)) return this.acceptModern(link, answer);
@@ -109,7 +109,9 @@ export class Handshake {
       const last = await this.open();
       const discovery = await this.discover(last);
       if (isModern(discovery)) return this.acceptModern(last, discovery);
-      throw thrown;
+      // A modern server may refuse `initialize` before it looks at credentials, so this was its handshake.
+      const wantsLogin = discovery.kind === "failed" && [401, 403].includes(discovery.error.details.status ?? 0);
+      throw wantsLogin ? discovery.error : thrown;
     }
     const refusedModern = answer?.kind === "error" || (answer?.kind === "failed" && isRejection(answer.error));
     return refusedModern || legacy.info.version !== NEWEST_LEGACY_VERSION ? legacy : this.preferModern(legacy);

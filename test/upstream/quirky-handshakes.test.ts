@@ -49,6 +49,13 @@ describe("finding an HTTP server's era", () => {
     expect(server.heard("server/discover")).toHaveLength(1);
   });
 
+  test("reports the login that a modern server wants, not its refusal of initialize", async () => {
+    const server = await quirkyServer((heard, response) =>
+      response.writeHead(isModern(heard) ? 401 : 400, { "www-authenticate": "Bearer" }).end(),
+    );
+    expect(await workOn(server)).toContain("manifold login s");
+  });
+
   test("takes no session from the probe", async () => {
     const server = await quirkyServer(({ method }, response) => void response.setHeader("mcp-session-id", method));
     await workOn(server);
