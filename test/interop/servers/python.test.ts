@@ -11,7 +11,7 @@ const python = (release: Release, script: string) => ({
 });
 
 describe("the old Python SDK", () => {
-  testFixture({ ...python("old", "sdk_old.py"), asks: { legacy: [], modern: [] }, modes: ["stdio", "sse"] });
+  testFixture({ ...python("old", "sdk_old.py"), asks: { legacy: [], modern: [] } });
 });
 
 describe("the latest Python SDK", () => {

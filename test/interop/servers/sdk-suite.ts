@@ -34,7 +34,6 @@ export interface Fixture {
   install: () => Promise<string[]>;
   /** Its tools that can ask the user in each era: `ask` in rounds, `ask_midway` by a request of the server's own. */
   asks: Record<Era, string[]>;
-  modes?: string[];
   more?: Probe[];
 }
 
@@ -67,12 +66,15 @@ export function testFixture(fixture: Fixture) {
     commandLine = await fixture.install();
   });
 
-  describe.each(fixture.modes ?? MODES)("%s", (mode) => {
+  describe.each(MODES)("%s", (mode) => {
     let entry: Entry;
     let gateway: HttpGateway;
     beforeAll(async () => {
       entry = await startFixture(commandLine, mode);
       gateway = await serve({ servers: { [SERVER]: entry } });
+      // Lets the gateway's first lists end: the old Python SDK breaks if a session is deleted amid a request.
+      const first = await gateway.connect();
+      await Promise.all([first.listTools(), first.listPrompts(), first.listResources(), first.listResourceTemplates()]);
     });
 
     // The probe for the era breaks the old Python SDK, and HTTP+SSE is no transport of the modern era.
