@@ -1,9 +1,10 @@
 // The one place that tells the protocol eras apart. Transports and the cluster go through it.
+import { hasModernHeaders } from "../protocol/headers.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import type { Json } from "../json/json.ts";
 import type { Fragment } from "../json/splice.ts";
 import type { Caller, ClientScope } from "../protocol/client.ts";
-import { type Request, resultResponse } from "../protocol/message.ts";
+import { errorResponse, type Request, resultResponse } from "../protocol/message.ts";
 import type { Frame } from "./frames.ts";
 import { isModern, scopeIn } from "./modern/client.ts";
 import { serveModern } from "./modern/request.ts";
@@ -25,9 +26,13 @@ export function deliver<R extends Reply>(
   reply: R,
   sender: Sender,
 ): void {
-  if (Array.isArray(frame) || frame.kind === "rejected") legacy.receive(frame, reply, sender);
+  if (Array.isArray(frame)) legacy.receive(frame, reply, sender);
+  else if (frame.kind === "rejected" && !frame.question && (sender.wasModern || hasModernHeaders(sender.headers))) {
+    reply.end(errorResponse(frame.id, frame.error, true), 400);
+  } else if (frame.kind === "rejected") legacy.receive(frame, reply, sender);
   else if (frame.kind === "request") {
     const isLegacy = !isModern(frame) && (frame.method === "initialize" || legacy.accepts(sender, frame.method));
+    if (sender.calls) sender.wasModern = isModern(frame);
     // To a request of neither era, the modern adapter says what is missing.
     if (isLegacy) legacy.receive(frame, reply, sender);
     else serveModern(gateway, frame, reply, sender);

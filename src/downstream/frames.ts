@@ -3,18 +3,19 @@ import type { Limits } from "../config/types.ts";
 import { Json } from "../json/json.ts";
 import { inTurns, scannedInSlices } from "../json/pieces.ts";
 import type { ScanRules } from "../json/scanner.ts";
-import type { Fragment } from "../json/splice.ts";
 import { excerpt, foldCase } from "../json/strings.ts";
 import { withoutByteOrderMark } from "../protocol/byte-order-mark.ts";
 import { edgesOf, type FrameHints, hintsFromEdges, hintsFromJson } from "../protocol/edges.ts";
 import { GatewayError } from "../protocol/errors.ts";
-import { errorResponse, type Message, type Request, readMessage } from "../protocol/message.ts";
+import { type Message, type Request, readMessage } from "../protocol/message.ts";
 import { excessIn, longNameIn } from "../protocol/request-limits.ts";
 
-/** A frame or an element of a batch that cannot be acted on, with the response that says why. */
+/** A frame or an element of a batch that cannot be acted on, and why. */
 export interface Rejected {
   kind: "rejected";
-  response: Fragment;
+  /** The id to answer under. */
+  id: Json | undefined;
+  error: GatewayError;
   /** If it was meant to answer a question: that question, and why it stays unanswered. */
   question?: { id: Json; error: GatewayError };
 }
@@ -97,7 +98,7 @@ function checkSpelling(object: Json | undefined): void {
 
 export function rejected({ id, kind }: FrameHints, thrown: unknown): Rejected {
   const error = GatewayError.from(thrown);
-  if (kind !== "response" || !id) return { kind: "rejected", response: errorResponse(id, error) };
+  if (kind !== "response" || !id) return { kind: "rejected", id, error };
   // The id is the gateway's own. Sent back, it would fail whichever of the client's requests has the same one.
-  return { kind: "rejected", response: errorResponse(undefined, error), question: { id, error } };
+  return { kind: "rejected", id: undefined, error, question: { id, error } };
 }

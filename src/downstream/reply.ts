@@ -11,6 +11,8 @@ export interface Sender {
   headers?: HttpHeaders;
   /** On stdio, where a call is cancelled by its id and not by hanging up. */
   calls?: OpenCalls;
+  /** On stdio: whether its last request was modern. */
+  wasModern?: boolean;
 }
 
 /** Where the messages about one request go: its HTTP response, or the one stdout. */

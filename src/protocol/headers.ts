@@ -1,3 +1,5 @@
+import type { HttpHeaders } from "./call.ts";
+import { MODERN_VERSION } from "./eras.ts";
 import { isUtf8 } from "node:buffer";
 import type { Json } from "../json/json.ts";
 
@@ -96,4 +98,8 @@ function annotated(property: Json, name: string | undefined, path: string[] | un
     throw new Error(`${ANNOTATION} is on a property that is not a string, an integer or a boolean`);
   }
   return { header: `mcp-param-${name.toLowerCase()}`, path };
+}
+
+export function hasModernHeaders(headers: HttpHeaders | undefined): boolean {
+  return headers?.["mcp-protocol-version"] === MODERN_VERSION;
 }

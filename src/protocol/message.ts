@@ -85,9 +85,9 @@ export function resultResponse(id: Fragment, result: Fragment): Fragment {
   return ['{"jsonrpc":"2.0","id":', id, ',"result":', result, "}"];
 }
 
-/** Where the id could not be read there is none: JSON-RPC would have null, which no MCP schema allows. */
-export function errorResponse(id: Fragment | undefined, error: Fragment | GatewayError): Fragment {
+/** Where the id could not be read, JSON-RPC has null. The modern schema does not allow that, and has none. */
+export function errorResponse(id: Fragment | undefined, error: Fragment | GatewayError, isModern = false): Fragment {
   const body = error instanceof GatewayError ? JSON.stringify(error) : error;
-  if (id === undefined) return ['{"jsonrpc":"2.0","error":', body, "}"];
-  return ['{"jsonrpc":"2.0","id":', id, ',"error":', body, "}"];
+  if (id === undefined && isModern) return ['{"jsonrpc":"2.0","error":', body, "}"];
+  return ['{"jsonrpc":"2.0","id":', id ?? "null", ',"error":', body, "}"];
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { serve } from "../support/index.ts";
+import { rpc, serve, stdio } from "../support/index.ts";
 
 test.each([
   ["is not JSON", {}, "{", 400],
@@ -16,4 +16,12 @@ test.each([
   const response = await fetch(gateway.url, { method: "POST", headers, body });
   expect(response.status).toBe(status);
   expect(Object.keys((await response.json()) as object)).toEqual(["jsonrpc", "error"]);
+});
+
+test("on stdio, such an error has a null id unless the client is modern", async () => {
+  const client = await stdio({ servers: {} }).raw();
+  expect((await client.send("{")).replies[0].id).toBeNull();
+  const _meta = { "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} };
+  await client.send(rpc(1, "tools/list", { _meta }));
+  expect((await client.send("{")).replies[0]).not.toHaveProperty("id");
 });

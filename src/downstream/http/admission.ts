@@ -1,3 +1,4 @@
+import { hasModernHeaders } from "../../protocol/headers.ts";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { baseOf } from "../../config/http.ts";
@@ -164,6 +165,6 @@ export function refuse(reply: FastifyReply, status: number, message: string): fa
   void reply
     .code(status)
     .type("application/json")
-    .send(toBuffer(errorResponse(undefined, error)));
+    .send(toBuffer(errorResponse(undefined, error, hasModernHeaders(reply.request.headers))));
   return false;
 }

@@ -1,3 +1,4 @@
+import { hasModernHeaders } from "../../protocol/headers.ts";
 import type { ServerResponse } from "node:http";
 import { LONGEST_TIMER } from "../../config/schema/values.ts";
 import type { Limits } from "../../config/types.ts";
@@ -97,7 +98,7 @@ export class HttpReply implements Reply {
   }
 
   refuse(status: number, message: string, id?: Json, kind: ErrorKind = "invalid_request"): void {
-    this.end(errorResponse(id, new GatewayError(kind, message)), status);
+    this.end(errorResponse(id, new GatewayError(kind, message), hasModernHeaders(this.requestHeaders)), status);
   }
 
   /** A stream with no end of its own ends with the token that opened it. */

@@ -30,7 +30,7 @@ export class LegacyHttp implements LegacyAdapter<HttpReply> {
       const session = this.sessionOf(sender, reply);
       if (session) receiveBatch(session, frame, reply);
     } else if (frame.kind === "rejected" && !(frame.question && sender.headers?.[SESSION])) {
-      reply.end(frame.response, 400);
+      reply.end(errorResponse(frame.id, frame.error), 400);
     } else if (frame.kind !== "request") this.sessionOf(sender, reply)?.receive(frame, reply);
     else if (frame.method === "initialize") this.initialize(frame, reply, sender);
     else this.sessionOf(sender, reply, frame.id)?.receive(frame, reply);

@@ -79,7 +79,7 @@ export class LegacySession implements Client {
   receive(message: Incoming, reply: Reply): void {
     if (message.kind === "rejected") {
       if (message.question) this.questions?.rejected(message.question.id, message.question.error);
-      reply.end(message.response, 400);
+      reply.end(errorResponse(message.id, message.error), 400);
       return;
     }
     if (!this.initialized) {

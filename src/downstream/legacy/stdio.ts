@@ -28,7 +28,7 @@ export class LegacyStdio implements LegacyAdapter<Reply> {
       if (this.session) receiveBatch(this.session, frame, reply);
       else reply.end(errorResponse(undefined, new GatewayError("invalid_request", "A batch needs initialize first.")));
     } else if (this.session) this.session.receive(frame, reply);
-    else if (frame.kind === "rejected") reply.end(frame.response);
+    else if (frame.kind === "rejected") reply.end(errorResponse(frame.id, frame.error));
     else if (frame.kind !== "request") reply.end();
     else if (frame.method === "ping") reply.end(resultResponse(frame.id, "{}"));
     else {

@@ -313,3 +313,9 @@ test("an issuer whose keys are malformed is not asked again for every request", 
   // Each fetch is two requests.
   expect(asked).toBeLessThan(40);
 });
+
+test("a token with 200 long group names is accepted", async () => {
+  const gateway = await serve(configWith(idp.oidc));
+  const groups = Array.from({ length: 200 }, (_, at) => `CN=group-${at},${"OU=department,".repeat(8)}DC=example`);
+  expect((await handshake(gateway, await idp.token({ groups }))).status).toBe(200);
+});
