@@ -1,9 +1,10 @@
 // The one place that tells the protocol eras apart. Transports and the cluster go through it.
-import { hasModernHeaders } from "../protocol/headers.ts";
+
 import type { Gateway } from "../gateway/gateway.ts";
 import type { Json } from "../json/json.ts";
 import type { Fragment } from "../json/splice.ts";
 import type { Caller, ClientScope } from "../protocol/client.ts";
+import { hasModernHeaders } from "../protocol/headers.ts";
 import { errorResponse, type Request, resultResponse } from "../protocol/message.ts";
 import type { Frame } from "./frames.ts";
 import { isModern, scopeIn } from "./modern/client.ts";

@@ -124,5 +124,5 @@ export class Views {
 }
 
 function keyOf({ caller, capabilities, session, profile = "" }: ClientScope): string {
-  return `${session}\n${profile}\n${capabilities.text}\n${JSON.stringify(caller)}`;
+  return `${session}\n${profile}\n${capabilities.key}\n${JSON.stringify(caller)}`;
 }

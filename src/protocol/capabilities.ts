@@ -1,5 +1,6 @@
 import type { Json } from "../json/json.ts";
 import { excerptOf } from "../json/prefix.ts";
+import type { Era } from "./eras.ts";
 
 export const APPS = "io.modelcontextprotocol/ui";
 export const TASKS = "io.modelcontextprotocol/tasks";
@@ -14,24 +15,28 @@ export interface Declared {
   extensions?: { [APPS]?: { mimeTypes: string[] }; [TASKS]?: Flag };
 }
 
-/** Equal capabilities have equal text, so clients that declare them can share an instance and a catalog. */
 export interface Capabilities {
   declared: Declared;
   text: string;
+  /**
+   * Whether it is a legacy client that can be asked things. A server of both eras may ask in the middle of a call only
+   * on a legacy connection, so such a client gets one, as it would directly.
+   */
+  prefersLegacy: boolean;
+  /** Clients with equal keys can share an instance and a catalog. */
+  key: string;
 }
 
-export function capabilitiesOf(declared: Declared): Capabilities {
+export function capabilitiesOf(declared: Declared, isLegacy = false): Capabilities {
   const { sampling, elicitation, roots, extensions } = declared;
-  return { declared, text: JSON.stringify({ sampling, elicitation, roots, extensions }) };
+  const text = JSON.stringify({ sampling, elicitation, roots, extensions });
+  const prefersLegacy = isLegacy && (sampling ?? elicitation ?? roots) !== undefined;
+  return { declared, text, prefersLegacy, key: prefersLegacy ? `${text} legacy` : text };
 }
 
 export const NO_CAPABILITIES: Capabilities = capabilitiesOf({});
 
-/** `known` names the extensions that the client's protocol has. */
-export function readCapabilities(
-  given: Json | undefined,
-  known: readonly (typeof APPS | typeof TASKS)[],
-): Capabilities {
+export function readCapabilities(given: Json | undefined, era: Era): Capabilities {
   const declared: Declared = {};
   const sampling = given?.get("sampling");
   if (sampling?.isObject) declared.sampling = flags(sampling, ["context", "tools"]);
@@ -41,16 +46,16 @@ export function readCapabilities(
   if (given?.get("roots")?.isObject) declared.roots = { listChanged: true };
 
   const extensions = given?.get("extensions");
-  const apps = known.includes(APPS) && extensions?.get(APPS);
+  const apps = extensions?.get(APPS);
   if (apps) {
     const types = apps.get("mimeTypes");
     const mimeTypes = [...(types?.isArray ? types.each().take(8) : [])].flatMap((type) => excerptOf(type, 99) ?? []);
     declared.extensions = { [APPS]: { mimeTypes } };
   }
-  if (known.includes(TASKS) && extensions?.get(TASKS)) {
+  if (era === "modern" && extensions?.get(TASKS)) {
     declared.extensions = { ...declared.extensions, [TASKS]: {} };
   }
-  return capabilitiesOf(declared);
+  return capabilitiesOf(declared, era === "legacy");
 }
 
 function flags(given: Json, names: string[]): Record<string, Flag> {

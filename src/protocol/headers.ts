@@ -1,7 +1,7 @@
-import type { HttpHeaders } from "./call.ts";
-import { MODERN_VERSION } from "./eras.ts";
 import { isUtf8 } from "node:buffer";
 import type { Json } from "../json/json.ts";
+import type { HttpHeaders } from "./call.ts";
+import { MODERN_VERSION } from "./eras.ts";
 
 /** An argument that a tool's schema mirrors into an HTTP header, by `x-mcp-header`. */
 export interface MirroredArgument {

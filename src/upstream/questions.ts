@@ -20,7 +20,8 @@ const QUESTIONS = [ROOTS, ELICITATION, "sampling/createMessage"];
 /** What a server is told of a client: servers widen their file access to match roots, so the config decides those. */
 export function capabilitiesFor(server: ServerConfig, client: Capabilities): Capabilities {
   if (server.roots === "client") return client;
-  return capabilitiesOf({ ...client.declared, roots: server.roots === "none" ? undefined : { listChanged: true } });
+  const roots = server.roots === "none" ? undefined : { listChanged: true };
+  return capabilitiesOf({ ...client.declared, roots }, client.prefersLegacy);
 }
 
 /** The gateway's own answer, for a question that the config settles. */

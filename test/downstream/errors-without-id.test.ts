@@ -21,7 +21,10 @@ test.each([
 test("on stdio, such an error has a null id unless the client is modern", async () => {
   const client = await stdio({ servers: {} }).raw();
   expect((await client.send("{")).replies[0].id).toBeNull();
-  const _meta = { "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} };
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+  };
   await client.send(rpc(1, "tools/list", { _meta }));
   expect((await client.send("{")).replies[0]).not.toHaveProperty("id");
 });

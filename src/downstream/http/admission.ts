@@ -1,4 +1,3 @@
-import { hasModernHeaders } from "../../protocol/headers.ts";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { baseOf } from "../../config/http.ts";
@@ -6,6 +5,7 @@ import type { Config, Limits } from "../../config/types.ts";
 import { toBuffer } from "../../json/splice.ts";
 import { Credential } from "../../protocol/credential.ts";
 import { GatewayError } from "../../protocol/errors.ts";
+import { hasModernHeaders } from "../../protocol/headers.ts";
 import { errorResponse } from "../../protocol/message.ts";
 import type { Authenticator, Role } from "../auth/authenticator.ts";
 import { LoginFailure, type LoginFailures } from "../auth/login-failures.ts";

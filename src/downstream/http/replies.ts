@@ -1,4 +1,3 @@
-import { hasModernHeaders } from "../../protocol/headers.ts";
 import type { ServerResponse } from "node:http";
 import { LONGEST_TIMER } from "../../config/schema/values.ts";
 import type { Limits } from "../../config/types.ts";
@@ -8,6 +7,7 @@ import type { HttpHeaders } from "../../protocol/call.ts";
 import type { Caller } from "../../protocol/client.ts";
 import type { Credential } from "../../protocol/credential.ts";
 import { type ErrorKind, GatewayError } from "../../protocol/errors.ts";
+import { hasModernHeaders } from "../../protocol/headers.ts";
 import { writeChunks } from "../../protocol/line-writer.ts";
 import { errorResponse } from "../../protocol/message.ts";
 import { SlotTable } from "../../util/slot-table.ts";

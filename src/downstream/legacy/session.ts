@@ -3,7 +3,7 @@ import type { Json } from "../../json/json.ts";
 import { excerptOf } from "../../json/prefix.ts";
 import type { Fragment } from "../../json/splice.ts";
 import { Call } from "../../protocol/call.ts";
-import { APPS, type Capabilities, readCapabilities, TASKS } from "../../protocol/capabilities.ts";
+import { type Capabilities, readCapabilities, TASKS } from "../../protocol/capabilities.ts";
 import type { Caller, Channel, Client, Question } from "../../protocol/client.ts";
 import {
   IDENTITY,
@@ -53,7 +53,7 @@ export class LegacySession implements Client {
     const wanted = initialize.get("protocolVersion")?.string;
     this.version = LEGACY_VERSIONS.find((version) => version === wanted) ?? NEWEST_LEGACY_VERSION;
     this.name = excerptOf(initialize.get("clientInfo")?.get("name")) ?? "";
-    this.capabilities = readCapabilities(initialize.get("capabilities"), [APPS]);
+    this.capabilities = readCapabilities(initialize.get("capabilities"), "legacy");
   }
 
   /** Answers `initialize`, and resolves to whether the session may go on. */

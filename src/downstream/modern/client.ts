@@ -3,7 +3,7 @@ import { SMALL_BYTES } from "../../json/pieces.ts";
 import { excerptOf } from "../../json/prefix.ts";
 import type { Fragment } from "../../json/splice.ts";
 import type { HttpHeaders } from "../../protocol/call.ts";
-import { APPS, type Capabilities, readCapabilities, TASKS } from "../../protocol/capabilities.ts";
+import { type Capabilities, readCapabilities } from "../../protocol/capabilities.ts";
 import type { Caller, Client, ClientScope } from "../../protocol/client.ts";
 import { isLogLevel, LEGACY_VERSIONS, type LogLevel, META, MODERN_VERSION, reachesLevel } from "../../protocol/eras.ts";
 import { GatewayError } from "../../protocol/errors.ts";
@@ -47,9 +47,9 @@ let last: { text: string; capabilities: Capabilities } | undefined;
 
 function capabilitiesIn(meta: Json | undefined): Capabilities {
   const given = meta?.get(META.capabilities);
-  if (given && given.size > SMALL_BYTES) return readCapabilities(given, [APPS, TASKS]);
+  if (given && given.size > SMALL_BYTES) return readCapabilities(given, "modern");
   const text = given?.text ?? "";
-  if (last?.text !== text) last = { text, capabilities: readCapabilities(given, [APPS, TASKS]) };
+  if (last?.text !== text) last = { text, capabilities: readCapabilities(given, "modern") };
   return last.capabilities;
 }
 

@@ -78,8 +78,11 @@ export function survey(servers: readonly Server[], options: SurveyOptions): Surv
  * lock may fail, hang or offer less beside a copy of itself, so any such inspection is repeated alone.
  */
 async function inspectAll(server: Server, options: SurveyOptions, concurrency: number): Promise<Inspection[]> {
-  const declarations = CLIENTS.map((declared) => capabilitiesFor(server.config, capabilitiesOf(declared)));
-  const [plain, ...capable] = new Map(declarations.map((each) => [each.text, each])).values();
+  // A server of both eras may show each era other forms, so some of the clients are legacy ones.
+  const declarations = CLIENTS.map((declared) =>
+    capabilitiesFor(server.config, capabilitiesOf(declared, !declared.extensions)),
+  );
+  const [plain, ...capable] = new Map(declarations.map((each) => [each.key, each])).values();
   const began = performance.now();
   const first = await inspectAs(server, plain as Capabilities, options);
   const timeout = TIMEOUT_MS + capable.length * (performance.now() - began);

@@ -19,12 +19,12 @@ export class ListCaches {
     this.mode = mode;
   }
 
-  for(config: ServerConfig, { text }: Capabilities, access: LoginAccess, storage?: InstanceFolder): CachedLists {
+  for(config: ServerConfig, { key: client }: Capabilities, access: LoginAccess, storage?: InstanceFolder): CachedLists {
     if (isPersonal(config) || access === "barred" || storage?.owner === "session")
-      return new CachedLists(undefined, config, text);
+      return new CachedLists(undefined, config, client);
     // Even a fresh process may take its prompts and instructions from what its caller has stored.
     const isPrivate = storage?.owner === "caller";
-    const key = isPrivate ? text + storage.path : text;
+    const key = isPrivate ? client + storage.path : client;
     const cached = this.shared.get(access + key) ?? new CachedLists(this.cacheDir, config, key, access);
     if (this.mode === "command" && !cached.confirmed) cached.clear();
     if (!isPrivate && this.shared.size < MAX_SHARED) this.shared.set(access + key, cached);

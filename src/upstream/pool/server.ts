@@ -135,7 +135,7 @@ export class Server implements InstanceOwner {
     const shared = this.config.isolation === "shared" && !isPersonal(this.config) ? [] : [caller.id];
     const access = loginAccessOf(this.config, caller);
     const owner = isPerSession(this.config, client) ? [caller.id, session] : shared;
-    const key = JSON.stringify([capabilities.text, owner, access]);
+    const key = JSON.stringify([capabilities.key, owner, access]);
     const instance =
       this.byKey.get(key) ?? this.adoptSpare(capabilities, access) ?? this.create(capabilities, access, client);
     instance.key = key;
@@ -330,7 +330,7 @@ export class Server implements InstanceOwner {
     const spare = this.byKey.get(SPARE);
     this.byKey.delete(SPARE);
     // A process cannot move to its caller's folder.
-    if (!spare || (spare.capabilities.text === capabilities.text && spare.storage?.owner !== "spare")) return spare;
+    if (!spare || (spare.capabilities.key === capabilities.key && spare.storage?.owner !== "spare")) return spare;
     this.awaitPredecessors([this.drop(spare)]);
     return undefined;
   }

@@ -72,9 +72,6 @@ export function testFixture(fixture: Fixture) {
     beforeAll(async () => {
       entry = await startFixture(commandLine, mode);
       gateway = await serve({ servers: { [SERVER]: entry } });
-      // Lets the gateway's first lists end: the old Python SDK breaks if a session is deleted amid a request.
-      const first = await gateway.connect();
-      await Promise.all([first.listTools(), first.listPrompts(), first.listResources(), first.listResourceTemplates()]);
     });
 
     // The probe for the era breaks the old Python SDK, and HTTP+SSE is no transport of the modern era.
@@ -84,10 +81,9 @@ export function testFixture(fixture: Fixture) {
       await expectSameOutcomes({ era, entry, gateway, negotiation }, (direct) => probesFor(fixture, mode, direct));
     });
 
-    // These SDKs refuse to send a request of their own on a modern connection, which the gateway prefers.
+    // These SDKs refuse to send a request of their own on a modern connection.
     if (fixture.release === "latest" && ["stdio", "http", "sse"].includes(mode)) {
-      test("with protocol: legacy, a tool can ask a legacy client in the middle of its work", async () => {
-        const gateway = await serve({ servers: { [SERVER]: { ...entry, protocol: "legacy" } } });
+      test("a tool can ask a legacy client in the middle of its work", async () => {
         await expectSameOutcomes({ era: "legacy", entry, gateway, negotiation }, () => [ask("ask_midway")]);
       });
     }

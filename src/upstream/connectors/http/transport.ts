@@ -29,6 +29,8 @@ export class StreamableTransport implements Transport {
   private negotiating = true;
   private isModern = false;
   private closing: Promise<void> | undefined;
+  /** The replies to the gateway's own requests in this session that have not ended. */
+  private readonly ownReplies = new Set<Promise<void>>();
   private readonly context: ServerContext;
   private readonly receiver: Receiver;
 
@@ -53,13 +55,23 @@ export class StreamableTransport implements Transport {
     const body = bodyOf(message);
     if (!exchange) return this.peer.oneWay.enqueue(() => this.deliver("POST", body));
     const position: StreamPosition = {};
+    const ended = !exchange.call && this.peer.headers[SESSION] ? this.trackReply() : undefined;
     exchange.hangUp = this.peer.request({
       method: "POST",
       headers: exchange.headers ? merged<Headers>(POST_HEADERS, exchange.headers) : POST_HEADERS,
       body,
       repeatable: this.negotiating,
-      response: (status, headers) => this.readReply(exchange, position, status, headers),
+      response: (status, headers) => {
+        const sink = this.readReply(exchange, position, status, headers);
+        if (!ended) return sink;
+        const end = (): void => {
+          ended();
+          sink.end();
+        };
+        return { push: (chunk) => sink.push(chunk), end };
+      },
       error: (error, unsent) => {
+        ended?.();
         const failure = this.peer.networkFailure(error, unsent);
         if (unsent) this.receiver.expired(failure);
         this.resumeOrFail(exchange, position, failure);
@@ -75,11 +87,23 @@ export class StreamableTransport implements Transport {
   close(): Promise<void> {
     this.getStream.stop();
     this.closing ??= (async () => {
-      if (this.peer.headers[SESSION])
+      // Python's `mcp` 1.9 fails for good, for all its clients, if a session is deleted while it owes an answer.
+      const patience = { milliseconds: DELETE_TIMEOUT_MS, message: false } as const;
+      const isQuiet = this.ownReplies.size === 0 || (await pTimeout(Promise.all(this.ownReplies), patience));
+      if (this.peer.headers[SESSION] && isQuiet)
         await pTimeout(this.deliver("DELETE"), { milliseconds: DELETE_TIMEOUT_MS, message: false });
       this.peer.hangUpAll();
     })();
     return this.closing;
+  }
+
+  private trackReply(): () => void {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    this.ownReplies.add(promise);
+    return () => {
+      this.ownReplies.delete(promise);
+      resolve();
+    };
   }
 
   private readReply(
