@@ -2,6 +2,7 @@ import { excerpt } from "../json/strings.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Route } from "./route.ts";
+import type { SkillFolders } from "./skill-folders.ts";
 import type { Table } from "./table.ts";
 import { type Fit, isWeb, qualify, templateMatcher, unqualify } from "./uris.ts";
 
@@ -9,8 +10,9 @@ import { type Fit, isWeb, qualify, templateMatcher, unqualify } from "./uris.ts"
 export interface Claims {
   resources: Table;
   templates: Table;
-  /** The servers that have this URI as the page of a tool's app, or within a skill. */
-  ownersOf(uri: string): readonly string[];
+  skills: SkillFolders;
+  /** The servers whose tools have this URI as their app's page. */
+  appOf(uri: string): readonly string[];
   /** The servers whose results have linked to this URI. */
   linkedBy(uri: string): readonly string[];
   /** The servers that have resources at all, for this caller. */
@@ -36,7 +38,7 @@ function rivalLinks(claims: Claims, uri: string): readonly string[] {
 
 /** The servers with the strongest claim to a URI, which may also be a template. A hidden resource claims nothing. */
 export function claimantsOf(catalog: Catalog, claims: Claims, uri: string): string[] {
-  const { resources, templates } = claims;
+  const { resources, templates, skills } = claims;
   const names = [...catalog.sections.keys()];
   const byTemplate = (wanted: Fit): string[] =>
     templates.entries.filter(({ route }) => fit(route, uri) === wanted).map(({ route }) => route.server.name);
@@ -46,11 +48,17 @@ export function claimantsOf(catalog: Catalog, claims: Claims, uri: string): stri
     return names.filter((server) => resources.routes.get(qualify(server, uri))?.name === uri);
   };
   const strongest = (): string[] => {
-    const listing = [...listedBy(), ...claims.ownersOf(uri)].filter((server) => claims.allows(server, uri));
+    const listing = [...listedBy(), ...claims.appOf(uri)].filter((server) => claims.allows(server, uri));
     return listing.length > 0 ? [...listing, ...rivalLinks(claims, uri)] : [];
   };
-  const exact = (): string[] => [...byTemplate("exact"), ...claims.linkedBy(uri)];
-  const tiers = [strongest, () => claims.mentioning(uri), exact, () => byTemplate("loose")];
+  const exact = (): string[] => [...byTemplate("exact"), ...claims.linkedBy(uri), ...skills.ownersOf(uri)];
+  const tiers = [
+    strongest,
+    () => skills.sureOwnersOf(uri),
+    () => claims.mentioning(uri),
+    exact,
+    () => byTemplate("loose"),
+  ];
   for (const tier of tiers) {
     const servers = [...new Set(tier())].filter((server) => claims.allows(server, uri));
     if (servers.length > 0) return servers;
@@ -68,7 +76,7 @@ export function routeResource(catalog: Catalog, claims: Claims, exposed: string)
   const usable = listed && claims.allows(listed.server.name, listed.name);
   if (
     usable &&
-    [...claims.ownersOf(exposed), ...rivalLinks(claims, exposed)].every((server) => server === listed.server.name)
+    [...claims.appOf(exposed), ...rivalLinks(claims, exposed)].every((server) => server === listed.server.name)
   )
     return listed;
 

@@ -1,17 +1,27 @@
-import { rootOf } from "../protocol/skills.ts";
+import { filesOf, isInFolder, rootOf, SKILL_SCHEME } from "../protocol/skills.ts";
 import type { Entry } from "./route.ts";
 
 /** Which servers have a skill in which folder. A skill's files need not be in any list of resources. */
 export class SkillFolders {
   private readonly servers = new Map<string, Set<string>>();
+  private readonly files = new Map<string, Set<string>>();
   private longest = 0;
 
   constructor(skills: readonly Entry[]) {
     for (const { route } of skills) {
       const root = rootOf(route.name);
       this.servers.getOrInsert(root, new Set()).add(route.server.name);
+      for (const file of route.definition ? filesOf(route.definition) : []) {
+        const uri = file.get("uri")?.string ?? "";
+        if (isInFolder(uri, root)) this.files.getOrInsert(uri, new Set()).add(route.server.name);
+      }
       this.longest = Math.max(this.longest, root.length);
     }
+  }
+
+  /** The servers whose skills surely have this URI. In any scheme but theirs, a folder may hold much else. */
+  sureOwnersOf(uri: string): string[] {
+    return uri.startsWith(SKILL_SCHEME) ? this.ownersOf(uri) : [...(this.files.get(uri) ?? [])];
   }
 
   /** The servers with a skill that holds this file or folder. */

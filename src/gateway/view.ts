@@ -272,9 +272,8 @@ export class View implements Viewer {
     return {
       resources: this.fullTable("resources"),
       templates: this.fullTable("resourceTemplates"),
-      ownersOf: (uri) =>
-        (isApp(uri) && this.fullTable("tools").apps.pages.get(uri)) ||
-        this.visibleTable("skills").skillFolders.ownersOf(uri),
+      skills: this.visibleTable("skills").skillFolders,
+      appOf: (uri) => (isApp(uri) && this.fullTable("tools").apps.pages.get(uri)) || [],
       mentioning: (uri) =>
         [...this.instances].flatMap(([name, { info }]) =>
           info && offers(info, "skills") && namesSkillAround(info.instructions, uri) ? name : [],

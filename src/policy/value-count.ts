@@ -1,17 +1,12 @@
+import * as Byte from "../json/bytes.ts";
 import type { Json } from "../json/json.ts";
 import { endOfString } from "../json/walk.ts";
 
 /** The engine gives all longer keys of one length the same hash, so a table of them takes quadratic time. */
 export const MAX_KEY_BYTES = 16_000;
 
-const QUOTE = 0x22;
-const COMMA = 0x2c;
-const COLON = 0x3a;
-const SPACE = 0x20;
 /** With this bit set, square brackets read as curly ones. */
 const CURLY = 0x20;
-const OPEN = 0x7b;
-const CLOSE = 0x7d;
 
 /** Input that is too much to work on. The message names the limit, and quotes nothing. */
 export class TooLargeError extends Error {}
@@ -27,11 +22,11 @@ export function countValues(json: Json, most: number): number {
   let stringBytes = 0;
   for (let at = json.start; at < end && count <= most; at++) {
     const byte = bytes[at] as number;
-    if (byte <= SPACE) continue;
-    if (byte === COMMA || ((previous | CURLY) === OPEN && (byte | CURLY) !== CLOSE)) count++;
-    if (byte === COLON && stringBytes > MAX_KEY_BYTES) throw keyTooLong();
+    if (byte <= Byte.Space) continue;
+    if (byte === Byte.Comma || ((previous | CURLY) === Byte.OpenObject && (byte | CURLY) !== Byte.CloseObject)) count++;
+    if (byte === Byte.Colon && stringBytes > MAX_KEY_BYTES) throw keyTooLong();
     previous = byte;
-    if (byte !== QUOTE) continue;
+    if (byte !== Byte.Quote) continue;
     stringBytes = endOfString(bytes, at) - at - 2;
     at += stringBytes + 1;
   }

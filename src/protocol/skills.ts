@@ -5,7 +5,8 @@ import type { Json } from "../json/json.ts";
 export const SKILLS = "io.modelcontextprotocol/skills";
 export const GET_SKILL = "skills/get";
 export const READ_DIRECTORY = "resources/directory/read";
-const MANIFEST = "/SKILL.md";
+export const SKILL_SCHEME = "skill://";
+export const MANIFEST = "/SKILL.md";
 const MAX_SKILL_DEPTH = 16;
 
 /** A skill's folder, given the URI of its `SKILL.md`. */
@@ -17,8 +18,9 @@ export function isInFolder(uri: string, folder: string): boolean {
   return uri.startsWith(folder) && (uri.length === folder.length || uri[folder.length] === "/");
 }
 
-/** Whether a text has the URI of a skill in whose folder `uri` lies. */
+/** Whether a text has the URI of a skill in whose folder `uri` lies. Outside the skills' own scheme, it must be `uri`. */
 export function namesSkillAround(text: string | undefined, uri: string): boolean {
+  if (!uri.startsWith(SKILL_SCHEME)) return uri.endsWith(MANIFEST) && text?.includes(uri) === true;
   const names = uri.split("/", MAX_SKILL_DEPTH);
   // The first two are the scheme and the gap after it.
   return names.some((_, at) => at > 1 && text?.includes(names.slice(0, at + 1).join("/") + MANIFEST));

@@ -1,3 +1,4 @@
+import * as Byte from "../json/bytes.ts";
 import { Json } from "../json/json.ts";
 import { quote } from "../json/splice.ts";
 import { decodeString } from "../json/strings.ts";
@@ -8,9 +9,6 @@ import { isValueKey, labelAfterItem, MemberLabels } from "./members.ts";
 import type { Scrub } from "./spans.ts";
 import { isSecretValue, SCHEME } from "./values.ts";
 
-const QUOTE = 0x22;
-const OPEN_BRACE = 0x7b;
-const CLOSE_BRACE = 0x7d;
 /** A whole number that follows a key. */
 const NUMBER = /^(\s*:?\s*)(\d+)(?![\d.eE])/;
 const LONGEST_NUMBER = 80;
@@ -66,7 +64,7 @@ class Redaction {
     if (depth > DEEPEST || !(node.isObject || node.isArray)) return void this.data(node);
     if (node.isArray) {
       // Without a string there is no key either, and so no number that is known by its name.
-      if (!node.noted && !node.bytes.subarray(node.start, node.end).includes(QUOTE)) return;
+      if (!node.noted && !node.bytes.subarray(node.start, node.end).includes(Byte.Quote)) return;
       for (const item of node.each()) if (item.size > 2) this.structure(item, depth + 1);
       return;
     }
@@ -97,11 +95,11 @@ class Redaction {
     let afterKey = start;
     let after = start;
     if (labels?.label) this.hideNumber(bytes, start, labels.label);
-    for (let open = bytes.indexOf(QUOTE, start); open >= 0; open = bytes.indexOf(QUOTE, after)) {
+    for (let open = bytes.indexOf(Byte.Quote, start); open >= 0; open = bytes.indexOf(Byte.Quote, after)) {
       const gap = after;
       after = endOfString(bytes, open);
       const text = decodeString(bytes, open, after);
-      if ((labels?.pending || valueBefore >= 0) && holds(bytes, gap, open, CLOSE_BRACE)) {
+      if ((labels?.pending || valueBefore >= 0) && holds(bytes, gap, open, Byte.CloseObject)) {
         if (labels) labels.pending = undefined;
         valueBefore = -1;
       }
@@ -109,11 +107,13 @@ class Redaction {
         const clean = this.scrub(text);
         if (clean !== text) this.edits.push({ start: open, end: after, text: this.distinct(clean) });
         if (labels) {
-          const isSibling = lastKey.length >= 5 && isValueKey(lastKey) && !holds(bytes, gap, open, OPEN_BRACE);
+          const isSibling = lastKey.length >= 5 && isValueKey(lastKey) && !holds(bytes, gap, open, Byte.OpenObject);
           valueBefore = isSibling && clean === text ? afterKey : -1;
           labels.enter(
             text,
-            (labels.label !== undefined || text === "token") && gap === afterKey && holds(bytes, gap, open, OPEN_BRACE),
+            (labels.label !== undefined || text === "token") &&
+              gap === afterKey &&
+              holds(bytes, gap, open, Byte.OpenObject),
           );
           if (labels.label) this.hideNumber(bytes, after, labels.label);
         }
@@ -155,7 +155,7 @@ class Redaction {
 
   /** Hides a `value` that came before its `name`. */
   private hideEarlier(bytes: Buffer, afterKey: number, label: Label): void {
-    const start = bytes.indexOf(QUOTE, afterKey);
+    const start = bytes.indexOf(Byte.Quote, afterKey);
     const end = endOfString(bytes, start);
     const last = this.edits.at(-1);
     if (last && last.start >= afterKey && last.start !== start) return;

@@ -88,7 +88,7 @@ function partsOf(structured: Json, text: string, most: number, isString: boolean
   const members = structured.isWide ? [] : structured.members;
   const copies = members.filter((member) => text !== "" && member.size > text.length && member.string === text);
   const restBytes = copies.reduce((bytes, { size }) => bytes - size, structured.size);
-  if (restBytes <= most || (isString && copies.length === members.length))
+  if (restBytes <= most || (isString && copies.length === 1 && members.length === 1))
     return copies.length > 0 ? { members, copies } : { copies };
   const [sole] = members.length === 1 ? members : [];
   if (isString && sole?.isString) return { members, copies: members, asText: sole.string };
@@ -97,6 +97,7 @@ function partsOf(structured: Json, text: string, most: number, isString: boolean
 }
 
 function isTextOf(value: Json, text: string): boolean {
+  if (value.isString) return value.string === text;
   if (Math.max(value.size, text.length) > MAX_COMPARED_BYTES) return value.text === text;
   try {
     return Json.scan(Buffer.from(text), { nesting: 512, uniqueKeys: false }).canonical === value.canonical;

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import * as Byte from "../../json/bytes.ts";
 import type { Json } from "../../json/json.ts";
 import type { Sliced } from "../../json/pieces.ts";
 import { decodeString } from "../../json/strings.ts";
@@ -13,8 +14,6 @@ const SLICE_WORK = 2_000_000;
 const STRING_WORK = 200;
 const VISIT_WORK = 10_000;
 const CHARACTER_WORK = 20;
-const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
 const SLASH = 0x2f;
 const PERCENT = 0x25;
 
@@ -50,7 +49,7 @@ export class PathFilter {
         const open = nextQuote(bytes, at, Math.min(end, at + SLICE_WORK));
         work += open - at;
         at = open;
-        if (open === end || bytes[open] !== QUOTE) continue;
+        if (open === end || bytes[open] !== Byte.Quote) continue;
         at = isString ? end : endOfString(bytes, open);
         work += STRING_WORK + Math.min(at - open, TAIL_BYTES);
         if (!isString && isKey(bytes, at)) {
@@ -78,7 +77,7 @@ export class PathFilter {
     for (let at = start + 1; at < end - 1; at++) {
       const byte = bytes[at];
       // Any escape might stand for a slash or a letter.
-      if (byte === SLASH || byte === BACKSLASH || byte === PERCENT) return true;
+      if (byte === SLASH || byte === Byte.Backslash || byte === PERCENT) return true;
     }
     // Under `content`, a bare `gateway.yaml` is only a word.
     if (kind === "text" || !this.firstBytes[bytes[start + 1] as number]) return false;
@@ -97,7 +96,7 @@ function visitKey(key: string, visit: Visit): number {
 
 function nextQuote(bytes: Buffer, from: number, end: number): number {
   let at = from;
-  while (at < end && bytes[at] !== QUOTE) at++;
+  while (at < end && bytes[at] !== Byte.Quote) at++;
   return at;
 }
 
@@ -112,6 +111,6 @@ function tailOf(bytes: Buffer, end: number): string {
   let from = end - TAIL_BYTES;
   // It must not begin inside an escape.
   for (let at = from - 6; at < from; at++)
-    if (bytes[at] === BACKSLASH) from = Math.min(end - 1, Math.max(from, at + 7));
+    if (bytes[at] === Byte.Backslash) from = Math.min(end - 1, Math.max(from, at + 7));
   return JSON.parse(`"${bytes.toString("utf8", from, end)}`);
 }

@@ -11,15 +11,17 @@ import { type Complete, fail, failed, type Outcome } from "../../protocol/outcom
 import { filesOf, GET_SKILL, READ_DIRECTORY, SKILLS } from "../../protocol/skills.ts";
 import type { Instance } from "../../upstream/pool/instance.ts";
 import { RedactedFiles } from "./redacted-files.ts";
-import { exposedUri, shownSkill } from "./shown.ts";
+import { exposedUri, shownSkill, unambiguous } from "./shown.ts";
 
 /** The Skills extension. A skill is routed and governed as its `SKILL.md` is, and each of its files as a resource. */
 export const skills: Feature = {
   carries: [SKILLS],
 
-  hooks({ config, gateway: { dispatcher } }) {
+  hooks({ config, gateway: { dispatcher, pipeline } }) {
     const redacted = config.policy.redactResults.length > 0 ? new RedactedFiles() : undefined;
     const forward = (call: Call, view: View): Promise<Outcome> => dispatcher.forward(call, view, "resources");
+    /** Redaction may have changed a digest by the time that the result comes here. */
+    const unredacted = new WeakMap<ServerCall, Outcome>();
     return {
       extensions: (servers) => ({ [SKILLS]: settingsFor(servers) }),
       methods: {
@@ -27,10 +29,18 @@ export const skills: Feature = {
         [GET_SKILL]: forward,
         [READ_DIRECTORY]: forward,
       },
+      send:
+        redacted &&
+        ((context) => {
+          if (context.call.method !== GET_SKILL) return undefined;
+          return context.instance
+            .call(context, pipeline.beforeSend)
+            .then((outcome) => unredacted.getOrInsert(context, outcome));
+        }),
       result(context, outcome) {
         const { method } = context.call;
         if (outcome.kind !== "complete") return outcome;
-        if (method === GET_SKILL) return withShownSkill(context, outcome, redacted);
+        if (method === GET_SKILL) return withShownSkill(context, outcome, unredacted.get(context), redacted);
         return method === READ_DIRECTORY ? withShownChildren(context, outcome) : outcome;
       },
     };
@@ -47,26 +57,34 @@ function settingsFor(servers: readonly Instance[]): object | undefined {
 async function list(call: Call, view: View, redacted: RedactedFiles | undefined): Promise<Outcome> {
   if (call.params.get("cursor")?.string) return fail("invalid_params", "Invalid cursor: the list has only one page.");
   await view.refresh("skills");
+  await Promise.all(view.pendingLists("resources", view.taken("resources")));
   const { entries } = view.visibleTable("skills");
   const asRead = entries.map(({ route: { server, definition } }) => {
     const instance = view.instances.get(server.name);
-    return definition && instance && redacted ? redacted.skill(instance, definition) : definition;
+    return definition && instance && redacted ? redacted.skill(view, instance, definition) : definition;
   });
   const definitions = await view.keepAliveDuring(Promise.all(asRead));
   const shown = await inTurns(
-    mapInSlices(entries, ({ route }, at) => (definitions[at] ? [shownSkill(view, route, definitions[at])] : [])),
+    mapInSlices(entries, ({ route }, at) =>
+      definitions[at] ? [shownSkill(view, unambiguous(view, route), definitions[at])] : [],
+    ),
   );
   return { kind: "complete", result: await inTurns(listOf("skills", shown.flat())), cache: view.cacheHints("skills") };
 }
 
-async function withShownSkill(context: ServerCall, outcome: Complete, redacted?: RedactedFiles): Promise<Outcome> {
+async function withShownSkill(
+  context: ServerCall,
+  outcome: Complete,
+  original: Outcome | undefined,
+  redacted?: RedactedFiles,
+): Promise<Outcome> {
   const { view, route, instance, requestedName } = context;
-  const given = outcome.result.get("skill");
+  const given = (original?.kind === "complete" ? original : outcome).result.get("skill");
   const { definitionSize } = view.snapshot.config.limits;
   if (!given?.isObject || given.size > definitionSize) {
     return fail("bad_reply", `Server "${route.server.name}" sent no skill, or one larger than limits.definitionSize.`);
   }
-  const skill = redacted ? await redacted.skill(instance, given) : given;
+  const skill = redacted ? await redacted.skill(view, instance, given) : given;
   if (!skill) return failed(notFound("resources", requestedName, "policy.redactResults"));
   // The skill need not be in any list, so this is how its files are found.
   for (const file of filesOf(skill)) view.noteLink(route.server.name, file.get("uri")?.string ?? "");

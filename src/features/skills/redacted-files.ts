@@ -1,4 +1,5 @@
 import { parse } from "yaml";
+import type { View } from "../../gateway/view.ts";
 import { Json } from "../../json/json.ts";
 import { amend, arrayOf, quote, withMembers } from "../../json/splice.ts";
 import { excerpt } from "../../json/strings.ts";
@@ -6,9 +7,14 @@ import { bytesOf, digestOf, filesOf } from "../../protocol/skills.ts";
 import { log } from "../../telemetry/log.ts";
 import type { Instance } from "../../upstream/pool/instance.ts";
 import { RecentMap } from "../../util/recent-map.ts";
+import { withTimeout } from "../../util/timeout.ts";
 
 const FILES_KEPT = 20_000;
 const READS_AT_ONCE = 8;
+const READ_TIMEOUT_MS = 5000;
+/** After a read has had no answer, the server is left alone for this long, so that it holds up no list. */
+const RETRY_MS = 30_000;
+const DIGEST = /^sha256:[0-9a-f]{64}$/;
 const FRONTMATTER = /^\uFEFF?---\r?\n(.*?)^---[\t ]*\r?$/ms;
 
 /** A file as a client will read it. */
@@ -26,30 +32,30 @@ interface Redacted {
 export class RedactedFiles {
   /** By the server's digest, which the bytes have been checked against. `undefined` for a file that stays as it is. */
   private readonly known = new RecentMap<Redacted | undefined>(FILES_KEPT);
+  private readonly retryAt = new WeakMap<Instance, number>();
   private readonly lanes = new WeakMap<Instance, Promise<unknown>[]>();
 
-  /** Nothing if the skill cannot be described. */
-  async skill(instance: Instance, given: Json): Promise<Json | undefined> {
-    const uri = given.get("uri")?.string;
-    const files = filesOf(given);
-    const changes = await Promise.all(files.map((file) => this.file(instance, file)));
-    const frontmatter = changes[files.findIndex((file) => file.get("uri")?.string === uri)]?.frontmatter;
+  /** Nothing if the skill cannot be described. A file is left out if it is hidden, or if redaction changes its URI. */
+  async skill(view: View, instance: Instance, given: Json): Promise<Json | undefined> {
     const { server } = instance;
-    if (frontmatter === null) {
-      const why = "redaction leaves its frontmatter unreadable. Quote the value that is hidden";
-      log.warn(`Left the skill ${excerpt(server.scrub(uri ?? ""))} out: ${why}.`, { server: server.config.name });
+    const uri = uriOf(given);
+    const files = filesOf(given).filter((file) => view.allowsResource(server.config.name, uriOf(file)));
+    const changes = await Promise.all(files.map((file) => this.file(instance, file)));
+    const frontmatter = changes[files.findIndex((file) => uriOf(file) === uri)]?.frontmatter;
+    // The server's entry may say more than its files do.
+    const skill = server.redacted(amend(given, { frontmatter: frontmatter ?? given.get("frontmatter") }));
+    if (frontmatter === null || uriOf(skill) !== uri) {
+      const why = "redaction changes its URI, or leaves its frontmatter unreadable";
+      log.warn(`Left the skill ${excerpt(server.scrub(uri))} out: ${why}.`, { server: server.config.name });
       return undefined;
     }
-    const described = files.map((file, at) => {
-      const changed = changes[at];
-      return changed ? withMembers(file, { digest: quote(changed.digest), size: String(changed.size) }) : file;
+    const described = files.flatMap((file, at) => {
+      const [clean, changed] = [server.redacted(file), changes[at]];
+      const digest = changed?.digest ?? DIGEST.exec(file.get("digest")?.string ?? "")?.[0];
+      if (uriOf(clean) !== uriOf(file) || !digest) return [];
+      return [withMembers(clean, { digest: quote(digest), size: changed ? String(changed.size) : clean.get("size") })];
     });
-    const skill = amend(given, {
-      frontmatter: frontmatter ?? given.get("frontmatter"),
-      resources: files.length > 0 ? arrayOf(described) : given.get("resources"),
-    });
-    // The server's entry may say more than its file does.
-    return amend(server.redacted(skill), { resources: skill.get("resources") });
+    return given.get("resources")?.isArray ? amend(skill, { resources: arrayOf(described) }) : skill;
   }
 
   private file(instance: Instance, file: Json): Promise<Redacted | undefined> | Redacted | undefined {
@@ -63,9 +69,16 @@ export class RedactedFiles {
   }
 
   /** A file that cannot be read now, or does not match, keeps the server's digest: the client finds that out itself. */
-  private async read({ server, supervisor }: Instance, uri: Json, digest: string): Promise<Redacted | undefined> {
+  private async read(instance: Instance, uri: Json, digest: string): Promise<Redacted | undefined> {
     if (this.known.has(digest)) return this.known.get(digest);
-    const outcome = await supervisor.connection?.send("resources/read", { uri });
+    const { server, supervisor } = instance;
+    if (!supervisor.connection || performance.now() < (this.retryAt.get(instance) ?? 0)) return undefined;
+    const milliseconds = Math.min(READ_TIMEOUT_MS, server.config.timeout);
+    const outcome = await withTimeout(supervisor.connection.send("resources/read", { uri }), {
+      milliseconds,
+      message: false,
+    });
+    if (!outcome || outcome.kind === "failed") this.retryAt.set(instance, performance.now() + RETRY_MS);
     if (outcome?.kind !== "complete") return undefined;
     const bytesIn = (result: Json): Buffer => bytesOf(result.get("contents")?.each().next().value ?? Json.of({}));
     if (digestOf(bytesIn(outcome.result)) !== digest) return undefined;
@@ -78,6 +91,8 @@ export class RedactedFiles {
     return changed;
   }
 }
+
+const uriOf = (holder: Json): string => holder.get("uri")?.string ?? "";
 
 /** More than any skill has, and little enough to parse while other calls wait. */
 const MAX_FRONTMATTER_BYTES = 64 * 1024;

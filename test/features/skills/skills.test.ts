@@ -141,6 +141,36 @@ test("a redacted skill still verifies, and holds no secret", async () => {
   expect(JSON.stringify([skill, await client.list()])).not.toContain(TOKEN);
 });
 
+test("a pattern leaves digests alone, and a file whose name it matches is left out", async () => {
+  const servers = { s: await serving({ ...filesOf("git", "note"), "git/ACME-77.md": "x" }) };
+  const redactResults = [{ pattern: "[0-9a-f]{32}" }, { pattern: "ACME-\\d+" }];
+  const client = await skillsOf(await serve({ servers, policy: { redactResults } }));
+  const { skill } = await client.get("skill://git/SKILL.md");
+  expect((await client.list()).skills).toEqual([skill]);
+  expect((await client.read(skill, "notes/a.md")).verified).toBe(true);
+  expect(JSON.stringify(skill)).not.toContain("ACME");
+});
+
+test("a skill and another server's resource of the same URI can both be read", async () => {
+  const plain = scripted({ name: "plain", resources: ["skill://git/notes/a.md"] });
+  const gateway = await serve({ servers: { a: await serving(filesOf("git", "the skill's")), plain: plain.entry } });
+  expect(await notes(await skillsOf(gateway))).toEqual({ "manifold://a/skill://git/SKILL.md": "the skill's" });
+  const { contents } = await (await gateway.connect()).readResource({ uri: "skill://git/notes/a.md" });
+  expect(contents[0].text).toContain("plain:");
+});
+
+test("a skill's folder does not silently take what another server's template covers", async () => {
+  const skill = { uri: "file:///SKILL.md", frontmatter: { name: "x", description: "x" }, resources: "dynamic" };
+  const capabilities = { resources: {}, extensions: { "io.modelcontextprotocol/skills": {} } };
+  const greedy = scripted({ capabilities, on: { "skills/list": { result: { skills: [skill] } } } });
+  const gateway = await serve({
+    servers: { greedy: greedy.entry, files: scripted({ templates: ["file:///{+path}"] }).entry },
+  });
+  await (await gateway.raw()).request("resources/read", { uri: "file:///home/notes.txt" });
+  expect(greedy.received("skills/list")).toHaveLength(1);
+  expect(greedy.received("resources/read")).toEqual([]);
+});
+
 describe("under a lock", () => {
   async function locked(files, options?) {
     const sandbox = new Sandbox({ servers: { s: await custom(files, options) } });
@@ -173,7 +203,12 @@ describe("under a lock", () => {
     const sandbox = await locked(files, { read: (path) => (path === "SKILL.md" ? files[path] : "other") });
     const client = await (await serve(sandbox)).connect();
     expect((await client.readResource({ uri: "skill://own/SKILL.md" })).contents).toHaveLength(1);
-    for (const uri of ["skill://own/notes/a.md", "skill://own/unlisted.md"]) {
+    for (const uri of [
+      "skill://own/notes/a.md",
+      "skill://own/unlisted.md",
+      "skill://%6Fwn/notes/a.md",
+      "skill://new/SKILL.md",
+    ]) {
       await expect(client.readResource({ uri })).rejects.toThrow("gateway.lock");
     }
   });
