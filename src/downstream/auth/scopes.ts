@@ -17,6 +17,6 @@ function namesIn(claim: unknown): unknown[] {
 
 /** Entra ID has clients ask for `api://APP/mcp`, and puts the API in `aud` and only `mcp` in `scp`. */
 function shortName(scope: string, audience: string): string {
-  const isQualified = scope.startsWith("api://") || scope.startsWith(`${audience}/`);
-  return isQualified ? scope.slice(scope.lastIndexOf("/") + 1) : scope;
+  if (scope.startsWith(`${audience}/`)) return scope.slice(audience.length + 1);
+  return scope.replace(/^api:\/\/[^/]+\//, "");
 }

@@ -1,6 +1,6 @@
 import { resourceOf } from "./discovery.ts";
 import type { Remote } from "./guarded-fetch.ts";
-import { describeIssuer } from "./metadata.ts";
+import { describeIssuer, ownMetadata } from "./metadata.ts";
 import { requestTokens, TokenRefusal } from "./token-endpoint.ts";
 import type { Login, Tokens } from "./token-file.ts";
 
@@ -14,8 +14,7 @@ const FINAL = ["invalid_grant", "invalid_client", "unauthorized_client", "bad_re
  */
 export async function refresh(launch: Remote, login: Login): Promise<Login | TokenRefusal> {
   const refresh_token = login.tokens?.refresh ?? "";
-  const { issuer, clientSecret } = launch.oauth ?? {};
-  const client = { client_secret: login.secretless && !issuer ? undefined : clientSecret, ...login.client };
+  const client = { client_secret: await secretFor(launch, login), ...login.client };
   const parameters = { grant_type: "refresh_token", refresh_token };
   try {
     const tokens = await requestTokens(launch, { ...login, client, parameters, resourceOptional: true });
@@ -28,14 +27,22 @@ export async function refresh(launch: Remote, login: Login): Promise<Login | Tok
   }
 }
 
+/** A login made without the secret may hold metadata that was only claimed, so the issuer must confirm its endpoint. */
+async function secretFor(launch: Remote, { secretless, metadata }: Login): Promise<string | undefined> {
+  const { issuer, clientSecret } = launch.oauth ?? {};
+  if (!clientSecret || !secretless) return clientSecret;
+  const own = issuer ? await ownMetadata(launch, issuer) : undefined;
+  return own?.token_endpoint === metadata.token_endpoint ? clientSecret : undefined;
+}
+
 /** The client credentials grant or, given a caller's token, an RFC 8693 exchange. The MCP server cannot influence either. */
 export async function requestToken(launch: Remote, scope?: string, subject?: string): Promise<Tokens> {
-  const { issuer = "", clientId = "", clientSecret, audience, scopes } = launch.oauth ?? {};
+  const { issuer = "", clientId = "", clientSecret, audience } = launch.oauth ?? {};
   return requestTokens(launch, {
     metadata: await describeIssuer(launch, issuer),
     client: { client_id: clientId, client_secret: clientSecret },
     resource: resourceOf(launch),
-    resourceOptional: Boolean(audience ?? scopes),
+    resourceOptional: isTargetConfigured(launch, scope),
     parameters: {
       grant_type: subject ? "urn:ietf:params:oauth:grant-type:token-exchange" : "client_credentials",
       ...(subject && { subject_token: subject, subject_token_type: ACCESS_TOKEN, requested_token_type: ACCESS_TOKEN }),
@@ -43,4 +50,11 @@ export async function requestToken(launch: Remote, scope?: string, subject?: str
       ...(audience && { audience }),
     },
   });
+}
+
+/** Whether the config alone says what a token is for. If not, only `resource` keeps it from being for another API. */
+export function isTargetConfigured({ oauth }: Remote, scope: string | undefined): boolean {
+  const { audience, scopes = [] } = oauth ?? {};
+  const allowed = [...scopes.join(" ").split(" "), "offline_access", ""];
+  return Boolean(audience || scopes.length) && (scope ?? "").split(" ").every((each) => allowed.includes(each));
 }

@@ -5,6 +5,7 @@ import { withTimeout } from "../../util/timeout.ts";
 import { Callback } from "./callback.ts";
 import { allScopes } from "./challenge.ts";
 import { discover, requestChallenge } from "./discovery.ts";
+import { isTargetConfigured } from "./grants.ts";
 import { checkAuthorizationAddress } from "./guarded-fetch.ts";
 import { isSameIssuer } from "./issuer.ts";
 import type { Metadata } from "./metadata.ts";
@@ -79,7 +80,7 @@ export async function logIn(
     // A secret from the config stays there, and is not copied into the token file.
     client: { client_secret: oauth?.clientSecret, ...client },
     resource,
-    resourceOptional: oauth?.clientId !== undefined,
+    resourceOptional: isTargetConfigured(launch, scope),
     parameters: { grant_type: "authorization_code", code, code_verifier: verifier, redirect_uri: callback.url },
   });
   const secretless = !oauth?.clientSecret;

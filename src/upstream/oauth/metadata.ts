@@ -43,24 +43,32 @@ export async function describeIssuer(launch: Remote, issuer: string): Promise<Me
 export async function metadataForLogin(launch: Remote, named: string): Promise<Metadata | undefined> {
   const { issuer = named, clientSecret } = launch.oauth ?? {};
   if (isSameIssuer(issuer, named)) return ownMetadata(launch, issuer);
-  const claimed = await findMetadata(launch, named, issuer).catch(() => undefined);
-  if (!claimed || !isSameIssuer(claimed.issuer, issuer)) return describeIssuer(launch, issuer);
-  const { authorization_endpoint: page, token_endpoint: token, registration_endpoint: registration } = claimed;
-  // The issuer's own document may be for another of its products.
-  if (shareOrigin(issuer, page, token, registration)) return claimed;
   try {
     return await describeIssuer(launch, issuer);
   } catch (thrown) {
-    if (shareOrigin(issuer, token) || (!clientSecret && shareOrigin(named, page, token))) return claimed;
+    const claimed = await findMetadata(launch, named, issuer).catch(() => undefined);
+    if (!claimed || !isSameIssuer(claimed.issuer, issuer)) throw thrown;
+    const { authorization_endpoint: page, token_endpoint: token, registration_endpoint: registration } = claimed;
+    const isSafe = clientSecret
+      ? [page, token, registration].every((each) => !each || isUnder(issuer, each))
+      : shareOrigin(issuer, token) || shareOrigin(named, page, token);
+    if (isSafe) return claimed;
     throw thrown;
   }
+}
+
+/** Tenants share an origin. An escape or a `;` could be read as a way out of the path. */
+function isUnder(issuer: string, endpoint: string): boolean {
+  const base = new URL(issuer).pathname.replace(/\/?$/, "/");
+  const { pathname } = new URL(endpoint);
+  return shareOrigin(issuer, endpoint) && pathname.startsWith(base) && !/[%;]/.test(pathname.slice(base.length));
 }
 
 function shareOrigin(...addresses: (string | undefined)[]): boolean {
   return new Set(addresses.flatMap((each) => (each ? new URL(each).origin : []))).size === 1;
 }
 
-async function ownMetadata(launch: Remote, issuer: string): Promise<Metadata | undefined> {
+export async function ownMetadata(launch: Remote, issuer: string): Promise<Metadata | undefined> {
   const metadata = await findMetadata(launch, issuer, issuer);
   if (!metadata || isSameIssuer(metadata.issuer, issuer)) return metadata;
   throw new Error(

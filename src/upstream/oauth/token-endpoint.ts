@@ -70,7 +70,8 @@ export async function requestTokens(launch: Remote, request: TokenRequest): Prom
     if (!(answer instanceof TokenRefusal)) return answer;
     if (request.resource && refusesResource(answer.message)) {
       if (request.resourceOptional) return requestTokens(launch, { ...request, resource: "" });
-      throw new Error(`${answer.message} Set oauth.resource to what it expects, or to none.`);
+      const remedy = "Set oauth.resource to what it expects, or add this line under the server's oauth:";
+      throw new Error(`${answer.message} ${remedy}\n\n  resource: none`);
     }
     if (answer.status !== 401 && !UNKNOWN_CLIENT.includes(answer.code)) throw answer;
     first ??= answer;

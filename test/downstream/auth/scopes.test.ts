@@ -28,3 +28,9 @@ test("the scopes that clients are told to ask for can differ from those that are
     expect(refusal.headers["www-authenticate"]).toContain('scope="api://app/.default openid"');
   }
 });
+
+test.each(["api://app", AUDIENCE])("only %s is left out of a scope's short name", async (prefix) => {
+  const { ask } = await setUp({ scopes: [`${prefix}/admin/read`] });
+  const replies = await Promise.all([{ scp: "admin/read" }, { scp: "read" }].map(ask));
+  expect(replies.map(({ status }) => status)).toEqual([200, 403]);
+});

@@ -138,14 +138,33 @@ describe("metadata under another issuer's name", () => {
     await expectLastingLogin(mock);
   });
 
-  test("is preferred to the issuer's own if it leads only to the issuer", async () => {
+  test("gives way to the issuer's own, and without that keeps a secret under the issuer's path", async () => {
     const mock = await mockProvider();
     const { provider, server } = mock;
+    const issuer = `${mock.issuer}/a`;
+    provider.amend(METADATA, { issuer });
     server.amend(RESOURCE, { authorization_servers: [server.origin] });
-    server.routes[METADATA] = provider.routes[METADATA] as Site["routes"][string];
-    provider.amend(METADATA, { token_endpoint: `${mock.issuer}/another-product` });
-    mock.configure(withSecret(mock));
+    const claim = { issuer, authorization_endpoint: `${issuer}/page`, token_endpoint: `${mock.issuer}/ab/token` };
+    server.routes[METADATA] = () => [200, claim];
+    mock.configure({ ...withSecret(mock), issuer });
     await expectLastingLogin(mock);
+    delete provider.routes[METADATA];
+    expect(await mock.logIn()).toContain("publishes no OAuth metadata");
+    expect(provider.sentTo("/ab/token")).toEqual([]);
+  });
+
+  test("gets no secret that is added after the login", async () => {
+    const mock = await mockProvider();
+    const issuer = (await Site.open()).origin;
+    mock.provider.amend(METADATA, { issuer });
+    mock.configure({ issuer, clientId: "known" });
+    expect(await mock.logIn()).toBe("logged in");
+    mock.configure({ ...withSecret(mock), issuer });
+    mock.provider.wrap("/token", ({ headers, fields }, usual) =>
+      headers.authorization || fields.client_secret ? [400, { error: "invalid_grant" }] : usual(),
+    );
+    mock.expireTokens();
+    expect(await mock.whoami()).toBe("alice");
   });
 
   test("works though the issuer publishes nothing, but not to take a secret elsewhere", async () => {
@@ -200,13 +219,18 @@ describe("resource", () => {
     expect(mock.provider.sentTo("/token").map((form) => form.resource)).toEqual([undefined, undefined]);
   });
 
-  test("that the token endpoint refuses is left out only for a client from the config", async () => {
+  test("that the token endpoint refuses is left out only if the config names every scope", async () => {
     const mock = await mockProvider();
     mock.provider.wrap("/token", ({ fields }, usual) =>
       fields.resource ? [400, { error: "invalid_target" }] : usual(),
     );
     expect(await mock.logIn()).toContain("Set oauth.resource");
-    mock.configure({ clientId: "known" });
+    mock.server.amend(RESOURCE, { scopes_supported: ["https://other-api.example/Mail.Read"] });
+    for (const oauth of [{ clientId: "known" }, { clientId: "known", audience: "api" }]) {
+      mock.configure(oauth);
+      expect(lineIn(await mock.logIn())).toEqual({ resource: "none" });
+    }
+    mock.configure({ clientId: "known", scopes: ["mcp"] });
     await expectLastingLogin(mock);
   });
 
