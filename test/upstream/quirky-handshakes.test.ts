@@ -10,7 +10,7 @@ const isModern = ({ headers }: Heard) => headers["mcp-protocol-version"] === "20
 const error = ({ id }: Heard, error: object) => ({ jsonrpc: "2.0", id, error });
 
 describe("finding an HTTP server's era", () => {
-  test.each(["2025-03-26", "2025-06-18"])(
+  test.each(["2025-03-26", "2025-06-18", "2025-11-25"])(
     "sends a server of %s no method that would break it",
     async (protocolVersion) => {
       let broken = false;
@@ -32,6 +32,7 @@ describe("finding an HTTP server's era", () => {
     ["502", (_, response) => response.writeHead(502).end()],
     ["202", (_, response) => response.writeHead(202).end()],
     ["a web page", (_, response) => response.end("<html></html>")],
+    ["a redirect", (_, response) => response.writeHead(302, { location: "/error" }).end()],
     ["a reset", (_, response) => response.destroy()],
     ["silence", () => true],
   ])("goes on to initialize when the probe meets %s", async (_, refuse) => {
@@ -56,6 +57,14 @@ describe("finding an HTTP server's era", () => {
     expect(await workOn(server)).toContain("manifold login s");
   });
 
+  test("does not follow the probe to an error page", async () => {
+    const server = await quirkyServer(({ method, url }, response) => {
+      if (url === "/error") return response.end("<html></html>");
+      return method === "ping" && response.writeHead(302, { location: "/error" }).end();
+    });
+    expect(await workOn(server)).toBe("worked");
+  });
+
   test("takes no session from the probe", async () => {
     const server = await quirkyServer(({ method }, response) => void response.setHeader("mcp-session-id", method));
     await workOn(server);
@@ -63,7 +72,7 @@ describe("finding an HTTP server's era", () => {
     expect(server.heard("tools/call")[0].headers["mcp-session-id"]).toBe("initialize");
   });
 
-  test.each([503, 200])("finds the modern one in a server of both that answers the ping with %i", async (status) => {
+  test.each([502, 503])("finds the modern one in a server of both that answers the ping with %i", async (status) => {
     const result = { supportedVersions: ["2026-07-28"], capabilities: { tools: {} } };
     const quirk: Quirk = (heard, response) => {
       if (heard.method === "ping") return replyWith(response, status, heard.answer);

@@ -26,6 +26,16 @@ describe("an answer on the GET stream", () => {
     expect(server.heard("tools/call")).toHaveLength(1);
   });
 
+  test.each<[string, Quirk]>([
+    ["an empty event stream", (_, response) => beginEvents(response).end(": bye\n\n")],
+    ["an empty object", (_, response) => replyWith(response, 200, {})],
+  ])("is given up after %s from a server that never answered there", async (_, quirk) => {
+    const server = await quirkyServer((heard, response) =>
+      heard.method === "GET" ? beginEvents(response) : heard.method === "tools/call" && quirk(heard, response),
+    );
+    expect(await workOn(server.url)).toMatch(/(before it answered|without a result).*outcome is unknown/);
+  });
+
   test("is not waited for if there is no such stream, and the call is not repeated", async () => {
     const server = await onCall((_, response) => response.writeHead(202).end());
     expect(await workOn(server.url)).toMatch(/202 without a result.*outcome is unknown/);
@@ -104,7 +114,7 @@ describe("a redirect", () => {
     expect(other.heard()).toEqual([]);
   });
 
-  test.each([302, 303])("with %i does not repeat a call, which may have run", async (status) => {
+  test.each([301, 302, 303])("with %i does not repeat a call, which may have run", async (status) => {
     const server = await onCall((_, response) => response.writeHead(status, { location: "/done" }).end());
     expect(await workOn(server.url)).toContain("outcome is unknown");
     expect(server.heard("tools/call")).toHaveLength(1);
@@ -126,6 +136,10 @@ describe("a session", () => {
   const error = ({ id }: Heard, code: number, message: string) => ({ jsonrpc: "2.0", id, error: { code, message } });
 
   test.each<[string, Quirk]>([
+    ["a bare 500", (_, response) => response.writeHead(500).end()],
+    ["401", (_, response) => response.writeHead(401).end("Session not found")],
+    ["410", (_, response) => response.writeHead(410).end()],
+    ["422", (_, response) => response.writeHead(422).end("Session not found")],
     ["503", (_, response) => response.writeHead(503).end("Session is unknown")],
     ["500", (_, response) => replyWith(response, 500, { error: "No transport found for sessionId" })],
     ["an error of its own", (heard, response) => replyWith(response, 200, error(heard, -32603, "Invalid session ID"))],
@@ -138,13 +152,18 @@ describe("a session", () => {
     expect(server.heard("tools/call")).toHaveLength(3);
   });
 
-  test.each([401, 410, 422])("that is refused with %i is replaced for the same call", async (status) => {
+  test.each([400, 404])("that is refused with %i is replaced for the same call", async (status) => {
     const { client } = await restartable((_, response) => response.writeHead(status).end("Session not found"));
     expect(await callText(client, "s__work")).toBe("worked");
   });
 
   test.each<[string, Quirk]>([
     ["a tool's error with 404", (heard, response) => replyWith(response, 404, error(heard, -32602, "No such page"))],
+    ["a tool's 400", (_, response) => response.writeHead(400).end("Browser session expired")],
+    ["a tool's 403", (_, response) => response.writeHead(403).end("INVALID_SESSION_ID")],
+    ["a tool's 409", (_, response) => response.writeHead(409).end("checkout session is already closed")],
+    ["a tool's 410", (_, response) => response.writeHead(410).end("Order is gone")],
+    ["a tool's 422", (_, response) => response.writeHead(422).end("Browser session expired while saving")],
     ["an outage", (_, response) => response.writeHead(503).end("Busy")],
     [
       "a tool's error about another",
@@ -159,6 +178,7 @@ describe("a session", () => {
     await callText(client, "s__work").catch(String);
     expect(await callText(client, "s__work")).toBe("worked");
     expect(server.heard("initialize")).toHaveLength(1);
+    expect(server.heard("tools/call")).toHaveLength(2);
   });
 });
 
@@ -208,6 +228,7 @@ describe("an HTTP+SSE server behind a proxy", () => {
     ["/a/sse", "/messages?s=1", "/a/messages?s=1", notFound],
     ["/a/b/sse", "/messages?s=1", "/a/b/messages?s=1", (_, response) => response.writeHead(403).end()],
     ["/a/mcp/sse", "/mcp/messages?s=1", "/a/mcp/messages?s=1", (_, response) => response.end("<!doctype html>")],
+    ["/a/sse", "/messages?s=2", "/a/messages?s=2", (_, response) => response.end("OK")],
     ["/a", "/messages?s=1", "/a/messages?s=1", notFound],
     ["/a/sse", "/messages?s=1", "/messages?s=1", notFound],
     ["/a/sse", "messages?s=1", "/a/messages?s=1", notFound],

@@ -21,8 +21,8 @@ export interface HttpRequest {
   body?: string | Buffer;
   /** Whether it does no harm if it runs twice. */
   repeatable?: boolean;
-  /** `path` is the one that answered, after any redirects. */
-  response(status: number, headers: IncomingHttpHeaders, path: string): BodySink;
+  /** `path` is the one that answered, after any redirects. `moved` is whether those hold for later requests too. */
+  response(status: number, headers: IncomingHttpHeaders, path: string, moved: boolean): BodySink;
   /** `unsent` is true if no connection was ever made. A missing token is a `GatewayError`. Not called after `hangUp`. */
   error(error: Error, unsent: boolean): void;
 }
@@ -52,6 +52,7 @@ export class HttpCall implements Dispatcher.DispatchHandler {
   private decoder: Unzip | undefined;
   private redirects = 0;
   private path: string;
+  private lasting = true;
   private challenge: Challenge | undefined;
   private resent = false;
   private readonly ticket: number;
@@ -97,7 +98,7 @@ export class HttpCall implements Dispatcher.DispatchHandler {
       this.challenge = challengeIn(status, headers["www-authenticate"]) ?? implied;
       if (this.challenge) return;
     }
-    this.sink = this.request.response(status, headers, this.path);
+    this.sink = this.request.response(status, headers, this.path, this.redirects > 0 && this.lasting);
     const coding = headers["content-encoding"];
     if (coding) this.decoder = this.decode(String(coding).toLowerCase(), controller);
   }
@@ -179,8 +180,7 @@ export class HttpCall implements Dispatcher.DispatchHandler {
     const to = redirectOf({ origin: endpoint.origin, path }, status, location, request.repeatable === true);
     if (!to || this.redirects++ >= MAX_REDIRECTS) return false;
     this.path = to.path;
-    // A server may send its GET elsewhere, such as to a page about itself, and still take POSTs where it did.
-    if (to.lasting && path === endpoint.path && request.method === "POST") endpoint.path = to.path;
+    this.lasting &&= to.lasting;
     return true;
   }
 }

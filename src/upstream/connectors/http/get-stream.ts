@@ -1,6 +1,6 @@
 import { LONGEST_TIMER } from "../../../config/schema/values.ts";
 import { joined, type Pieces } from "../../../json/pieces.ts";
-import type { Edges } from "../../../protocol/edges.ts";
+import { type Edges, edgesOf, hintsFromEdges } from "../../../protocol/edges.ts";
 import { GatewayError } from "../../../protocol/errors.ts";
 import { failed } from "../../../protocol/outcome.ts";
 import { withTimeout } from "../../../util/timeout.ts";
@@ -13,6 +13,8 @@ const DEFAULT_RETRY_MS = 1000;
 const LONGEST_BACKOFF_MS = 30_000;
 /** Some servers send the stream's headers only with its first event. */
 const OPEN_WAIT_MS = 250;
+/** How long an answer is waited for here when nothing says that it will come. */
+const GRACE_MS = 2000;
 
 interface StreamReader {
   opened?(): void;
@@ -61,6 +63,7 @@ export class GetStream {
   since = Number.POSITIVE_INFINITY;
   private state: "unasked" | "asked" | "refused" | "stopped" = "unasked";
   private offered = false;
+  private carriesAnswers = false;
   private refusals = 0;
   private readonly answered = Promise.withResolvers<void>();
   /** The requests whose answers can come only here, each with its failure if they cannot. */
@@ -81,8 +84,13 @@ export class GetStream {
     return withTimeout(this.answered.promise, { milliseconds: OPEN_WAIT_MS, message: false });
   }
 
-  /** Takes a request whose POST ended without an answer. */
-  expect(exchange: Exchange, otherwise: GatewayError): void {
+  /** Takes a request whose POST ended without an answer. `accepted` is whether its status promised one. */
+  expect(exchange: Exchange, otherwise: GatewayError, accepted: boolean): void {
+    if (!accepted && !this.carriesAnswers) {
+      const giveUp = (): unknown => this.carriesAnswers || this.receiver.settle(exchange, failed(otherwise));
+      const cancel = this.context.lifetime.after(GRACE_MS, giveUp);
+      void exchange.outcome.then(() => cancel());
+    }
     this.awaited.set(exchange, otherwise);
     void exchange.outcome.then(() => this.awaited.delete(exchange));
     if (this.state === "refused") this.failAwaited();
@@ -113,7 +121,10 @@ export class GetStream {
         this.refusals = 0;
         this.answered.resolve();
       },
-      event: (data) => this.receiver.frame(data),
+      event: (data) => {
+        this.carriesAnswers ||= hintsFromEdges(edgesOf(data)).kind === "response";
+        this.receiver.frame(data);
+      },
       oversized: (edges) => {
         hangUp();
         this.receiver.oversized(edges);

@@ -13,6 +13,8 @@ import { CookieJar } from "./cookies.ts";
 import { OneWayQueue } from "./one-way-queue.ts";
 import { type Endpoint, endpointOf, mayFollowAction } from "./redirects.ts";
 
+export const POST_HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" };
+
 const UNTRUSTED_CERTIFICATE = [
   "DEPTH_ZERO_SELF_SIGNED_CERT",
   "SELF_SIGNED_CERT_IN_CHAIN",

@@ -1,4 +1,4 @@
-/** Where requests go. A redirect that will hold for later requests too moves it. */
+/** Where requests go. A redirect that will hold for later requests too moves it, once its target has answered. */
 export interface Endpoint {
   origin: string;
   path: string;
@@ -15,7 +15,7 @@ export function endpointOf(url: URL): Endpoint {
 
 /** Whether a status may be the way in which a server answers a POST that it has acted on. */
 export function mayFollowAction(status: number): boolean {
-  return status === 302 || status === 303;
+  return status === 301 || status === 302 || status === 303;
 }
 
 /**
@@ -35,8 +35,9 @@ export function redirectOf(
   const changesSlash = path !== from.path && withoutFinalSlash(path) === withoutFinalSlash(from.path);
   // Behind a proxy, a framework that adds the slash names its own scheme and port. Only the path is taken from it.
   const isOurs = target.origin === from.origin || (changesSlash && target.hostname === new URL(from.origin).hostname);
-  if (!isOurs || (mayFollowAction(status) && !repeatable)) return undefined;
-  // A call could not follow a 302 or 303, so it goes straight to where the handshake was led.
+  const mayHaveRun = mayFollowAction(status) && !(status === 301 && changesSlash);
+  if (!isOurs || (mayHaveRun && !repeatable)) return undefined;
+  // A call could not follow most of these, so it goes straight to where the handshake was led.
   return { path, lasting: status !== 307 || changesSlash };
 }
 

@@ -6,16 +6,17 @@ import { type Fragment, merged } from "../../../json/splice.ts";
 import { edgesOf, hintsFromEdges, NO_EDGES } from "../../../protocol/edges.ts";
 import { MODERN_VERSION } from "../../../protocol/eras.ts";
 import { GatewayError } from "../../../protocol/errors.ts";
+import type { Response } from "../../../protocol/message.ts";
 import { errorCode, failed, type Outcome } from "../../../protocol/outcome.ts";
 import type { Authorizer } from "../../oauth/authorizer.ts";
 import type { Exchange, Headers, Receiver, ServerContext, Transport } from "../../transport.ts";
 import { BLANK_LINE, eventStream, isEventStream, type StreamPosition, wholeBody } from "./bodies.ts";
 import type { BodySink } from "./client.ts";
 import { GetStream, openStream, retryDelay } from "./get-stream.ts";
-import { bodyOf, HttpPeer } from "./peer.ts";
+import { bodyOf, HttpPeer, POST_HEADERS } from "./peer.ts";
 import { changedEra, ownError, refusesSession } from "./refusals.ts";
+import { checkSession, type SessionState } from "./session-check.ts";
 
-const POST_HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" };
 const SESSION = "mcp-session-id";
 /** How long a stream may stay open after its answer. Closing it at once would waste a connection that is about to be free. */
 const LINGER_MS = 2000;
@@ -28,6 +29,7 @@ export class StreamableTransport implements Transport {
   private readonly getStream: GetStream;
   private negotiating = true;
   private isModern = false;
+  private sessionCheck: Promise<SessionState> | undefined;
   private closing: Promise<void> | undefined;
   /** The replies to the gateway's own requests in this session that have not ended. */
   private readonly ownReplies = new Set<Promise<void>>();
@@ -61,7 +63,8 @@ export class StreamableTransport implements Transport {
       headers: exchange.headers ? merged<Headers>(POST_HEADERS, exchange.headers) : POST_HEADERS,
       body,
       repeatable: this.negotiating,
-      response: (status, headers) => {
+      response: (status, headers, path, moved) => {
+        if (moved) this.moveOnceAnswered(exchange, path);
         const sink = this.readReply(exchange, position, status, headers);
         if (!ended) return sink;
         const end = (): void => {
@@ -95,6 +98,13 @@ export class StreamableTransport implements Transport {
       this.peer.hangUpAll();
     })();
     return this.closing;
+  }
+
+  /** A redirect may as well lead to an error page, so only a result from its target moves the endpoint. */
+  private moveOnceAnswered(exchange: Exchange, path: string): void {
+    void exchange.outcome.then(({ kind }) => {
+      if (kind !== "failed" && kind !== "error") this.peer.endpoint.path = path;
+    });
   }
 
   private trackReply(): () => void {
@@ -135,7 +145,7 @@ export class StreamableTransport implements Transport {
           // The last event may lack its blank line. Where the stream can be resumed, it may as well be cut short.
           if (!exchange.settled && !position.lastEventId) stream.push(BLANK_LINE);
           receiver.onceRead(exchange, () => stopLingering?.());
-          if (isEmpty && !position.lastEventId) this.awaitElsewhere(exchange, this.endedEarly());
+          if (isEmpty && !position.lastEventId) this.awaitElsewhere(exchange, status, this.endedEarly());
           else this.resumeOrFail(exchange, position);
         },
       });
@@ -148,17 +158,17 @@ export class StreamableTransport implements Transport {
       if (mayAnswer) receiver.frame(body, exchange);
       receiver.onceRead(exchange, () => {
         if (exchange.settled) return;
-        if (status < 300) this.awaitElsewhere(exchange, this.unanswered(status));
-        else receiver.settle(exchange, this.refusal(exchange, status, joined(body)));
+        if (status < 300) this.awaitElsewhere(exchange, status, this.unanswered(status));
+        else void this.refusal(exchange, status, joined(body)).then((outcome) => receiver.settle(exchange, outcome));
       });
     };
     return wholeBody(limit, read, oversized);
   }
 
   /** Against the specification, some legacy servers only accept a request, and answer it on the GET stream. */
-  private awaitElsewhere(exchange: Exchange, otherwise: GatewayError): void {
+  private awaitElsewhere(exchange: Exchange, status: number, otherwise: GatewayError): void {
     const isLegacy = this.negotiating ? exchange.purpose === "initialize" : !this.isModern;
-    if (isLegacy) this.getStream.expect(exchange, otherwise);
+    if (isLegacy) this.getStream.expect(exchange, otherwise, status === 202 || status === 204);
     else this.receiver.settle(exchange, failed(otherwise));
   }
 
@@ -171,22 +181,34 @@ export class StreamableTransport implements Transport {
     return new GatewayError("crashed", `Server "${this.context.config.name}" closed the stream before it answered.`);
   }
 
-  private refusal(exchange: Exchange, status: number, body: Buffer): Outcome {
+  private async refusal(exchange: Exchange, status: number, body: Buffer): Promise<Outcome> {
     const failure = this.peer.statusFailure(status, body);
     const own = status >= 400 ? ownError(body) : undefined;
     const inSession = this.peer.headers[SESSION] !== undefined;
     const isRejection = status === 400 || status === 404;
-    const forgotten = inSession && refusesSession(status, body, own);
+    if (exchange.purpose === "probe") return this.relayed(status, own, failure);
     const outdated = isRejection && !this.negotiating && own && changedEra(own, inSession);
-    if ((forgotten || outdated) && exchange.purpose !== "probe") {
-      // After a 5xx the request may have run all the same, so only the next one gains from the new session.
-      failure.details.unsent = status < 500;
-      this.receiver.expired(failure);
-      return failed(failure);
+    const suspect = inSession && refusesSession(status, body, own);
+    // Only a 404 means by the specification that the session is gone. Anything else may be a tool's own words.
+    let session: SessionState = outdated || (suspect && status === 404) ? "refused" : "kept";
+    if (session === "kept" && (suspect || (inSession && status >= 500))) {
+      this.sessionCheck ??= checkSession(this.peer).finally(() => {
+        this.sessionCheck = undefined;
+      });
+      session = await this.sessionCheck;
     }
+    if (session === "kept") return this.relayed(status, own, failure);
+    // After any other status the request may have run all the same, so only the next one gains from the new session.
+    failure.details.unsent = isRejection && session === "refused";
+    this.receiver.expired(failure);
+    return suspect || outdated ? failed(failure) : this.relayed(status, own, failure);
+  }
+
+  /** The server's own error, where it is one for the caller. */
+  private relayed(status: number, own: Response | undefined, failure: GatewayError): Outcome {
     if (!own) return failed(failure);
     // In the handshake, an error that answers no request is the transport's, and its status says what to try next.
-    if (isRejection)
+    if (status === 400 || status === 404)
       return own.id || !this.negotiating || errorCode(own.answer) === -32022 ? own.answer : failed(failure);
     // Some frameworks give each JSON-RPC error a status to match. A refusal of credentials is not for the caller.
     return own.id && !this.negotiating && status !== 401 && status !== 403 ? own.answer : failed(failure);
