@@ -97,7 +97,7 @@ export class Handshake {
   /** However the probes fail, `initialize` is tried. Only a handshake says that a server is down or needs a login. */
   private async findEraOverHttp(link: Link): Promise<Connection> {
     const answer = await this.probeGently(link);
-    if (answer && isModern(answer)) return this.acceptModern(link, answer);
+    if (answer && isModern(answer)) return this.legacyIfPreferred(link, answer);
     if (answer?.kind === "failed" && answer.error.details.unsent) throw answer.error;
     let legacy: Connection;
     try {
@@ -127,6 +127,14 @@ export class Handshake {
     if (this.options.lastEra === "modern") return this.discover(link);
     const pong = await withinProbeTime(probe(link, this.host, "ping"));
     return pong && invitesDiscovery(pong) ? withinProbeTime(this.discover(link)) : pong;
+  }
+
+  /** Without sessions, a server cannot ask a legacy client anything, but the gateway can on its behalf. */
+  private async legacyIfPreferred(link: Link, discovery: Outcome): Promise<Connection> {
+    const isPreferred = this.host.capabilities.prefersLegacy && this.options.lastEra !== "modern";
+    const hasSessions = isPreferred && (await withinProbeTime(Promise.resolve(link.transport.hasSessions?.())));
+    if (!hasSessions) return this.acceptModern(link, discovery);
+    return this.initializeLegacy(await this.open()).catch(async () => this.acceptModern(await this.open(), discovery));
   }
 
   /** A server of both eras may have been waking up when it failed to answer the `ping`. */

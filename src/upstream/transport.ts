@@ -80,6 +80,8 @@ export interface Transport {
   send(message: Fragment, exchange?: Exchange): Promise<void> | undefined;
   /** Tells the transport which revision the handshake chose. */
   negotiated?(version: string): void;
+  /** Whether the server has legacy sessions, found without sending it a message. */
+  hasSessions?(): Promise<boolean>;
   /** Opens the stream on which a legacy server speaks outside any request. Waits briefly for it, and never rejects. */
   listen?(): Promise<void>;
   /** When that stream opened, on the clock of `performance.now`. Infinity while it is not open. */

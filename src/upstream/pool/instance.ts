@@ -319,7 +319,8 @@ export class Instance implements Host, ListsOwner, Supervised {
 
   private eraToTry(): Era | undefined {
     const { state, failure, failures } = this.supervisor;
-    const remembered = this.cached.info?.era ?? (this.capabilities.prefersLegacy ? "legacy" : undefined);
+    const triesLegacy = this.capabilities.prefersLegacy && this.server.connector.runsProcess;
+    const remembered = this.cached.info?.era ?? (triesLegacy ? "legacy" : undefined);
     if (state !== "failed") return remembered;
     // The remembered era may be the very reason that the last attempt failed. So may the probe, which leaves some
     // legacy servers hanging, and so every other attempt does without it.

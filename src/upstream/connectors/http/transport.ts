@@ -83,6 +83,19 @@ export class StreamableTransport implements Transport {
     return undefined;
   }
 
+  /** Such a server answers a GET that names no session with 400. One that has none answers 405. */
+  hasSessions(): Promise<boolean> {
+    return new Promise((resolve) => {
+      const answer = (has = false): void => {
+        hangUp();
+        resolve(has);
+      };
+      const no = (): void => answer();
+      const refused = ({ details }: GatewayError): void => answer(details.status === 400);
+      const hangUp = openStream(this.peer, 0, {}, { opened: no, event: no, oversized: no, ended: no, refused });
+    });
+  }
+
   listen(): Promise<void> {
     return this.getStream.listen();
   }
