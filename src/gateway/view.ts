@@ -1,9 +1,9 @@
 import type { Catalog } from "../catalog/catalog.ts";
 import { Profile } from "../catalog/profile.ts";
-import { type Claims, claimantsOf, routeResource } from "../catalog/resources.ts";
+import { claimantsOf, routeResource } from "../catalog/resources.ts";
 import type { Route } from "../catalog/route.ts";
 import { listOf, type Table } from "../catalog/table.ts";
-import { isApp, isWeb, qualify } from "../catalog/uris.ts";
+import { isWeb, qualify } from "../catalog/uris.ts";
 import type { ServerConfig } from "../config/types.ts";
 import type { Json } from "../json/json.ts";
 import { atOnce, filterInSlices, type Sliced } from "../json/pieces.ts";
@@ -11,12 +11,12 @@ import type { Caller, Client, ClientScope } from "../protocol/client.ts";
 import type { GatewayError } from "../protocol/errors.ts";
 import { LIST_KINDS, LISTS, type ListKind, listChanged, PRIMITIVES, type Primitive } from "../protocol/lists.ts";
 import type { CacheHints } from "../protocol/outcome.ts";
-import { namesSkillAround } from "../protocol/skills.ts";
-import { EMPTY_LIST, type List, offers } from "../upstream/lists/listing.ts";
+import { EMPTY_LIST, type List } from "../upstream/lists/listing.ts";
 import type { Instance, Viewer } from "../upstream/pool/instance.ts";
 import type { Server } from "../upstream/pool/server.ts";
 import { IdleTimer } from "../util/idle-timer.ts";
 import { RecentMap } from "../util/recent-map.ts";
+import { claimsOf } from "./claims.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 /** Changes that come within this time of each other are announced as one. */
@@ -217,7 +217,7 @@ export class View implements Viewer {
   }
 
   routeResource(exposed: string): Route | GatewayError | undefined {
-    return routeResource(this.catalog, this.claims(), exposed);
+    return routeResource(this.catalog, claimsOf(this, this.links), exposed);
   }
 
   /** Whether this caller may hear of a resource. */
@@ -233,7 +233,8 @@ export class View implements Viewer {
     const servers = this.links.get(uri) ?? [];
     this.links.set(uri, servers.includes(server) ? servers : [...servers, server]);
     // A client may fetch a web address by itself, so one is never rewritten.
-    if (isWeb(uri) || claimantsOf(this.catalog, this.claims(), uri).every((other) => other === server)) return uri;
+    if (isWeb(uri) || claimantsOf(this.catalog, claimsOf(this, this.links), uri).every((other) => other === server))
+      return uri;
     // The bare URI stays with whoever handed it out first.
     if (servers.length > 0) this.links.set(uri, servers);
     else this.links.delete(uri);
@@ -266,27 +267,6 @@ export class View implements Viewer {
     const shown = known.get(signature) ?? (yield* catalog.narrow(table, (route) => !this.hides(route)));
     if (known.size < NARROWED_KEPT) narrowed.set(table, known.set(signature, shown));
     return shown;
-  }
-
-  private claims(): Claims {
-    return {
-      resources: this.fullTable("resources"),
-      templates: this.fullTable("resourceTemplates"),
-      skills: this.visibleTable("skills").skillFolders,
-      appOf: (uri) => (isApp(uri) && this.fullTable("tools").apps.pages.get(uri)) || [],
-      mentioning: (uri) =>
-        [...this.instances].flatMap(([name, { info }]) =>
-          info && offers(info, "skills") && namesSkillAround(info.instructions, uri) ? name : [],
-        ),
-      linkedBy: (uri) => this.links.get(uri) ?? [],
-      offering: () =>
-        [...this.instances]
-          .filter(
-            ([name, { lists }]) => (!lists.info || offers(lists.info, "resources")) && this.mayUse(name, "resources"),
-          )
-          .map(([name]) => name),
-      allows: (server, uri) => this.allowsResource(server, uri),
-    };
   }
 
   private *resultOf(table: Table): Sliced<Json> {

@@ -7,6 +7,7 @@ import { endOfString, endOfValue, nextToken } from "./walk.ts";
 
 /** For text that the gateway wrote, or has checked before. */
 export const TRUSTED: ScanRules = { nesting: Number.POSITIVE_INFINITY, uniqueKeys: false };
+const ON_DEMAND: ScanRules = { ...TRUSTED, isShallow: true };
 const NONE: readonly Json[] = [];
 /** An object for each member takes some fifty times the bytes of a small one. */
 const MAX_MEMBERS = 100_000;
@@ -186,7 +187,7 @@ export class Json {
   }
 
   private scanOnce(): void {
-    if (this.noted === undefined && this.keys === undefined) new Scanner(this, TRUSTED).advance();
+    if (this.noted === undefined && this.keys === undefined) new Scanner(this, ON_DEMAND).advance();
   }
 
   private children(): readonly Json[] {

@@ -13,6 +13,8 @@ export interface ScanRules {
   /** The most bytes in a key. */
   nameSize?: number;
   notesDeeply?: boolean;
+  /** For a reader that has asked about the outermost value alone: no wide object inside it gets a `KeyTable`. */
+  isShallow?: boolean;
 }
 
 /** Where a value lies in a frame. */
@@ -224,6 +226,10 @@ export class Scanner {
   private addKey(level: Level, start: number, end: number): void {
     const { bytes } = this;
     const { uniqueKeys } = this.rules;
+    if (level.depth > 0 && this.rules.isShallow === true) {
+      level.noted = undefined;
+      return;
+    }
     level.keys ??= new KeyTable(bytes);
     const { keys, noted } = level;
     if (noted !== undefined) {

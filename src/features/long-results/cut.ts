@@ -97,8 +97,10 @@ function partsOf(structured: Json, text: string, most: number, isString: boolean
 }
 
 function isTextOf(value: Json, text: string): boolean {
-  if (value.isString) return value.string === text;
-  if (Math.max(value.size, text.length) > MAX_COMPARED_BYTES) return value.text === text;
+  if (text === "") return false;
+  if (value.isString) return value.size > text.length && value.string === text;
+  if (Math.max(value.size, text.length) > MAX_COMPARED_BYTES)
+    return value.size === Buffer.byteLength(text) && value.text === text;
   try {
     return Json.scan(Buffer.from(text), { nesting: 512, uniqueKeys: false }).canonical === value.canonical;
   } catch {
