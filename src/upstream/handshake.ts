@@ -113,9 +113,8 @@ export class Handshake {
       const wantsLogin = discovery.kind === "failed" && [401, 403].includes(discovery.error.details.status ?? 0);
       throw wantsLogin ? discovery.error : thrown;
     }
-    // A server that answered the ping as a legacy one is taken at its word: an unknown method may break it.
-    const isUndecided = !answer || (answer.kind === "failed" && !isRejection(answer.error));
-    return isUndecided && legacy.info.version === NEWEST_LEGACY_VERSION ? this.preferModern(legacy) : legacy;
+    const refusedModern = answer?.kind === "error" || (answer?.kind === "failed" && isRejection(answer.error));
+    return refusedModern || legacy.info.version !== NEWEST_LEGACY_VERSION ? legacy : this.preferModern(legacy);
   }
 
   /**
@@ -137,7 +136,7 @@ export class Handshake {
     return this.initializeLegacy(await this.open()).catch(async () => this.acceptModern(await this.open(), discovery));
   }
 
-  /** A server of both eras may have been waking up when it failed to answer the `ping`. */
+  /** A server of both eras may answer any `ping`, or have been waking up. One this recent bears an unknown method. */
   private async preferModern(legacy: Connection): Promise<Connection> {
     const link = (await this.opener(this.options.connector))();
     const answer = await withinProbeTime(this.discover(link));

@@ -10,7 +10,7 @@ const isModern = ({ headers }: Heard) => headers["mcp-protocol-version"] === "20
 const error = ({ id }: Heard, error: object) => ({ jsonrpc: "2.0", id, error });
 
 describe("finding an HTTP server's era", () => {
-  test.each(["2025-03-26", "2025-06-18", "2025-11-25"])(
+  test.each(["2025-03-26", "2025-06-18"])(
     "sends a server of %s no method that would break it",
     async (protocolVersion) => {
       let broken = false;
@@ -72,16 +72,19 @@ describe("finding an HTTP server's era", () => {
     expect(server.heard("tools/call")[0].headers["mcp-session-id"]).toBe("initialize");
   });
 
-  test.each([502, 503])("finds the modern one in a server of both that answers the ping with %i", async (status) => {
-    const result = { supportedVersions: ["2026-07-28"], capabilities: { tools: {} } };
-    const quirk: Quirk = (heard, response) => {
-      if (heard.method === "ping") return replyWith(response, status, heard.answer);
-      return heard.method === "server/discover" && replyWith(response, 200, { jsonrpc: "2.0", id: heard.id, result });
-    };
-    const server = await quirkyServer(quirk, { protocolVersion: "2025-11-25" });
-    expect(await workOn(server)).toBe("worked");
-    expect(server.heard("tools/call").map(isModern)).toEqual([true]);
-  });
+  test.each([200, 502, 503])(
+    "finds the modern one in a server of both that answers the ping with %i",
+    async (status) => {
+      const result = { supportedVersions: ["2026-07-28"], capabilities: { tools: {} } };
+      const quirk: Quirk = (heard, response) => {
+        if (heard.method === "ping") return replyWith(response, status, heard.answer);
+        return heard.method === "server/discover" && replyWith(response, 200, { jsonrpc: "2.0", id: heard.id, result });
+      };
+      const server = await quirkyServer(quirk, { protocolVersion: "2025-11-25" });
+      expect(await workOn(server)).toBe("worked");
+      expect(server.heard("tools/call").map(isModern)).toEqual([true]);
+    },
+  );
 });
 
 describe("a server's revision", () => {
