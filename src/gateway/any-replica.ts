@@ -31,7 +31,7 @@ export async function canRunOnAnyReplica(
     .filter(mayBeStateless);
   if (candidates.length === 0) return false;
   if (!view.fullTable(primitive).routes.has(name))
-    await Promise.all(candidates.map((each) => each.awaiting(primitive)));
+    await Promise.all(candidates.map((each) => each.waits.awaiting(primitive)));
   const route = view.fullTable(primitive).routes.get(name);
   const instance = candidates.find(({ server }) => server.config.name === route?.server.name);
   return route !== undefined && !!instance?.lists.info && mayBeStateless(instance) && !holdsState(route);

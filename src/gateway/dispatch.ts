@@ -46,11 +46,14 @@ export class Dispatcher {
       case "completion/complete":
         return this.complete(call, view);
     }
+    const kind = LIST_KINDS.find((each) => LISTS[each].method === call.method);
+    if (kind && call.params.get("cursor")?.string) {
+      return Promise.resolve(fail("invalid_params", "Invalid cursor: the list has only one page."));
+    }
     const answer = this.methods.get(call.method);
     if (answer) return answer(call, view);
-    const kind = LIST_KINDS.find((each) => LISTS[each].method === call.method);
     return kind
-      ? list(call, view, kind)
+      ? list(view, kind)
       : Promise.resolve(fail("unknown_method", `Method not found: ${excerpt(call.method)}`));
   }
 
@@ -105,8 +108,7 @@ export class Dispatcher {
   }
 }
 
-async function list(call: Call, view: View, kind: ListKind): Promise<Outcome> {
-  if (call.params.get("cursor")?.string) return fail("invalid_params", "Invalid cursor: the list has only one page.");
+async function list(view: View, kind: ListKind): Promise<Outcome> {
   await view.refresh(kind);
   return { kind: "complete", result: view.listResult(kind), cache: view.cacheHints(kind) };
 }

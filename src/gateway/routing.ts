@@ -31,8 +31,8 @@ async function findNamed(view: View, primitive: "tools" | "prompts", exposed: st
   const candidates = candidatesFor(view, primitive, exposed);
   const wakes = (instance: Instance): boolean =>
     instance.server.config.prefix !== "" && view.startsToRefresh(instance, primitive);
-  await Promise.all(candidates.map((instance) => instance.revalidate(primitive, wakes(instance))));
-  await Promise.all(candidates.map((instance) => instance.awaiting(primitive)));
+  await Promise.all(candidates.map((instance) => instance.waits.revalidate(primitive, wakes(instance))));
+  await Promise.all(candidates.map((instance) => instance.waits.awaiting(primitive)));
   const route = view.fullTable(primitive).routes.get(exposed);
   if (route) return route;
   // A name with a known server's prefix is probably a typo, so the other servers' lists are not waited for.
@@ -59,7 +59,7 @@ function pendingToolLists(view: View): Promise<unknown> {
     ({ server: { config }, supervisor }) =>
       view.mayUse(config.name, "tools") && (config.start === "eager" || supervisor.state !== "idle"),
   );
-  return Promise.all(awake.map((instance) => instance.awaiting("tools", true)));
+  return Promise.all(awake.map((instance) => instance.waits.awaiting("tools", true)));
 }
 
 /** A hidden tool is found last, and only so that its refusal is audited with the reason. */

@@ -164,7 +164,7 @@ export class View implements Viewer {
 
   /** What to wait for before a list is as complete as it will soon get. */
   pendingLists(kind: ListKind, among: Iterable<Instance> = this.instances.values()): Promise<unknown>[] {
-    return [...among].flatMap((instance) => instance.awaiting(kind, true) ?? []);
+    return [...among].flatMap((instance) => instance.waits.awaiting(kind, true) ?? []);
   }
 
   /** Whether an idle instance is worth starting to see what it offers now. */
@@ -178,13 +178,13 @@ export class View implements Viewer {
     // Tools and prompts are listed from the cache, so that a list need start no process.
     await Promise.all(
       taken.map((instance) =>
-        instance.revalidate(kind, kind === "resources" && this.startsToRefresh(instance, "resources")),
+        instance.waits.revalidate(kind, kind === "resources" && this.startsToRefresh(instance, "resources")),
       ),
     );
     await this.keepAliveDuring(Promise.all(this.pendingLists(kind, taken)));
     while (this.visibleTable(kind).entries.length === 0 && this.visibleTable("tools").entries.length === 0) {
       const usable = taken.filter(({ server }) => this.mayUse(server.config.name, LISTS[kind].primitive));
-      const late = usable.flatMap((instance) => instance.awaitingAnyList(kind) ?? []);
+      const late = usable.flatMap((instance) => instance.waits.awaitingAnyList(kind) ?? []);
       if (late.length === 0) return;
       await this.keepAliveDuring(Promise.race(late));
     }

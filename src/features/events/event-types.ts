@@ -9,10 +9,9 @@ import type { Json } from "../../json/json.ts";
 import { inTurns, mapInSlices, type Sliced } from "../../json/pieces.ts";
 import { amend, type Fragment, toJson, withMembers } from "../../json/splice.ts";
 import { excerpt } from "../../json/strings.ts";
-import type { Call } from "../../protocol/call.ts";
 import type { GatewayError } from "../../protocol/errors.ts";
 import { DELIVERY_METHODS, declaresEvents } from "../../protocol/events.ts";
-import { fail, type Outcome } from "../../protocol/outcome.ts";
+import type { Outcome } from "../../protocol/outcome.ts";
 import { log } from "../../telemetry/log.ts";
 import type { Instance } from "../../upstream/pool/instance.ts";
 import { whyWithheld } from "./delivery.ts";
@@ -24,8 +23,7 @@ interface Source {
   instance: Instance;
 }
 
-export async function listEventTypes(call: Call, view: View): Promise<Outcome> {
-  if (call.params.get("cursor")?.string) return fail("invalid_params", "Invalid cursor: the list has only one page.");
+export async function listEventTypes(view: View): Promise<Outcome> {
   await view.keepAliveDuring(Promise.all(sourcesOf(view).map(({ instance }) => refresh(instance))));
   const result = amend(undefined, { events: await inTurns(merge(view)) });
   return { kind: "complete", result, cache: { ttlMs: 0, cacheScope: "private" } };
@@ -49,8 +47,8 @@ export async function findEventType(view: View, exposed: string): Promise<Route 
 }
 
 async function refresh(instance: Instance): Promise<void> {
-  await instance.revalidate("events", false);
-  await instance.awaiting("events");
+  await instance.waits.revalidate("events", false);
+  await instance.waits.awaiting("events");
 }
 
 function typesOf({ info, lists }: Instance): readonly Json[] {

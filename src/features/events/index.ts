@@ -21,7 +21,7 @@ export const events: Feature<EventRelay> = {
     return {
       extensions: (servers) => ({ [EVENTS]: servers.some(({ info }) => declaresEvents(info)) ? {} : undefined }),
       methods: {
-        "events/list": modernOnly(listEventTypes),
+        "events/list": modernOnly((_call, view) => listEventTypes(view)),
         ...Object.fromEntries([...DELIVERY_METHODS.keys(), "events/unsubscribe"].map((method) => [method, forward])),
       },
       authorize: checkDelivery,

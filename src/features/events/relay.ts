@@ -36,7 +36,7 @@ export class EventRelay {
       : this.dispatcher.refuse(call, view, exposed, found));
     // A server that refuses a request may have changed the event type.
     const instance = isRoute(found) && call.sent && view.instances.get(found.server.name);
-    if (instance && outcome.kind !== "complete" && !call.aborted) void instance.revalidate("events", false);
+    if (instance && outcome.kind !== "complete" && !call.aborted) void instance.waits.revalidate("events", false);
     const error = outcome.kind === "failed" && asEventsError(outcome.error, exposed);
     return error ? { kind: "error", error } : outcome;
   }

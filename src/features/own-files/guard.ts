@@ -1,7 +1,7 @@
 import type { Route } from "../../catalog/route.ts";
 import type { Config, ServerConfig } from "../../config/types.ts";
 import type { Json } from "../../json/json.ts";
-import type { Sliced } from "../../json/pieces.ts";
+import { atOnce, type Sliced } from "../../json/pieces.ts";
 import { excerpt } from "../../json/strings.ts";
 import type { ArgumentKind } from "../../policy/paths/argument-kinds.ts";
 import { type InstanceLaunch, type LocalHost, localHostOf } from "../../policy/paths/host.ts";
@@ -36,7 +36,7 @@ export class OwnFilesGuard {
 
   /** Throws the refusal. The instance's own folder lies in the state folder, but is the server's to use. */
   check(route: Route, args: Json | undefined, instance?: InstanceLaunch): void {
-    for (const _ of this.checkInSlices(route, args, instance));
+    atOnce(this.checkInSlices(route, args, instance));
   }
 
   /** As `check`. An ordinary call takes one slice. */

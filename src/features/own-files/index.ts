@@ -2,7 +2,7 @@ import type { Parsed } from "../../config/schema/extensions.ts";
 import { flag } from "../../config/schema/values.ts";
 import type { CallContext, ServerCall } from "../../gateway/call-context.ts";
 import type { Feature } from "../../gateway/feature.ts";
-import { inTurns, type Sliced } from "../../json/pieces.ts";
+import { atOnce, inTurns, type Sliced } from "../../json/pieces.ts";
 import { OwnFilesGuard } from "./guard.ts";
 import { isGuarded } from "./own-paths.ts";
 
@@ -45,7 +45,8 @@ export const ownFiles: Feature = {
       },
       beforeSend(context) {
         // A large call comes here unchecked only if the config changed while it waited.
-        if (!large.has(context)) for (const _ of begin(context) ?? []);
+        const rest = large.has(context) ? undefined : begin(context);
+        if (rest) atOnce(rest);
       },
     };
   },

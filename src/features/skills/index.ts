@@ -25,7 +25,7 @@ export const skills: Feature = {
     return {
       extensions: (servers) => ({ [SKILLS]: settingsFor(servers) }),
       methods: {
-        "skills/list": (call, view) => list(call, view, redacted),
+        "skills/list": (_call, view) => list(view, redacted),
         [GET_SKILL]: forward,
         [READ_DIRECTORY]: forward,
       },
@@ -54,8 +54,7 @@ function settingsFor(servers: readonly Instance[]): object | undefined {
   return declared.every((each) => each.get("directoryRead")?.isTrue) ? { directoryRead: true } : {};
 }
 
-async function list(call: Call, view: View, redacted: RedactedFiles | undefined): Promise<Outcome> {
-  if (call.params.get("cursor")?.string) return fail("invalid_params", "Invalid cursor: the list has only one page.");
+async function list(view: View, redacted: RedactedFiles | undefined): Promise<Outcome> {
   await view.refresh("skills");
   await Promise.all(view.pendingLists("resources", view.taken("resources")));
   const { entries } = view.visibleTable("skills");

@@ -58,7 +58,7 @@ async function routeByTask(tasks: Tasks, call: Call, view: View, dispatcher: Dis
     );
   }
   // Rules read the tool's definition, which a gateway that has just restarted may have yet to fetch.
-  await view.instances.get(task.server)?.awaiting("tools");
+  await view.instances.get(task.server)?.waits.awaiting("tools");
   const listed = view
     .fullTable("tools")
     .entries.find(({ route }) => route.server.name === task.server && route.name === task.tool);

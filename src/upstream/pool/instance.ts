@@ -10,7 +10,7 @@ import { LIST_KINDS, LISTS, type ListKind, type Primitive } from "../../protocol
 import { failed, isUnsent, type Outcome } from "../../protocol/outcome.ts";
 import { log } from "../../telemetry/log.ts";
 import { IdleTimer } from "../../util/idle-timer.ts";
-import { Timeout, withTimeout } from "../../util/timeout.ts";
+import { Timeout } from "../../util/timeout.ts";
 import type { Connection, Host, Outgoing, ServerInfo } from "../connection.ts";
 import type { Connector } from "../connectors/connector.ts";
 import { connectorFor } from "../connectors/index.ts";
@@ -18,22 +18,16 @@ import { Handshake } from "../handshake.ts";
 import type { Link } from "../link.ts";
 import type { CachedLists, SharedKind } from "../lists/cached-lists.ts";
 import type { List } from "../lists/listing.ts";
-import { EMPTY_LIST } from "../lists/listing.ts";
-import { type ListsOwner, REFRESH_WAIT_MS, ServerLists } from "../lists/server-lists.ts";
+import { type ListsOwner, ServerLists } from "../lists/server-lists.ts";
 import type { Authorizers } from "../oauth/authorizers.ts";
 import { barredFrom, type LoginAccess } from "../oauth/sharing.ts";
 import type { ServerContext } from "../transport.ts";
 import type { EarlyStarts } from "./early-starts.ts";
 import { type InstanceFolder, makeFolder } from "./instance-folder.ts";
 import { checkProject, launchFor } from "./instance-launch.ts";
+import { ListWaits } from "./list-waits.ts";
 import { type Subscriber, Subscriptions } from "./subscriptions.ts";
 import { type Supervised, Supervisor } from "./supervisor.ts";
-
-/** How long a merged list waits for a server that a reload started. If it comes later, clients are notified. */
-const RELOAD_WAIT_MS = 1000;
-/** The two waits that apply unless `limits.firstList` is set. The SDKs' clients give a request up after a minute. */
-const FIRST_LIST_MS = 10_000;
-const EMPTY_LIST_WAIT_MS = 55_000;
 
 /**
  * `stdio`: one client, whose servers live as long as it does. `serve`: instances come and go with their callers.
@@ -75,6 +69,7 @@ export interface InstanceOwner extends ServerContext {
 export class Instance implements Host, ListsOwner, Supervised {
   readonly supervisor = new Supervisor(this);
   readonly lists = new ServerLists(this);
+  readonly waits = new ListWaits(this);
   readonly viewers = new Set<Viewer>();
   /** Its key among its server's instances. */
   key = "";
@@ -225,46 +220,6 @@ export class Instance implements Host, ListsOwner, Supervised {
 
   unsubscribe(uri: string, subscriber: Subscriber): void {
     this.subscriptions.remove(this.supervisor.connection, uri, subscriber);
-  }
-
-  /** Fetches a stale list again. With `wake`, an idle server is started for it, and briefly waited for. */
-  async revalidate(kind: ListKind, wake: boolean): Promise<void> {
-    const { lists, supervisor } = this;
-    if (!wake || supervisor.state !== "idle") return void (lists.isStale(kind) && lists.refresh(kind));
-    if (lists.list(kind) === EMPTY_LIST || !lists.list(kind) || this.start()) return;
-    await withTimeout(this.settled(), { milliseconds: REFRESH_WAIT_MS, message: false });
-  }
-
-  /** What a client that wants this list should wait for first, if anything. The wait is bounded. */
-  awaiting(kind: ListKind, merged = false): Promise<unknown> | undefined {
-    const { lists } = this;
-    if (lists.list(kind)) {
-      const newer = lists.fetching(kind);
-      return newer && withTimeout(newer, { milliseconds: REFRESH_WAIT_MS, message: false });
-    }
-    this.start();
-    const { limits, startedByReload } = this.server;
-    const { firstList = FIRST_LIST_MS } = limits;
-    const wait = merged && startedByReload ? Math.min(RELOAD_WAIT_MS, firstList) : firstList;
-    return this.listWithin(kind, wait);
-  }
-
-  /** What to wait for, if anything, rather than give a client an empty list. Some clients never ask again. */
-  awaitingAnyList(kind: ListKind): Promise<unknown> | undefined {
-    const { limits, startedByReload } = this.server;
-    const mayWait = limits.firstList === undefined && !startedByReload && !this.lists.list(kind);
-    return mayWait ? this.listWithin(kind, EMPTY_LIST_WAIT_MS) : undefined;
-  }
-
-  /** `wait` counts from the start of the server. */
-  private listWithin(kind: ListKind, wait: number): Promise<unknown> | undefined {
-    const { lists, supervisor } = this;
-    const left = supervisor.startedAt + wait - performance.now();
-    if (left < 1 || !(supervisor.isStarting || lists.fetching(kind))) return undefined;
-    return withTimeout(
-      this.settled().then(() => lists.fetching(kind)),
-      { milliseconds: left, message: false },
-    );
   }
 
   /** Resolves once the server is up, has failed, or is stopped. */
