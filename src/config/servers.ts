@@ -129,6 +129,7 @@ function settingsOf(
     start: inherited.start ?? "eager",
     isolation: inherited.isolation ?? "caller",
     roots: Array.isArray(entry.roots) ? entry.roots.map((root) => source.resolve(root)) : entry.roots,
+    projects: entry.projects?.map((folder) => source.resolve(folder)),
     required: entry.required,
   };
 }

@@ -85,6 +85,8 @@ export interface ServerConfig {
   start: "eager" | "lazy";
   isolation: "caller" | "session" | "shared";
   roots: "none" | "client" | string[];
+  /** Absolute paths. */
+  projects?: string[] | undefined;
   required: boolean;
   /** Values that must never reach a log, longest first. */
   secrets: string[];

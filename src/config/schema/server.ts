@@ -65,6 +65,10 @@ export const serverSchema = z.strictObject({
   denyPrompts: patterns.describe("Prompts to withhold. Wins over allowPrompts."),
   tools: toolsSchema({}),
   ...defaultsSchema.shape,
+  projects: z
+    .array(nonEmptyText)
+    .optional()
+    .describe("Offers the server only to windows whose project lies in one of these folders. Absent: all."),
   roots: z
     .union([z.enum(["none", "client"]), z.array(nonEmptyText)], "must be none, client or a list of folders.")
     .default("none")

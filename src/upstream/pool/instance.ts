@@ -13,7 +13,6 @@ import { IdleTimer } from "../../util/idle-timer.ts";
 import { Timeout } from "../../util/timeout.ts";
 import type { Connection, Host, Outgoing, ServerInfo } from "../connection.ts";
 import type { Connector } from "../connectors/connector.ts";
-import { connectorFor } from "../connectors/index.ts";
 import { Handshake } from "../handshake.ts";
 import type { Link } from "../link.ts";
 import type { CachedLists, SharedKind } from "../lists/cached-lists.ts";
@@ -23,6 +22,7 @@ import type { Authorizers } from "../oauth/authorizers.ts";
 import { barredFrom, type LoginAccess } from "../oauth/sharing.ts";
 import type { ServerContext } from "../transport.ts";
 import type { EarlyStarts } from "./early-starts.ts";
+import { instanceConnector } from "./instance-connector.ts";
 import { type InstanceFolder, makeFolder } from "./instance-folder.ts";
 import { checkProject, launchFor } from "./instance-launch.ts";
 import { ListWaits } from "./list-waits.ts";
@@ -48,6 +48,7 @@ export interface Viewer {
 /** The `Server` that an instance belongs to, which describes each member. */
 export interface InstanceOwner extends ServerContext {
   readonly mode: Mode;
+  readonly stateDir: string;
   readonly connector: Connector;
   readonly authorizers: Authorizers;
   readonly earlyStarts: EarlyStarts;
@@ -267,7 +268,7 @@ export class Instance implements Host, ListsOwner, Supervised {
     checkProject(config, mode === "serve");
     if (folder && launch.kind === "stdio") makeFolder(folder, launch.cwd);
     this.cached.save();
-    const connector = connectorFor({ name: config.name, launch });
+    const connector = instanceConnector(this);
     const authorizer = authorizers.for(this);
     return new Handshake(this, { connector, spawned: this.server.takeSpawned(), lastEra: this.eraToTry(), authorizer });
   }

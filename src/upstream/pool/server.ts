@@ -25,8 +25,8 @@ import { Instance, type InstanceOwner, type Mode } from "./instance.ts";
 import { folderFor, hasInstanceFolders, removeIfTemporary } from "./instance-folder.ts";
 import { templateOf } from "./instance-launch.ts";
 import { ListCaches } from "./list-caches.ts";
+import { ServerLog } from "./server-log.ts";
 
-const STDERR_LINES = 100;
 const PREDECESSOR_MS = 1000;
 /** The key of the instance that is started before any caller is known. The first caller that it suits inherits it. */
 const SPARE = "";
@@ -62,7 +62,7 @@ export function isPerSession({ isolation, roots }: ServerConfig, client: ClientS
 export class Server implements InstanceOwner {
   restarts = 0;
   lastExit: number | string | undefined;
-  readonly stderr: string[] = [];
+  readonly log: ServerLog;
   /** Resolves when its earlier processes have ended, or have had a second to. */
   predecessorGone: Promise<void> | undefined;
   /** Whether the last attempt to run it succeeded. One that is stopped for being idle stays healthy. */
@@ -84,6 +84,7 @@ export class Server implements InstanceOwner {
   constructor(config: ServerConfig, context: PoolContext) {
     this.config = config;
     this.context = context;
+    this.log = new ServerLog(config.name, context.stateDir);
     this.caches = new ListCaches(context.cacheDir, context.mode);
     this.connector = connectorFor(config);
     this.authorizers = this.newAuthorizers();
@@ -92,6 +93,10 @@ export class Server implements InstanceOwner {
 
   get limits(): Limits {
     return this.context.limits;
+  }
+
+  get stateDir(): string {
+    return this.context.stateDir;
   }
 
   get ancestors(): string {
@@ -273,6 +278,7 @@ export class Server implements InstanceOwner {
     const caches = [...this.caches.values(), ...this.byKey.values().map(({ cached }) => cached)];
     const saves = [this.authorizers.close(), ...caches.map(({ saving }) => saving)];
     await Promise.all([this.takeSpawned()?.close(), ...[...this.instances].map((each) => this.drop(each)), ...saves]);
+    await this.log.close();
   }
 
   scrub(text: string): string {
@@ -294,8 +300,7 @@ export class Server implements InstanceOwner {
   }
 
   noteStderr(line: string): void {
-    if (this.stderr.push(line) > STDERR_LINES) this.stderr.shift();
-    log.debug(line, { server: this.config.name });
+    this.log.write(line);
   }
 
   noteExit(exit: number | string): void {

@@ -33,6 +33,6 @@ export function statusOf(server: Server): ServerStatus {
     restarts: server.restarts,
     failure: supervisor?.failure?.withDiagnosis,
     exit: server.lastExit,
-    stderr: server.stderr,
+    stderr: server.log.lines,
   };
 }
