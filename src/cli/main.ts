@@ -3,6 +3,8 @@
 import "./parent.ts";
 import { type Command, InvalidArgumentError } from "commander";
 import { addAuditCommands } from "./commands/audit/family.ts";
+import { addEditCommands } from "./commands/edit/family.ts";
+import { addRunningCommands } from "./commands/running/family.ts";
 import { command, commandGroup, commandWithJson, program, run } from "./program.ts";
 
 function listening(base: Command): Command {
@@ -48,6 +50,7 @@ commandWithJson("install <client>", "Point a client at the gateway.", [
   .option("--dry-run", "show the change, and write nothing")
   .option("--undo", "put the client's own servers back")
   .action(async (client, options) => (await import("./commands/install.ts")).install(client, options));
+addEditCommands();
 commandWithJson("check", "Check the config and run its policy tests.", ["", "-c .mcp.json"]).action(async (options) =>
   (await import("./commands/check.ts")).check(options),
 );
@@ -95,6 +98,7 @@ commandWithJson("dashboard", "Serve the dashboard for all your gateways.", ["", 
 commandWithJson("status", "Show your running gateways and their servers.", ["", "--json"]).action(async (options) =>
   (await import("./commands/status.ts")).status(options),
 );
+addRunningCommands();
 commandWithJson("stats", "Sum up the calls of running and past gateways.", ["", "--since 7d"])
   .option("--since <time>", "a period such as 2h, or a date", "24h")
   .action(async (options) => (await import("./commands/stats.ts")).stats(options));

@@ -1,0 +1,2 @@
+/** The commands that act on running gateways. */
+export function addRunningCommands(): void {}
