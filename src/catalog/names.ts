@@ -4,6 +4,12 @@ import { mapInSlices, type Sliced } from "../json/pieces.ts";
 
 const HASH_LENGTH = 6;
 
+interface Prefixed {
+  name: string;
+  prefix: string;
+  projects?: readonly string[] | undefined;
+}
+
 export interface Named {
   /** The server's own name for it. */
   own: string;
@@ -32,21 +38,22 @@ export class Namespace {
   readonly start: string;
   /** The folded beginnings of names that belong to other servers. */
   private readonly foreign: string[];
-  private readonly server: { name: string; prefix: string };
-  private readonly config: { names: Config["names"]; servers: readonly { name: string; prefix: string }[] };
+  private readonly server: Prefixed;
+  private readonly config: { names: Config["names"]; servers: readonly Prefixed[] };
 
-  constructor(
-    server: { name: string; prefix: string },
-    config: { names: Config["names"]; servers: readonly { name: string; prefix: string }[] },
-  ) {
+  constructor(server: Prefixed, config: { names: Config["names"]; servers: readonly Prefixed[] }) {
     this.server = server;
     this.config = config;
     this.start = this.startOf(server.prefix);
     const own = foldName(this.start);
     const position = config.servers.findIndex(({ name }) => name === server.name);
-    this.foreign = config.servers
-      .map(({ prefix }) => foldName(this.startOf(prefix)))
-      .filter((other, index) => other.startsWith(own) && (other === own ? own !== "" && index < position : true));
+    // Servers of different projects may share a prefix, since a window is offered only one of them.
+    const precedes = (other: Prefixed, index: number): boolean =>
+      own !== "" && index < position && String(other.projects) === String(server.projects);
+    this.foreign = config.servers.flatMap((other, index) => {
+      const start = foldName(this.startOf(other.prefix));
+      return start.startsWith(own) && (start !== own || precedes(other, index)) ? start : [];
+    });
   }
 
   /** Whether an exposed name could be one of this server's. */

@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import { absolutePath } from "./files.ts";
 import { type LaunchVariable, PLACEHOLDER } from "./placeholders.ts";
-import type { Project } from "./project.ts";
+import { folderOf, type Project } from "./project.ts";
 import type { LaunchTemplate, StdioLaunch } from "./types.ts";
 
 /** With `required`, a use that has a default does not count. */
@@ -15,7 +15,7 @@ export function usesVariable(template: LaunchTemplate | undefined, name: LaunchV
 
 /** A variable that has no value gives a path that is named after it. Such a launch is never started. */
 export function fillIn(template: LaunchTemplate, project: Project | undefined, instanceDir?: string): StdioLaunch {
-  const values = { project: project && "folder" in project ? project.folder : undefined, instanceDir };
+  const values = { project: folderOf(project), instanceDir };
   const fill = (text: string): string =>
     text.replace(PLACEHOLDER, (_match, name: LaunchVariable, fallback?: string) => {
       if (values[name] !== undefined) return values[name];

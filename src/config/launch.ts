@@ -26,9 +26,9 @@ function stdioLaunch(section: Section, entry: ServerEntry, command: string, fold
     env: { ...(entry.envFile ? readEnvFile(section, ["envFile"], entry.envFile) : {}), ...entry.env },
     folder: source.folder,
   };
-  if (usesVariable(template, "project")) template.project = launchProject();
-  const launch = fillIn(template, template.project);
-  return template.project || usesVariable(template, "instanceDir") ? { ...launch, template } : launch;
+  const usesProject = usesVariable(template, "project");
+  const launch = fillIn(template, usesProject ? launchProject() : undefined);
+  return usesProject || usesVariable(template, "instanceDir") ? { ...launch, template } : launch;
 }
 
 function httpLaunch(section: Section, entry: ServerEntry, url: string): HttpLaunch {

@@ -40,7 +40,8 @@ export function readPolicy(file: Section, policy: Written): { rules: RuleConfig[
   const tests = policy.tests.map((test, index) => {
     const path = ["policy", "tests", index];
     const args = Object.keys(test.args).length > 0 ? file.data([...path, "args"]) : {};
-    return { ...test, args, position: file.positionOf(path) } as PolicyTest;
+    const project = test.project && file.source.resolve(test.project);
+    return { ...test, args, project, position: file.positionOf(path) } as PolicyTest;
   });
   return { rules, tests };
 }

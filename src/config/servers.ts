@@ -126,7 +126,7 @@ function settingsOf(
     stallTimeout: inherited.stallTimeout ?? STALL_TIMEOUT,
     startTimeout: inherited.startTimeout ?? START_TIMEOUT,
     protocol: inherited.protocol ?? "auto",
-    start: inherited.start ?? "eager",
+    start: inherited.start ?? "auto",
     isolation: inherited.isolation ?? "caller",
     roots: Array.isArray(entry.roots) ? entry.roots.map((root) => source.resolve(root)) : entry.roots,
     projects: entry.projects?.map((folder) => source.resolve(folder)),

@@ -3,7 +3,6 @@
 
 import type * as z from "zod";
 import type { PolicyTest, RuleConfig } from "./policy.ts";
-import type { Project } from "./project.ts";
 import type { AuditConfig } from "./schema/audit.ts";
 import type { ApiKey } from "./schema/auth.ts";
 import type { ClusterConfig } from "./schema/cluster.ts";
@@ -82,7 +81,7 @@ export interface ServerConfig {
   stallTimeout: number;
   startTimeout: number;
   protocol: "auto" | "legacy" | "modern";
-  start: "eager" | "lazy";
+  start: "auto" | "eager" | "lazy";
   isolation: "caller" | "session" | "shared";
   roots: "none" | "client" | string[];
   /** Absolute paths. */
@@ -115,8 +114,6 @@ export interface StdioLaunch {
 export interface LaunchTemplate extends Pick<StdioLaunch, "command" | "args" | "cwd" | "env"> {
   /** Where a relative `cwd` starts. */
   folder: string;
-  /** The project of the gateway's local user, if the settings use `${project}`. */
-  project?: Project;
 }
 
 export interface HttpLaunch {

@@ -3,6 +3,7 @@ import { APPS, TASKS } from "../protocol/capabilities.ts";
 import type { Instance } from "../upstream/pool/instance.ts";
 import { withTimeout } from "../util/timeout.ts";
 import type { Hooks } from "./hooks.ts";
+import { outageOf } from "./outages.ts";
 import type { View } from "./view.ts";
 
 /** What the gateway says of itself in a handshake. */
@@ -29,7 +30,7 @@ const CAPABILITIES = {
  */
 export async function describe(view: View, limits: Limits, extensions: readonly ExtensionHook[]): Promise<Description> {
   const instances = [...view.instances.values()].filter(({ server }) => view.reveals(server.config.name));
-  const unknown = instances.filter(({ info, cached }) => !info && !cached.triedBefore);
+  const unknown = instances.filter(({ info, cached, server }) => !info && !cached.triedBefore && !server.awaitsProject);
   await Promise.all(
     unknown.map((instance) => {
       instance.start();
@@ -64,11 +65,13 @@ function optionalCapabilities(
   };
 }
 
-function instructionsOf(view: View, { server, info }: Instance): string | undefined {
+function instructionsOf(view: View, instance: Instance): string | undefined {
+  const { server, info } = instance;
   const { name, description } = server.config;
   const own = info?.instructions;
   const held = own && view.catalog.hidesInstructions(server.config, own);
-  const text = [description, own && !held && view.catalog.shownInstructions(own)].filter(Boolean).join("\n\n");
+  const shown = own && !held && view.catalog.shownInstructions(own);
+  const text = [description, outageOf(view, instance), shown].filter(Boolean).join("\n\n");
   const start = view.catalog.sections.get(name)?.namespace.start;
   if (!text || (!start && view.instances.size === 1)) return text || undefined;
   return `# ${name}${start ? ` (its tools and prompts are named ${start}*)` : ""}\n\n${text}`;

@@ -7,7 +7,7 @@ import type { Caller } from "../protocol/client.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import type { SharedStore } from "../state/shared-store.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
-import type { Mode } from "../upstream/pool/instance.ts";
+import type { Mode } from "../upstream/pool/mode.ts";
 import type { Dispatcher } from "./dispatch.ts";
 import type { Hooks } from "./hooks.ts";
 import type { Operator } from "./operator.ts";

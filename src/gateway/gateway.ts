@@ -2,6 +2,7 @@ import type { AdminRoute, FeatureEndpoint } from "../admin/route.ts";
 import { AuditLog } from "../audit/log.ts";
 import { copyToStdout } from "../audit/stdout.ts";
 import type { Route } from "../catalog/route.ts";
+import { folderOf, launchProject, NO_PROJECT_WHEN_SERVING } from "../config/project.ts";
 import type { Config } from "../config/types.ts";
 import type { Call } from "../protocol/call.ts";
 import type { Caller, Client, ClientScope } from "../protocol/client.ts";
@@ -12,7 +13,7 @@ import type { SharedStore } from "../state/shared-store.ts";
 import type { MetricFamily } from "../telemetry/families.ts";
 import { family } from "../telemetry/families.ts";
 import { Metrics } from "../telemetry/metrics.ts";
-import type { Mode } from "../upstream/pool/instance.ts";
+import type { Mode } from "../upstream/pool/mode.ts";
 import { Pool, type PoolOptions } from "../upstream/pool/pool.ts";
 import { type ServerStatus, statusOf } from "../upstream/pool/status.ts";
 import { canRunOnAnyReplica } from "./any-replica.ts";
@@ -32,6 +33,7 @@ import { Pipeline } from "./pipeline.ts";
 import type { Snapshot } from "./snapshot.ts";
 import type { ViewHooks } from "./view.ts";
 import { Views } from "./views.ts";
+import { Window } from "./window.ts";
 
 const LONGEST_SWEEP_MS = 30_000;
 
@@ -62,6 +64,7 @@ export class Gateway implements FeatureContext {
   readonly closing = this.closer.signal;
   private readonly pool: Pool;
   private readonly views: Views;
+  private readonly ownWindow: Window | undefined;
   private readonly states = new Map<Feature, unknown>();
   private readonly ownHooks = new Map<Feature, Hooks>();
   private readonly addedHooks = new Map<Feature, Hooks[]>();
@@ -85,7 +88,9 @@ export class Gateway implements FeatureContext {
     this.mode = mode;
     this.stateDir = stateDir;
     this.store = setup.store;
-    this.pool = new Pool(config, setup, () => {
+    this.ownWindow = mode === "stdio" ? new Window(() => this.views.follow()) : undefined;
+    const project = this.ownWindow ?? { project: mode === "serve" ? NO_PROJECT_WHEN_SERVING : launchProject() };
+    this.pool = new Pool(config, setup, project, () => {
       for (const each of this.hooks) each.listFetched?.();
     });
     this.views = new Views(this.pool);
@@ -103,11 +108,12 @@ export class Gateway implements FeatureContext {
 
   /** Where every call enters. Never rejects. */
   handle(call: Call): Promise<Outcome> {
-    try {
-      return this.dispatcher.dispatch(call, this.views.of(call.client)).catch(failureOf);
-    } catch (thrown) {
-      return Promise.resolve(failureOf(thrown));
-    }
+    return this.ownWindow?.hold(call, this.snapshot.readsProject, this.dispatch) ?? this.dispatch(call);
+  }
+
+  /** Under `stdio`: whom the gateway serves. */
+  get window(): { client: string; project: string | undefined } | undefined {
+    return this.ownWindow && { client: this.ownWindow.client, project: folderOf(this.ownWindow.project) };
   }
 
   get config(): Config {
@@ -186,6 +192,7 @@ export class Gateway implements FeatureContext {
 
   /** From now until it leaves, the client hears of list changes and of what its servers say outside calls. Throws past a limit. */
   join(client: Client): void {
+    this.ownWindow?.askForRoots(client);
     this.views.join(client);
   }
 
@@ -201,6 +208,7 @@ export class Gateway implements FeatureContext {
   }
 
   rootsChanged(client: Client): void {
+    this.ownWindow?.askForRoots(client);
     for (const { server, supervisor } of this.views.of(client).instances.values()) {
       if (server.config.roots === "client") supervisor.connection?.rootsChanged?.();
     }
@@ -219,6 +227,14 @@ export class Gateway implements FeatureContext {
     })();
     return this.closed;
   }
+
+  private readonly dispatch = (call: Call): Promise<Outcome> => {
+    try {
+      return this.dispatcher.dispatch(call, this.views.of(call.client)).catch(failureOf);
+    } catch (thrown) {
+      return Promise.resolve(failureOf(thrown));
+    }
+  };
 
   /** Hands the snapshot to each part. */
   private configure(): void {

@@ -57,7 +57,7 @@ async function findNamed(view: View, primitive: "tools" | "prompts", exposed: st
 function pendingToolLists(view: View): Promise<unknown> {
   const awake = [...view.instances.values()].filter(
     ({ server: { config }, supervisor }) =>
-      view.mayUse(config.name, "tools") && (config.start === "eager" || supervisor.state !== "idle"),
+      view.mayUse(config.name, "tools") && (config.start !== "lazy" || supervisor.state !== "idle"),
   );
   return Promise.all(awake.map((instance) => instance.waits.awaiting("tools", true)));
 }
@@ -83,7 +83,7 @@ async function findResource(view: View, exposed: string): Promise<Found> {
   if (found) return found;
   // It may be new.
   await Promise.all([
-    view.refresh("resources"),
+    view.refresh("resources", true),
     view.refresh("skills"),
     ...kinds.flatMap((kind) => view.pendingLists(kind, taken)),
   ]);

@@ -4,6 +4,7 @@ import type { CatalogHooks } from "../catalog/hooks.ts";
 import type { Config } from "../config/types.ts";
 import { Policy } from "../policy/policy.ts";
 import type { Finder } from "../secrets/spans.ts";
+import { dependsOnProject } from "../upstream/pool/instance-launch.ts";
 
 /** The part of a feature that needs no running gateway, and so also serves `check`. */
 export interface Compiler<Compiled = unknown> {
@@ -20,6 +21,8 @@ export interface Snapshot {
   readonly catalog: Catalog;
   readonly policy: Policy;
   readonly disclosure: Disclosure | undefined;
+  /** Whether a window's project bears on what it is offered or allowed. */
+  readonly readsProject: boolean;
   /** What a feature compiled. */
   of<Compiled>(feature: Compiler<Compiled>): Compiled;
 }
@@ -42,6 +45,8 @@ export async function compileSnapshot(config: Config, features: readonly Compile
       features.flatMap((feature) => feature.catalog?.(config, compiled.get(feature)) ?? []),
     ),
     policy: await Policy.compile(config),
+    readsProject:
+      config.servers.some(dependsOnProject) || config.policy.rules.some(({ when }) => when?.includes("project")),
     of: <Compiled>(feature: Compiler<Compiled>) => compiled.get(feature) as Compiled,
   };
 }

@@ -4,16 +4,17 @@ import { claimantsOf, routeResource } from "../catalog/resources.ts";
 import type { Route } from "../catalog/route.ts";
 import { listOf, type Table } from "../catalog/table.ts";
 import { isWeb, qualify } from "../catalog/uris.ts";
+import { folderOf, offeredIn } from "../config/project.ts";
 import type { ServerConfig } from "../config/types.ts";
 import type { Json } from "../json/json.ts";
 import { atOnce, filterInSlices, type Sliced } from "../json/pieces.ts";
-import type { Caller, Client, ClientScope } from "../protocol/client.ts";
+import { type Caller, type Client, type ClientScope, LOCAL_CALLER } from "../protocol/client.ts";
 import type { GatewayError } from "../protocol/errors.ts";
 import { LIST_KINDS, LISTS, type ListKind, listChanged, PRIMITIVES, type Primitive } from "../protocol/lists.ts";
 import type { CacheHints } from "../protocol/outcome.ts";
 import { EMPTY_LIST, type List } from "../upstream/lists/listing.ts";
 import type { Instance, Viewer } from "../upstream/pool/instance.ts";
-import type { Server } from "../upstream/pool/server.ts";
+import type { Pool } from "../upstream/pool/pool.ts";
 import { IdleTimer } from "../util/idle-timer.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import { claimsOf } from "./claims.ts";
@@ -48,7 +49,7 @@ export class View implements Viewer {
   /** The clients that are connected, and so can be told of changes. */
   readonly clients = new Set<Client>();
 
-  /** By server name, in the config's order. */
+  /** By server name, in the config's order. A server of another project has none. */
   instances = new Map<string, Instance>();
   snapshot!: Snapshot;
   profile!: Profile;
@@ -74,16 +75,15 @@ export class View implements Viewer {
   /** The lists that have changed since the last announcement, each as it was before. */
   private readonly changed = new Map<ListKind, Json | undefined>();
   readonly scope: ClientScope;
+  /** As the rules see it: with its project, if it has one. */
+  caller: Caller;
   private readonly onDemand: boolean;
 
   /** An `onDemand` view starts no server ahead of need, since its caller may belong to another replica. */
   constructor(scope: ClientScope, onDemand = false) {
     this.scope = scope;
+    this.caller = scope.caller;
     this.onDemand = onDemand;
-  }
-
-  get caller(): Caller {
-    return this.scope.caller;
   }
 
   get catalog(): Catalog {
@@ -91,10 +91,14 @@ export class View implements Viewer {
   }
 
   /** Takes up a config: the first, or a reloaded one. */
-  adopt(snapshot: Snapshot, servers: readonly Server[], hooks: readonly ViewHooks[]): void {
+  adopt(snapshot: Snapshot, pool: Pool, hooks: readonly ViewHooks[]): void {
     this.detach();
     this.snapshot = snapshot;
     this.profile = new Profile(this.scope.profile, snapshot.config);
+    const project = this.scope.caller.id === LOCAL_CALLER.id ? folderOf(pool.project) : undefined;
+    this.caller = project ? { ...this.scope.caller, project } : this.scope.caller;
+    const servers = offeredIn(pool.servers, project);
+    this.instances = new Map(servers.map((server) => [server.config.name, server.instanceFor(this.scope)]));
     this.builtIns = new Map();
     this.withBuiltIns = new WeakMap();
     for (const tool of hooks.flatMap(({ tools = [] }) => tools)) {
@@ -102,7 +106,6 @@ export class View implements Viewer {
       if (definition) this.builtIns.set(tool.name, definition);
     }
     this.listFilters = hooks.flatMap(({ listFilter }) => listFilter?.(this) ?? []);
-    this.instances = new Map(servers.map((server) => [server.config.name, server.instanceFor(this.scope)]));
     for (const instance of this.instances.values()) {
       instance.viewers.add(this);
       if (!this.onDemand) instance.prepare();
@@ -135,6 +138,7 @@ export class View implements Viewer {
   /** Whether some of a server's tools, prompts or resources could be used here. */
   mayUse(server: string, primitive: Primitive): boolean {
     return (
+      this.instances.has(server) &&
       this.profile.includes(server, primitive) &&
       this.snapshot.policy.access(this.caller, server, primitive) === "possible"
     );
@@ -148,7 +152,7 @@ export class View implements Viewer {
   /** Whether this caller may learn that a server exists. */
   reveals(server: string): boolean {
     const isInProfile = PRIMITIVES.some((primitive) => this.profile.includes(server, primitive));
-    return isInProfile && this.snapshot.policy.reveals(this.caller, server);
+    return isInProfile && this.instances.has(server) && this.snapshot.policy.reveals(this.caller, server);
   }
 
   /** The list as it is known now. Calls are routed by it, so that a refusal can be audited with its reason. */
@@ -169,18 +173,16 @@ export class View implements Viewer {
 
   /** Whether an idle instance is worth starting to see what it offers now. */
   startsToRefresh({ server: { config } }: Instance, primitive: Primitive): boolean {
-    return config.start === "eager" && this.mayUse(config.name, primitive);
+    return config.start !== "lazy" && this.mayUse(config.name, primitive);
   }
 
-  /** Fetches again what may be stale, and waits for it. */
-  async refresh(kind: ListKind): Promise<void> {
+  /** Fetches again what may be stale, and waits for it. `seeking` is for a URI that no known list has. */
+  async refresh(kind: ListKind, seeking = false): Promise<void> {
     const taken = this.taken(LISTS[kind].primitive);
-    // Tools and prompts are listed from the cache, so that a list need start no process.
-    await Promise.all(
-      taken.map((instance) =>
-        instance.waits.revalidate(kind, kind === "resources" && this.startsToRefresh(instance, "resources")),
-      ),
-    );
+    // What is cached is listed from there, so that a list need start no process.
+    const wakes = (instance: Instance): boolean =>
+      kind === "resources" && (seeking || !instance.cached.holds(kind)) && this.startsToRefresh(instance, "resources");
+    await Promise.all(taken.map((instance) => instance.waits.revalidate(kind, wakes(instance))));
     await this.keepAliveDuring(Promise.all(this.pendingLists(kind, taken)));
     while (this.visibleTable(kind).entries.length === 0 && this.visibleTable("tools").entries.length === 0) {
       const usable = taken.filter(({ server }) => this.mayUse(server.config.name, LISTS[kind].primitive));
@@ -243,10 +245,7 @@ export class View implements Viewer {
 
   /** Builds what a list will be needed for before it replaces the instance's present one, while other calls run. */
   *prepareList(instance: Instance, kind: ListKind, list: List): Sliced<void> {
-    const lists = [...this.instances.values()].map((each) =>
-      each === instance ? list : (each.lists.list(kind) ?? EMPTY_LIST),
-    );
-    yield* this.resultOf(yield* this.narrow(yield* this.catalog.table(kind, lists)));
+    yield* this.resultOf(yield* this.narrow(yield* this.catalog.table(kind, this.lists(kind, instance, list))));
   }
 
   listReplaced(kind: ListKind, first: boolean): void {
@@ -279,8 +278,12 @@ export class View implements Viewer {
     return withBuiltIns.get(table) as Json;
   }
 
-  private lists(kind: ListKind): List[] {
-    return [...this.instances.values()].map(({ lists }) => lists.list(kind) ?? EMPTY_LIST);
+  /** One for each server of the config. `list` stands in for that of `instance`. */
+  private lists(kind: ListKind, instance?: Instance, list?: List): List[] {
+    return [...this.catalog.sections.keys()].map((name) => {
+      const each = this.instances.get(name);
+      return (each === instance ? list : each?.lists.list(kind)) ?? EMPTY_LIST;
+    });
   }
 
   private announce(): void {

@@ -69,7 +69,7 @@ export class Views {
   configure(snapshot: Snapshot, hooks: readonly ViewHooks[]): void {
     this.hooks = hooks;
     this.snapshot = snapshot;
-    for (const view of this.byKey.values()) view.adopt(this.snapshot, this.pool.servers, this.hooks);
+    for (const view of this.byKey.values()) view.adopt(this.snapshot, this.pool, this.hooks);
     // The new config may give sessions instances of their own, which a shared view cannot have.
     for (const [client, before] of this.members) {
       if (before.scope.session || !this.scopeOf(client).session) continue;
@@ -77,6 +77,13 @@ export class Views {
       this.join(client);
       for (const primitive of PRIMITIVES) client.notify(listChanged(primitive));
     }
+  }
+
+  /** The window's project has become known, or has changed. What ran for the old one stops, once its calls have ended. */
+  follow(): void {
+    if (!this.snapshot.readsProject) return;
+    for (const view of this.byKey.values()) view.adopt(this.snapshot, this.pool, this.hooks);
+    this.pool.dropUnseen();
   }
 
   /** Forgets the views that nobody is connected to, needs, or has used since the last sweep, and that run nothing. */
@@ -96,7 +103,7 @@ export class Views {
     if (!view) {
       if (!scope.session) this.take(this.sharedViews, client, "capabilitySets");
       view = new View(scope, onDemand);
-      view.adopt(this.snapshot, this.pool.servers, this.hooks);
+      view.adopt(this.snapshot, this.pool, this.hooks);
       this.byKey.set(key, view);
     }
     return view;

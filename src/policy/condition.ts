@@ -25,6 +25,7 @@ const MAX_ANNOTATIONS = 10_000;
 
 interface Evaluation {
   subject: Subject;
+  readsArgs: boolean;
   /** Those of its condition, so that they are released with the config. */
   patterns: ReadonlyMap<string, (text: string) => boolean>;
   searched: number;
@@ -55,11 +56,14 @@ const TOUCHES_ADVICE =
 
 const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false })
   .registerVariable("args", "map")
-  .registerVariable({ name: "caller", schema: { id: "string", groups: "list<string>" } })
+  .registerVariable({ name: "caller", schema: { id: "string", groups: "list<string>", project: "string" } })
   .registerVariable({ name: "tool", schema: { server: "string", name: "string", annotations: "map" } })
   .registerVariable("now", "google.protobuf.Timestamp")
-  .registerFunction("within(string, string): bool", (path: string, folder: string) =>
-    within(path, folder, locatorFor(folder)),
+  .registerFunction(
+    "within(string, string): bool",
+    (path: string, folder: string) =>
+      // With no arguments in the condition, an empty path is that of a caller who has no project.
+      (path !== "" || running?.readsArgs !== false) && within(path, folder, locatorFor(folder)),
   )
   .registerFunction("touches(dyn, string): bool", (value: unknown, folder: string) =>
     touches(value, folder, locatorFor(folder)),
@@ -133,12 +137,13 @@ export async function compileCondition(source: string): Promise<Condition> {
   const isRead = (key: string): boolean =>
     wholeArgs || argumentNames.has(key) || (key.length <= longest && wanted.has(foldCase(key)));
   const readsArgs = variables.has("args");
+  const readsCaller = variables.has("caller");
   const readsTool = variables.has("tool");
   const readsNow = variables.has("now");
   return {
     perCall: readsArgs || readsNow,
     readsArgs,
-    readsCaller: variables.has("caller"),
+    readsCaller,
     readsTool,
     argumentNames: [...argumentNames],
     words: [...usage.words],
@@ -151,14 +156,14 @@ export async function compileCondition(source: string): Promise<Condition> {
         (readsArgs && target.primitive !== "resources" && args?.members.filter(({ key }) => isRead(key))) || [],
       );
       let answer: unknown;
-      running = { subject, patterns, searched: 0, paths: undefined };
+      running = { subject, readsArgs, patterns, searched: 0, paths: undefined };
       // A loop goes on past an error, and a stack trace for each of its items would cost more than the rest.
       const { stackTraceLimit } = Error;
       Error.stackTraceLimit = 0;
       try {
         answer = evaluate({
           args: given,
-          caller,
+          caller: readsCaller && { id: caller.id, groups: caller.groups, project: caller.project ?? "" },
           tool: readsTool && toolOf(target),
           now: readsNow && (now ?? new Date()),
         });

@@ -80,14 +80,21 @@ export class Call {
     };
   }
 
+  /** Resolves when `wait` has, or the call is aborted. */
+  untilAborted(wait: Promise<unknown>): Promise<unknown> {
+    const aborted = Promise.withResolvers();
+    const stopListening = this.onAbort(aborted.resolve);
+    return Promise.race([wait, aborted.promise]).finally(stopListening);
+  }
+
   markSent(): void {
     this.sent = true;
     this.parent?.markSent();
   }
 
   /** A call made on behalf of this one. It is aborted with this one, and sending it counts as sending this one. */
-  child(method: string, params: Json): Call {
-    const child = new Call(this.client, method, params, this.channel, { ...this.source, mirrorsArguments: false });
+  child(method: string, params: Json, source: CallSource = { ...this.source, mirrorsArguments: false }): Call {
+    const child = new Call(this.client, method, params, this.channel, source);
     child.parent = this;
     child.stateless = this.stateless;
     this.onAbort((reason) => child.abort(reason));

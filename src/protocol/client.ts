@@ -11,6 +11,8 @@ export interface Caller {
   /** Those that it is surely in. */
   groups: readonly string[];
   groupDoubt?: GroupDoubt;
+  /** The folder of the local user's window or command. A remote caller has none. */
+  project?: string | undefined;
   /** True for the two generated tokens, which belong to the user who runs the gateway. */
   generated?: boolean;
 }

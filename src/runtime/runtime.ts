@@ -14,7 +14,7 @@ import { stateDir } from "../state/folder.ts";
 import type { SharedStore } from "../state/shared-store.ts";
 import { log } from "../telemetry/log.ts";
 import { ANCESTORS } from "../upstream/connectors/stdio/environment.ts";
-import type { Mode } from "../upstream/pool/instance.ts";
+import type { Mode } from "../upstream/pool/mode.ts";
 import { loadConfig, requirePassingTests, takeSnapshot } from "./config.ts";
 import { FEATURES } from "./features.ts";
 import { type Reloadable, Reloader } from "./reload.ts";

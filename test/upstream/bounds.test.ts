@@ -13,7 +13,7 @@ test("a list that keeps failing is tried again at one pace, however often it was
   onTestFinished(() => void vi.useRealTimers());
   const send = vi.fn(async () => fail("bad_reply", "No list."));
   const server = { config: { name: "s" }, limits: {}, lifetime: new Lifetime() };
-  const lists = new ServerLists({ server, cached: { lists: {}, save() {} }, listReplaced() {} });
+  const lists = new ServerLists({ server, cached: { holds: () => false, noteInfo() {} }, listReplaced() {} });
   lists.connected({ link: {}, info: { capabilities: Json.of({ tools: {} }) }, send });
   for (let asked = 0; asked < 3; asked++) {
     await vi.advanceTimersByTimeAsync(500);

@@ -22,7 +22,7 @@ export async function explain(name: string, json: string | undefined, options: I
   const args = await readArguments(json);
   return withGateway(options, async (gateway) => {
     const client = clientAs(options, gateway);
-    const { caller } = client;
+    const { caller } = gateway.operator.viewOf(client);
     const { policy } = gateway.snapshot;
     const route = await find(gateway, client, name);
     const { effect, reason, message, observed, hidden } = withOwnFiles(
@@ -44,6 +44,7 @@ export async function explain(name: string, json: string | undefined, options: I
       ["Message", message],
       ["Observed", observed?.join(", ")],
       ["Caller", [caller.id, ...caller.groups.map((group) => `group:${group}`)].join(", ")],
+      ["Project", caller.project],
       ["Target", target],
       ["Named by", rules.join(", ")],
     ];

@@ -23,7 +23,8 @@ export function tools(options: ImpersonatingOptions & { profile?: string } & { s
     if (options.json) printJson(result.text);
     else print(rows.length > 0 ? table([["TOOL", "DESCRIPTION"], ...rows]) : none);
     // Why each failed has been logged.
-    if (gateway.servers.some(({ healthy }) => !healthy)) process.exitCode = EXIT.failed;
+    const { instances } = gateway.operator.viewOf(client);
+    if (instances.values().some(({ server }) => !server.healthy)) process.exitCode = EXIT.failed;
   });
 }
 

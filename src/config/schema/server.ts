@@ -40,7 +40,10 @@ export const defaultsSchema = z.strictObject({
   ...bounds,
   startTimeout: duration.optional().describe("How long the server may take to start."),
   protocol: z.enum(["auto", "legacy", "modern"]).optional().describe("The protocol era to speak to the server."),
-  start: z.enum(["eager", "lazy"]).optional().describe("Whether the server starts with the gateway or at first use."),
+  start: z
+    .enum(["auto", "eager", "lazy"])
+    .optional()
+    .describe("Whether the server starts at first use or with the gateway."),
   isolation: z.enum(["caller", "session", "shared"]).optional().describe("Who shares one instance of the server."),
   denyTools: patterns.describe("Tools to withhold, by the server's own names. Wins over allowTools."),
 });

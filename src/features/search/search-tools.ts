@@ -1,5 +1,6 @@
 import type { Entry } from "../../catalog/route.ts";
 import type { Table } from "../../catalog/table.ts";
+import { outageOf } from "../../gateway/outages.ts";
 import type { View } from "../../gateway/view.ts";
 import type { Json } from "../../json/json.ts";
 import { amend, arrayOf, quote, toJson, withMembers } from "../../json/splice.ts";
@@ -82,5 +83,7 @@ export async function answerSearch(view: View, args: Json | undefined): Promise<
     return toolError(`Unknown server: ${excerpt(server)}. The servers: ${known.join(", ") || "none"}.`);
   }
   const found = listOf((await searchTools(view, query, { limit, server })).map(withCallWith));
-  return complete(amend(undefined, { content: arrayOf([textBlock(found.text)]), structuredContent: found }));
+  const outages = [...view.instances.values()].flatMap((instance) => outageOf(view, instance) ?? []);
+  const content = arrayOf([found.text, ...outages].map((text) => textBlock(text)));
+  return complete(amend(undefined, { content, structuredContent: found }));
 }

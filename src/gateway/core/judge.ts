@@ -22,8 +22,8 @@ export const judge: Feature = {
 };
 
 function decideFirst(context: ServerCall): void {
-  const { call, view, route } = context;
-  decide(context, route, view.snapshot.policy, view.profile, call.client.caller);
+  const { view, route } = context;
+  decide(context, route, view.snapshot.policy, view.profile, view.caller);
 }
 
 function decide(context: ServerCall, target: Route, policy: Policy, profile: Profile, caller: Caller): void {
@@ -44,8 +44,8 @@ function decide(context: ServerCall, target: Route, policy: Policy, profile: Pro
 }
 
 function decideAgain(context: ServerCall): void {
-  const { call, view, verdict } = context;
-  const now = verdictUnder(context, view.snapshot, view.profile, call.client.caller);
+  const { view, verdict } = context;
+  const now = verdictUnder(context, view.snapshot, view.profile, view.caller);
   if (!now || now.effect === "allow" || now.effect === verdict?.effect) return;
   throw new GatewayError("denied", "The policy changed while this call waited. Call again.", { reason: now.reason });
 }

@@ -9,6 +9,7 @@ import { log } from "../../telemetry/log.ts";
 import type { Host } from "../connection.ts";
 import type { Link } from "../link.ts";
 import { ask, ownAnswer, type Recipient, ROOTS } from "../questions.ts";
+import type { RootsExchange } from "./roots.ts";
 
 const MAX_OPEN = 1000;
 /** Brief, since the server may be holding its lists back for this very answer. */
@@ -29,8 +30,10 @@ export class LegacyQuestions {
   private held: Request | undefined;
   private readonly link: Link;
   private readonly host: Host;
+  private readonly roots: RootsExchange;
 
-  constructor(link: Link, host: Host) {
+  constructor(link: Link, host: Host, roots: RootsExchange) {
+    this.roots = roots;
     this.link = link;
     this.host = host;
     void link.closure.then((reason) => {
@@ -41,18 +44,20 @@ export class LegacyQuestions {
   receive(request: Request, via: Call | undefined): void {
     const own = request.method === "ping" ? DONE : ownAnswer(this.host.server.config, request.method);
     const owner = own ? undefined : this.owner(via);
+    let answering: Promise<void> | undefined;
     if (own) this.answer(request, own);
-    else if (owner?.channel.ask) void this.relay(request, { ...owner, calls: via ? [via] : this.link.calls });
+    else if (owner?.channel.ask) answering = this.relay(request, { ...owner, calls: via ? [via] : this.link.calls });
     else if (request.method === ROOTS && !this.held) this.held = request;
     else this.refuse(request, "The gateway cannot tell which client to ask. Set isolation: session for this server.");
+    if (request.method === ROOTS) this.roots.asked(answering);
   }
 
   /** Puts the held request, if any, to the client that makes this call. */
-  askHeld(call: Call): Promise<void> | undefined {
+  askHeld(call: Call): void {
     const { held } = this;
-    if (!held || !call.channel.ask) return undefined;
+    if (!held || !call.channel.ask) return;
     this.held = undefined;
-    return this.relay(held, { client: call.client, channel: call.channel, calls: [call] });
+    this.roots.takeUp(this.relay(held, { client: call.client, channel: call.channel, calls: [call] }));
   }
 
   withdraw(id: Json | undefined): void {

@@ -23,6 +23,7 @@ import type { Link, Listener } from "../link.ts";
 import { saysSessionIsLost } from "../lost-session.ts";
 import { isUndeclaredList, undeclaredList } from "../undeclared-lists.ts";
 import { LegacyQuestions } from "./questions.ts";
+import { RootsExchange } from "./roots.ts";
 import { LegacyTasks } from "./tasks.ts";
 import { agreedVersion, versionsNamedIn } from "./versions.ts";
 
@@ -49,6 +50,7 @@ export class VersionRefusal extends GatewayError {
 export class LegacyServer implements Connection, Listener {
   info!: ServerInfo;
   private readonly questions: LegacyQuestions;
+  private readonly roots: RootsExchange;
   private readonly tasks = new LegacyTasks();
   /** The server's own id for the task that each `tasks/result` waits for. */
   private readonly awaitedTasks = new WeakMap<Call, Fragment | undefined>();
@@ -65,7 +67,8 @@ export class LegacyServer implements Connection, Listener {
   private constructor(link: Link, host: Host) {
     this.link = link;
     this.host = host;
-    this.questions = new LegacyQuestions(link, host);
+    this.roots = new RootsExchange(host.server.lifetime, () => link.request("ping", "{}"));
+    this.questions = new LegacyQuestions(link, host, this.roots);
     link.listener = this;
   }
 
@@ -86,8 +89,9 @@ export class LegacyServer implements Connection, Listener {
     const version = agreedVersion(result.get("protocolVersion"), asked);
     server.info = { era: "legacy", version, ...keptOf(result, host.server) };
     link.transport.negotiated?.(version);
-    await link.notify("notifications/initialized");
-    await link.transport.listen?.();
+    const listening = Promise.resolve(link.notify("notifications/initialized")).then(() => link.transport.listen?.());
+    if (declared.roots) server.roots.expectQuestion(listening);
+    await listening;
     return server;
   }
 
@@ -101,8 +105,9 @@ export class LegacyServer implements Connection, Listener {
     if (call.params.get("requestState")) {
       return Promise.resolve(fail("invalid_params", "The requestState has expired, or was not issued for this call."));
     }
-    const preparing = this.questions.askHeld(call) ?? this.lowerLogLevel(call.client.logLevel);
-    if (preparing) return preparing.then(() => this.call(outgoing));
+    this.questions.askHeld(call);
+    const preparing = this.roots.pending ?? this.lowerLogLevel(call.client.logLevel);
+    if (preparing && !call.aborted) return call.untilAborted(preparing).then(() => this.call(outgoing));
 
     const exchange = this.link.begin(call);
     const _meta = given
@@ -133,7 +138,8 @@ export class LegacyServer implements Connection, Listener {
   }
 
   rootsChanged(): void {
-    if (this.host.capabilities.declared.roots) this.link.notify("notifications/roots/list_changed");
+    if (!this.host.capabilities.declared.roots) return;
+    this.roots.expectQuestion(this.link.notify("notifications/roots/list_changed"));
   }
 
   send(method: string, params: Changes): Promise<Outcome> {

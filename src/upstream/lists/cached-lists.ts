@@ -8,7 +8,8 @@ import { Json } from "../../json/json.ts";
 import { atOnce, checksum, inTurns, type Sliced } from "../../json/pieces.ts";
 import { type Fragment, piecesOf, quote, withMembers } from "../../json/splice.ts";
 import type { Era } from "../../protocol/eras.ts";
-import { messageOf } from "../../protocol/errors.ts";
+import { type GatewayError, messageOf } from "../../protocol/errors.ts";
+import { LIST_KINDS, type ListKind } from "../../protocol/lists.ts";
 import { CLOCK_FILE, readExpiry } from "../../state/expiry.ts";
 import { writeStateFile } from "../../state/files.ts";
 import { log } from "../../telemetry/log.ts";
@@ -21,9 +22,16 @@ const FORMAT_VERSION = 1;
 const KEEP_MS = 30 * 24 * 3600 * 1000;
 const MAX_FILES = 1000;
 
-/** Resources are a caller's data, so only these lists are shared between callers or written to disk. */
+/** Resources are a caller's data, so `serve` neither shares nor stores any lists but these. */
 export const SHARED_KINDS = ["tools", "prompts"] as const;
 export type SharedKind = (typeof SHARED_KINDS)[number];
+
+interface CacheOptions {
+  /** Without one, it is kept in memory only. */
+  folder: string | undefined;
+  loginAccess: LoginAccess;
+  kinds: readonly ListKind[];
+}
 
 /**
  * What a freshly started server offers to clients with given capabilities. It lets the gateway answer a handshake or
@@ -31,11 +39,15 @@ export type SharedKind = (typeof SHARED_KINDS)[number];
  */
 export class CachedLists {
   info: ServerInfo | undefined;
-  readonly lists: Partial<Record<SharedKind, List>> = {};
+  readonly lists: Partial<Record<ListKind, List>> = {};
+  readonly kinds: readonly ListKind[];
+  /** Why the last start failed, if it did. */
+  failure: { message: string; diagnosis: string | undefined } | undefined;
   /** Whether an earlier run started this server, with or without success. */
   readonly triedBefore: boolean;
   /** Whether the server has completed a handshake since the gateway started. */
   confirmed = false;
+  onInfo: ((info: ServerInfo) => unknown) | undefined;
   saving = Promise.resolve();
   /** What a server lists to a login is not for those who may not use it. */
   readonly loginAccess: LoginAccess;
@@ -43,14 +55,9 @@ export class CachedLists {
   /** The checksum of what is on disk. */
   private saved: string | undefined;
 
-  /** Without a folder, it is kept in memory only. */
-  constructor(
-    folder: string | undefined,
-    config: ServerConfig,
-    capabilities: string,
-    loginAccess: LoginAccess = "full",
-  ) {
+  constructor(config: ServerConfig, capabilities: string, { folder, loginAccess, kinds }: CacheOptions) {
     this.loginAccess = loginAccess;
+    this.kinds = kinds;
     const client = loginAccess === "full" ? [capabilities] : [capabilities, loginAccess];
     const key = JSON.stringify([launchKey(config), connectorFor(config).fingerprint?.() ?? [], ...client]);
     this.path = folder && join(folder, `${hash("sha256", key).slice(0, 32)}.json`);
@@ -63,7 +70,25 @@ export class CachedLists {
   /** Drops what came from disk. */
   clear(): void {
     this.info = undefined;
-    for (const kind of SHARED_KINDS) this.lists[kind] = undefined;
+    for (const kind of LIST_KINDS) this.lists[kind] = undefined;
+  }
+
+  /** Whether a list of this kind is cached, once it is known. */
+  holds(kind: ListKind): boolean {
+    return this.kinds.includes(kind);
+  }
+
+  noteInfo(info: ServerInfo): void {
+    this.info = info;
+    this.confirmed = true;
+    this.save();
+    this.onInfo?.(info);
+  }
+
+  noteFailure(error: GatewayError | undefined): void {
+    if (error?.message === this.failure?.message) return;
+    this.failure = error && { message: error.message, diagnosis: error.details.diagnosis };
+    this.save();
   }
 
   save(): void {
@@ -73,7 +98,7 @@ export class CachedLists {
       const content = piecesOf(await inTurns(this.serialize()));
       const sha256 = await inTurns(checksum(content));
       // A start that has learned nothing yet must not overwrite what another process has stored.
-      if (this.saved === sha256 || (!this.confirmed && readContent(path))) return;
+      if (this.saved === sha256 || (!this.confirmed && readContent(path)?.content.get("capabilities"))) return;
       this.saved = sha256;
       const file = withMembers(undefined, { version: `${FORMAT_VERSION}`, sha256: quote(sha256), content });
       await writeStateFile(path, piecesOf(file)).catch((error) =>
@@ -83,6 +108,8 @@ export class CachedLists {
   }
 
   private restore(content: Json): void {
+    const message = content.get("failure")?.string;
+    if (message) this.failure = { message, diagnosis: content.get("diagnosis")?.string };
     const capabilities = content.get("capabilities");
     if (!capabilities) return;
     this.info = {
@@ -91,7 +118,7 @@ export class CachedLists {
       capabilities,
       instructions: content.get("instructions")?.string,
     };
-    for (const kind of SHARED_KINDS) {
+    for (const kind of LIST_KINDS) {
       const list = content.get(kind);
       this.lists[kind] = list && {
         ...EMPTY_LIST,
@@ -102,15 +129,20 @@ export class CachedLists {
   }
 
   private *serialize(): Sliced<Fragment> {
-    const { info } = this;
-    const { tools, prompts } = this.lists;
+    const { info, failure } = this;
+    const lists: Record<string, Fragment | undefined> = {};
+    for (const kind of LIST_KINDS) {
+      const list = this.lists[kind];
+      lists[kind] = list && (yield* stored(list));
+    }
     return withMembers(undefined, {
       era: info && quote(info.era),
       protocolVersion: info && quote(info.version),
       capabilities: info?.capabilities,
       instructions: info?.instructions ? quote(info.instructions) : undefined,
-      tools: tools && (yield* stored(tools)),
-      prompts: prompts && (yield* stored(prompts)),
+      failure: failure && quote(failure.message),
+      diagnosis: failure?.diagnosis && quote(failure.diagnosis),
+      ...lists,
     });
   }
 }

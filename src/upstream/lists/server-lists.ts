@@ -4,7 +4,7 @@ import { log } from "../../telemetry/log.ts";
 import { Timeout } from "../../util/timeout.ts";
 import type { Connection, ServerInfo } from "../connection.ts";
 import type { ServerContext } from "../transport.ts";
-import { type CachedLists, SHARED_KINDS, type SharedKind } from "./cached-lists.ts";
+import type { CachedLists } from "./cached-lists.ts";
 import { EMPTY_LIST, fetchList, type List, offers } from "./listing.ts";
 
 /** The least time between two fetches of one list, however often the server announces changes. */
@@ -29,10 +29,8 @@ export interface ListsOwner {
   prepareList(kind: ListKind, list: List): Promise<void>;
   /** `first` is true when the list was unknown until now. */
   listReplaced(kind: ListKind, first: boolean): void;
-  cachedListChanged(kind: SharedKind, first: boolean): void;
+  cachedListChanged(kind: ListKind, first: boolean): void;
 }
-
-const isShared = (kind: ListKind): kind is SharedKind => SHARED_KINDS.includes(kind as SharedKind);
 
 /** What one instance offers now. It outlives connections: a server that is down keeps its tools and its routes. */
 export class ServerLists {
@@ -60,7 +58,7 @@ export class ServerLists {
   list(kind: ListKind): List | undefined {
     const { info } = this;
     if (info && !offers(info, kind)) return EMPTY_LIST;
-    return this.own[kind] ?? (isShared(kind) ? this.owner.cached.lists[kind] : undefined);
+    return this.own[kind] ?? (this.owner.cached.holds(kind) ? this.owner.cached.lists[kind] : undefined);
   }
 
   /** Whether the server says when this list changes. */
@@ -88,7 +86,7 @@ export class ServerLists {
     // One promise for all who wait, so that they resume in their order.
     if (!this.firstLists) {
       this.firstLists = Promise.withResolvers();
-      void Promise.all(SHARED_KINDS.map((kind) => this.fetching(kind))).then(this.firstLists.resolve);
+      void Promise.all(this.owner.cached.kinds.map((kind) => this.fetching(kind))).then(this.firstLists.resolve);
     }
     const { firstLists } = this;
     const timer = new Timeout(() => firstLists.resolve(undefined), timeoutMs);
@@ -104,9 +102,7 @@ export class ServerLists {
     this.personal = false;
     this.firstLists = undefined;
     this.ownInfo = connection.info;
-    cached.info = connection.info;
-    cached.confirmed = true;
-    cached.save();
+    cached.noteInfo(connection.info);
     this.fetches.clear();
     LIST_KINDS.forEach((kind, index) => {
       if (this.list(kind) !== before[index]) this.owner.listReplaced(kind, !before[index]);
@@ -159,7 +155,7 @@ export class ServerLists {
   private async fetch(connection: Connection, kind: ListKind): Promise<void> {
     const { server, cached } = this.owner;
     try {
-      const seen = [this.own[kind], isShared(kind) ? cached.lists[kind] : undefined];
+      const seen = [this.own[kind], cached.holds(kind) ? cached.lists[kind] : undefined];
       const list = await fetchList(server, connection, kind, seen);
       const isLong = list.items.reduce((bytes, { size }) => bytes + size, 0) > LONG_LIST_BYTES;
       if (isLong && list.id !== this.list(kind)?.id) await this.owner.prepareList(kind, list);
@@ -182,7 +178,7 @@ export class ServerLists {
     this.own[kind] = list;
     this.owner.server.noteListFetched?.();
     if (before?.id !== list.id) this.owner.listReplaced(kind, !before);
-    if (this.personal || !isShared(kind) || cached.lists[kind]?.id === list.id) return;
+    if (this.personal || !cached.holds(kind) || cached.lists[kind]?.id === list.id) return;
     const first = !cached.lists[kind];
     cached.lists[kind] = list;
     cached.save();

@@ -1,28 +1,45 @@
 // A server's launch settings, with the values that `${project}` and `${instanceDir}` have for one instance.
 import { fillIn, usesVariable } from "../../config/launch-variables.ts";
-import { NO_PROJECT_WHEN_SERVING, type Project } from "../../config/project.ts";
+import { folderOf, nearness, type Project, projectIn } from "../../config/project.ts";
 import type { LaunchTemplate, ServerConfig } from "../../config/types.ts";
 import { GatewayError } from "../../protocol/errors.ts";
+
+/** Where the pool reads the project. */
+export interface ProjectSource {
+  readonly project: Project;
+  /** Set while the client's answer may yet change `project`. */
+  readonly settling?: Promise<void> | undefined;
+}
 
 export function templateOf({ launch }: ServerConfig): LaunchTemplate | undefined {
   return launch.kind === "stdio" ? launch.template : undefined;
 }
 
-export function launchFor(config: ServerConfig, serving: boolean, folder: string | undefined): ServerConfig["launch"] {
+/** Whether the project decides if the server is offered, or what it is started with. */
+export function dependsOnProject(config: ServerConfig): boolean {
+  return config.projects !== undefined || usesVariable(templateOf(config), "project");
+}
+
+/** A command that examines every server runs one of another project in that server's own first folder. */
+export function projectToExamine({ projects }: ServerConfig, project: Project): Project {
+  const [first] = nearness(projects, folderOf(project)) < 0 ? (projects ?? []) : [];
+  return first ? projectIn(first, "the first of its projects is") : project;
+}
+
+export function launchFor(
+  config: ServerConfig,
+  project: Project | undefined,
+  folder: string | undefined,
+): ServerConfig["launch"] {
   const template = templateOf(config);
-  return template ? fillIn(template, projectFor(template, serving), folder) : config.launch;
+  return template ? fillIn(template, project, folder) : config.launch;
 }
 
 /** Throws if the server needs a project, and there is none. */
-export function checkProject(config: ServerConfig, serving: boolean): void {
-  const template = templateOf(config);
-  if (!template || !usesVariable(template, "project", true)) return;
-  const project = projectFor(template, serving);
-  if (!project || "folder" in project) return;
-  const message = `Server "${config.name}" needs \${project}, but ${project.missing}`;
+export function checkProject(config: ServerConfig, project: Project): void {
+  if ("folder" in project) return;
+  const usesIt = usesVariable(templateOf(config), "project", true);
+  if (!usesIt && !config.projects) return;
+  const message = `Server "${config.name}" ${usesIt ? "needs ${project}" : "has projects"}, but ${project.missing}`;
   throw new GatewayError("unavailable", message, { cause: "project" });
-}
-
-function projectFor({ project }: LaunchTemplate, serving: boolean): Project | undefined {
-  return serving ? NO_PROJECT_WHEN_SERVING : project;
 }

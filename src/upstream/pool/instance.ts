@@ -1,3 +1,4 @@
+import type { Project } from "../../config/project.ts";
 import type { ServerConfig } from "../../config/types.ts";
 import type { Json } from "../../json/json.ts";
 import { inTurns, type Sliced } from "../../json/pieces.ts";
@@ -15,7 +16,7 @@ import type { Connection, Host, Outgoing, ServerInfo } from "../connection.ts";
 import type { Connector } from "../connectors/connector.ts";
 import { Handshake } from "../handshake.ts";
 import type { Link } from "../link.ts";
-import type { CachedLists, SharedKind } from "../lists/cached-lists.ts";
+import type { CachedLists } from "../lists/cached-lists.ts";
 import type { List } from "../lists/listing.ts";
 import { type ListsOwner, ServerLists } from "../lists/server-lists.ts";
 import type { Authorizers } from "../oauth/authorizers.ts";
@@ -25,15 +26,11 @@ import type { EarlyStarts } from "./early-starts.ts";
 import { instanceConnector } from "./instance-connector.ts";
 import { type InstanceFolder, makeFolder } from "./instance-folder.ts";
 import { checkProject, launchFor } from "./instance-launch.ts";
+import type { InstanceIdentity } from "./list-caches.ts";
 import { ListWaits } from "./list-waits.ts";
+import type { Mode } from "./mode.ts";
 import { type Subscriber, Subscriptions } from "./subscriptions.ts";
 import { type Supervised, Supervisor } from "./supervisor.ts";
-
-/**
- * `stdio`: one client, whose servers live as long as it does. `serve`: instances come and go with their callers.
- * `command`: one request, which asks the servers themselves rather than the cache.
- */
-export type Mode = "stdio" | "serve" | "command";
 
 /** A group of clients that see an instance. */
 export interface Viewer {
@@ -54,6 +51,7 @@ export interface InstanceOwner extends ServerContext {
   readonly earlyStarts: EarlyStarts;
   readonly instances: Iterable<Instance>;
   readonly healthy: boolean;
+  readonly awaitsProject: boolean;
   readonly startedByReload: boolean;
   readonly predecessorGone: Promise<void> | undefined;
   restarts: number;
@@ -77,6 +75,8 @@ export class Instance implements Host, ListsOwner, Supervised {
   /** The caller that it belongs to. Empty if it is shared, or has no caller yet. */
   callerId = "";
   usedAt = performance.now();
+  /** Whether it has had a call, and so may hold state. */
+  used = false;
   /** A dropped instance must not start again: nothing would stop its process. */
   dropped = false;
   /** Whether `limits.instances` refused its last start. */
@@ -88,20 +88,16 @@ export class Instance implements Host, ListsOwner, Supervised {
   readonly capabilities: Capabilities;
   readonly storage: InstanceFolder | undefined;
   readonly loginAccess: LoginAccess;
+  readonly project: Project;
   cached: CachedLists;
 
-  constructor(
-    server: InstanceOwner,
-    capabilities: Capabilities,
-    loginAccess: LoginAccess,
-    cached: CachedLists,
-    storage?: InstanceFolder,
-  ) {
-    this.loginAccess = loginAccess;
+  constructor(server: InstanceOwner, identity: InstanceIdentity, cached: CachedLists) {
     this.server = server;
-    this.capabilities = capabilities;
+    this.capabilities = identity.capabilities;
+    this.loginAccess = identity.loginAccess;
+    this.storage = identity.storage;
+    this.project = identity.project;
     this.cached = cached;
-    this.storage = storage;
   }
 
   /** What `${instanceDir}` stands for, if its server uses that. */
@@ -111,7 +107,7 @@ export class Instance implements Host, ListsOwner, Supervised {
 
   /** Its server's launch settings, with `${project}` and `${instanceDir}` filled in. */
   get launch(): ServerConfig["launch"] {
-    return launchFor(this.server.config, this.server.mode === "serve", this.folder);
+    return launchFor(this.server.config, this.project, this.folder);
   }
 
   /** The result of its own handshake, or else of any that its callers may know of. */
@@ -164,16 +160,19 @@ export class Instance implements Host, ListsOwner, Supervised {
     return refusal;
   }
 
-  /** Starts an eager server for a new viewer, unless what it would offer is already known for sure. */
+  /** Starts the server for a new viewer if it is eager or its lists are not cached, unless they are known for sure. */
   prepare(): void {
     const { server, cached } = this;
-    if (server.config.required && !server.healthy) this.start();
-    if (server.config.start !== "eager") return;
+    const { start, required } = server.config;
+    if (server.awaitsProject) return;
+    if (required && !server.healthy) this.start();
+    if (start === "lazy" || (start === "auto" && this.lists.list("tools"))) return;
     if (server.mode === "stdio" || !(cached.confirmed || server.isFetching(cached))) this.startAhead();
   }
 
   /** Starts before any call needs it. What is cached can be listed meanwhile. */
   startAhead(): void {
+    if (this.server.awaitsProject) return;
     if (this.server.mode === "stdio" && this.lists.list("tools")) this.server.earlyStarts.add(() => this.start());
     else this.start();
   }
@@ -199,7 +198,7 @@ export class Instance implements Host, ListsOwner, Supervised {
   async call<O extends Outgoing>(outgoing: O, afterWait: (outgoing: O) => void): Promise<Outcome> {
     const { call } = outgoing;
     for (let resent = false; ; resent = true) {
-      const ready = this.lists.personal ? this.supervisor.connection : undefined;
+      const ready = this.used && this.lists.personal ? this.supervisor.connection : undefined;
       const connection = ready ?? (await this.connectionFor(call));
       if (!ready) afterWait(outgoing);
       if (connection instanceof GatewayError) return failed(connection);
@@ -252,7 +251,7 @@ export class Instance implements Host, ListsOwner, Supervised {
     for (const viewer of this.viewers) viewer.listReplaced(kind, first);
   }
 
-  cachedListChanged(kind: SharedKind, first: boolean): void {
+  cachedListChanged(kind: ListKind, first: boolean): void {
     for (const other of this.server.instances) {
       if (other !== this && other.lists.list(kind) === this.cached.lists[kind]) other.listReplaced(kind, first);
     }
@@ -263,9 +262,9 @@ export class Instance implements Host, ListsOwner, Supervised {
   }
 
   handshake(): Handshake {
-    const { config, mode, authorizers } = this.server;
+    const { config, authorizers } = this.server;
     const { launch, folder } = this;
-    checkProject(config, mode === "serve");
+    checkProject(config, this.project);
     if (folder && launch.kind === "stdio") makeFolder(folder, launch.cwd);
     this.cached.save();
     const connector = instanceConnector(this);
@@ -291,11 +290,14 @@ export class Instance implements Host, ListsOwner, Supervised {
   }
 
   stateChanged(): void {
+    const { state, failure } = this.supervisor;
+    if (state === "ready" || state === "failed") this.cached.noteFailure(failure);
     this.server.stateChanged(this);
   }
 
   /** A connection that may be given a caller's data. */
   async connectionFor(call: Call): Promise<Connection | GatewayError> {
+    this.used = true;
     const connection = await this.whenUp(call);
     if (connection instanceof GatewayError) return connection;
     await this.lists.personalize();

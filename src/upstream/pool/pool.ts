@@ -1,10 +1,16 @@
 import { join } from "node:path";
+import type { Project } from "../../config/project.ts";
 import type { Config } from "../../config/types.ts";
 import { Lifetime } from "../lifetime.ts";
 import { pruneCache } from "../lists/cached-lists.ts";
 import { EarlyStarts } from "./early-starts.ts";
-import type { Instance, Mode } from "./instance.ts";
+import type { Instance } from "./instance.ts";
+import type { ProjectSource } from "./instance-launch.ts";
+import type { Mode } from "./mode.ts";
 import { type PoolContext, Server } from "./server.ts";
+
+/** How long a window keeps a server that was started only for its lists. */
+const ONLY_LISTED_IDLE_MS = 20_000;
 
 export type PoolOptions = Pick<PoolContext, "mode" | "stateDir" | "ancestors">;
 
@@ -15,7 +21,12 @@ export class Pool {
   private readonly context: PoolContext;
   private readonly mode: Mode;
 
-  constructor(config: Config, { mode, stateDir, ancestors }: PoolOptions, onListFetched?: () => void) {
+  constructor(
+    config: Config,
+    { mode, stateDir, ancestors }: PoolOptions,
+    window: ProjectSource,
+    onListFetched?: () => void,
+  ) {
     this.mode = mode;
     this.context = {
       limits: config.limits,
@@ -23,6 +34,7 @@ export class Pool {
       mode,
       stateDir,
       ancestors,
+      window,
       onListFetched,
       cacheDir: join(stateDir, "cache"),
       processes: new Set(),
@@ -34,13 +46,17 @@ export class Pool {
     this.lifetime.after(0, () => pruneCache(this.context.cacheDir));
   }
 
+  get project(): Project {
+    return this.context.window.project;
+  }
+
   configure(config: Config): void {
     const before = new Map(this.servers.map((server) => [server.config.name, server]));
     this.context.limits = config.limits;
     this.context.auth = config.auth;
     this.servers = config.servers.map((settings) => {
       const server = before.get(settings.name) ?? new Server(settings, this.context);
-      if (!before.delete(settings.name)) server.startedByReload = settings.start === "eager";
+      if (!before.delete(settings.name)) server.startedByReload = settings.start !== "lazy";
       server.configure(settings);
       return server;
     });
@@ -55,11 +71,18 @@ export class Pool {
   warm(): void {
     for (const server of this.servers) {
       const { start, required } = server.config;
-      if (start === "lazy" && !required) continue;
+      const startsNow = start === "eager" || required;
       if (this.mode === "stdio") {
         // By then a prompt client has said what it can do, and its instances have taken over.
-        this.context.earlyStarts.add(() => server.spawn());
-      } else if (!server.healthy) server.startSpare();
+        if (startsNow) this.context.earlyStarts.add(() => server.spawn());
+      } else if (!server.healthy && (startsNow || start === "auto")) server.startSpare({ unlessCached: !startsNow });
+    }
+  }
+
+  /** Stops, for good, the instances that no view has. */
+  dropUnseen(): void {
+    for (const server of this.servers) {
+      for (const instance of [...server.instances]) if (instance.viewers.size === 0) void server.drop(instance);
     }
   }
 
@@ -85,12 +108,16 @@ export class Pool {
     await this.lifetime.close();
   }
 
-  private isIdle({ server, supervisor, viewers, usedAt, busy, hasClients, lists }: Instance): boolean {
-    if (busy || supervisor.isStarting || performance.now() - usedAt < this.context.limits.instanceIdle) return false;
+  private isIdle({ server, supervisor, viewers, usedAt, used, busy, hasClients, lists }: Instance): boolean {
+    const { instanceIdle } = this.context.limits;
+    const onlyListed = this.mode === "stdio" && server.config.start === "auto" && !used && lists.list("tools");
+    const limit = onlyListed ? Math.min(instanceIdle, ONLY_LISTED_IDLE_MS) : instanceIdle;
+    if (busy || supervisor.isStarting || performance.now() - usedAt < limit) return false;
     // Readiness depends on a required server, so it goes on being tried even when nobody calls.
     if (server.config.required && !server.healthy) return false;
     // A remote server changes whether or not it is used, and listening to it costs no process.
     if (!server.connector.runsProcess && hasClients && lists.announcesChanges) return false;
+    if (onlyListed && supervisor.state === "ready") return true;
     // A lone client must not lose its server's state by pausing, any more than it would without a gateway.
     return this.mode === "serve" || server.config.start === "lazy" || viewers.size === 0;
   }

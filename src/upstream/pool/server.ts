@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import pTimeout from "p-timeout";
+import { usesVariable } from "../../config/launch-variables.ts";
+import { folderOf, type Project } from "../../config/project.ts";
 import type { AuthConfig, Limits, ServerConfig } from "../../config/types.ts";
 import type { Json } from "../../json/json.ts";
 import { type Capabilities, NO_CAPABILITIES } from "../../protocol/capabilities.ts";
@@ -21,10 +23,11 @@ import { capabilitiesFor } from "../questions.ts";
 import type { Closable } from "../transport.ts";
 import type { EarlyStarts } from "./early-starts.ts";
 import { instanceToEvict } from "./eviction.ts";
-import { Instance, type InstanceOwner, type Mode } from "./instance.ts";
+import { Instance, type InstanceOwner } from "./instance.ts";
 import { folderFor, hasInstanceFolders, removeIfTemporary } from "./instance-folder.ts";
-import { templateOf } from "./instance-launch.ts";
+import { dependsOnProject, type ProjectSource, projectToExamine, templateOf } from "./instance-launch.ts";
 import { ListCaches } from "./list-caches.ts";
+import type { Mode } from "./mode.ts";
 import { ServerLog } from "./server-log.ts";
 
 const PREDECESSOR_MS = 1000;
@@ -43,6 +46,7 @@ export interface PoolContext {
   };
   readonly onListFetched?: (() => void) | undefined;
   readonly mode: Mode;
+  readonly window: ProjectSource;
   readonly stateDir: string;
   readonly ancestors: string;
   readonly cacheDir: string;
@@ -115,6 +119,17 @@ export class Server implements InstanceOwner {
     return this.context.mode;
   }
 
+  /** The project that a new instance would have. */
+  get project(): Project {
+    const { project } = this.context.window;
+    return this.mode === "command" ? projectToExamine(this.config, project) : project;
+  }
+
+  /** Whether a start now might be in the wrong project. */
+  get awaitsProject(): boolean {
+    return this.context.window.settling !== undefined && dependsOnProject(this.config);
+  }
+
   get instances(): Iterable<Instance> {
     return this.byKey.values();
   }
@@ -140,7 +155,8 @@ export class Server implements InstanceOwner {
     const shared = this.config.isolation === "shared" && !isPersonal(this.config) ? [] : [caller.id];
     const access = loginAccessOf(this.config, caller);
     const owner = isPerSession(this.config, client) ? [caller.id, session] : shared;
-    const key = JSON.stringify([capabilities.key, owner, access]);
+    const project = usesVariable(templateOf(this.config), "project") && folderOf(this.project);
+    const key = JSON.stringify([capabilities.key, owner, access, project]);
     const instance =
       this.byKey.get(key) ?? this.adoptSpare(capabilities, access) ?? this.create(capabilities, access, client);
     instance.key = key;
@@ -166,8 +182,9 @@ export class Server implements InstanceOwner {
   /** Starts the process, and leaves the handshake until the client's capabilities are known. */
   async spawn(): Promise<void> {
     const { connector } = this;
-    // A launch that has variables belongs to an instance.
-    if (!connector.runsProcess || templateOf(this.config)) return;
+    // A launch that has variables belongs to an instance, and a shared process to the host.
+    const { projects, isolation } = this.config;
+    if (!connector.runsProcess || templateOf(this.config) || projects || isolation === "shared") return;
     try {
       const openTransport = await connector.load();
       if (this.stopped || this.byKey.size > 0 || connector !== this.connector) return;
@@ -184,13 +201,13 @@ export class Server implements InstanceOwner {
   }
 
   /** Starts an instance that has no caller yet, to learn whether the server works and what it offers. */
-  startSpare(): void {
+  startSpare({ unlessCached = false } = {}): void {
     if (isPersonal(this.config)) return;
     if (this.byKey.values().some(({ supervisor }) => supervisor.state !== "idle")) return;
     const spare = this.byKey.get(SPARE) ?? this.create(capabilitiesFor(this.config, NO_CAPABILITIES), this.bestAccess);
     spare.key = SPARE;
     this.byKey.set(SPARE, spare);
-    spare.start();
+    if (!(unlessCached && spare.lists.list("tools"))) spare.start();
   }
 
   /** Makes room for an instance's process if it can. Returns the refusal otherwise. */
@@ -244,25 +261,25 @@ export class Server implements InstanceOwner {
     }
     this.config = config;
     if (!relaunch && !regroup) return;
-    this.startedByReload = config.start === "eager";
+    this.startedByReload = config.start !== "lazy";
     this.healthy = false;
     this.caches.clear();
     void this.takeSpawned()?.close();
     const restarts = [...this.instances].map((instance) => {
       if (regroup) return this.drop(instance);
-      instance.cached = this.caches.for(config, instance.capabilities, instance.loginAccess, instance.storage);
+      instance.cached = this.caches.for(config, instance);
       if (instance.supervisor.state === "idle") instance.lists.forget();
       return instance.supervisor.restart();
     });
     this.awaitPredecessors(restarts);
   }
 
-  /** Starts its running instances afresh, letting open calls finish, or else starts one. */
+  /** Starts its running instances afresh, letting open calls finish. If it has none, `serve` starts one. */
   restart(): void {
     const running = [...this.instances].filter(({ supervisor }) => supervisor.state !== "idle");
     this.restarts += running.length;
     this.awaitPredecessors(running.map(({ supervisor }) => supervisor.restart()));
-    this.startSpare();
+    if (this.mode !== "stdio") this.startSpare();
   }
 
   /** Stops an instance for good. */
@@ -347,7 +364,7 @@ export class Server implements InstanceOwner {
 
   private create(capabilities: Capabilities, access: LoginAccess, client?: ClientScope): Instance {
     const storage = folderFor(this.context.stateDir, this.config, client);
-    const cached = this.caches.for(this.config, capabilities, access, storage);
-    return new Instance(this, capabilities, access, cached, storage);
+    const identity = { capabilities, loginAccess: access, storage, project: this.project };
+    return new Instance(this, identity, this.caches.for(this.config, identity));
   }
 }

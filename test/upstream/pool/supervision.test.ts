@@ -183,7 +183,7 @@ describe("instances", () => {
 
   test("start for a caller who only listens", async () => {
     const server = scripted({ tools, capabilities: { tools: { listChanged: true } } });
-    const gateway = await serve({ auth, servers: { a: server.entry } });
+    const gateway = await serve({ auth, servers: { a: { ...server.entry, start: "eager" } } });
     await callText(await gateway.connect({ key: ann }), "a__work");
     await gateway.connect({ key: bob });
     await eventually(() => pidsOf(server)).toHaveLength(2);
