@@ -21,12 +21,16 @@ import { eventually, pidsOf } from "../support/processes.ts";
 
 function folders() {
   const base = realpathSync(temporaryFolder());
-  const [shop, blog, inner, shopping] = ["my shop", "blog", "my shop/api", "my shopping"].map((name) => join(base, name));
+  const [shop, blog, inner, shopping] = ["my shop", "blog", "my shop/api", "my shopping"].map((name) =>
+    join(base, name),
+  );
   for (const folder of [shop, blog, inner, shopping]) mkdirSync(folder, { recursive: true });
   return { base, shop, blog, inner, shopping };
 }
 
-const rootsOf = (folder: string) => ({ roots: [{ uri: folder.includes("://") ? folder : pathToFileURL(folder).href }] });
+const rootsOf = (folder: string) => ({
+  roots: [{ uri: folder.includes("://") ? folder : pathToFileURL(folder).href }],
+});
 
 /** A legacy client whose first root is `folder`, or what that returns. */
 const openOn = (folder: string | (() => string | Promise<string>)) => ({

@@ -71,7 +71,10 @@ test("cached lists that turn out stale are announced, and a tool that they lack 
 });
 
 test("under stdio a server that was used stays, and one that was only listed stops", async () => {
-  const [used, listed] = [scriptedProcess({ tools: [{ name: "count", does: { count: true } }] }), scriptedProcess(OFFERS)];
+  const [used, listed] = [
+    scriptedProcess({ tools: [{ name: "count", does: { count: true } }] }),
+    scriptedProcess(OFFERS),
+  ];
   const servers = { used: used.entry, listed: listed.entry };
   const client = await stdio({ servers, limits: { instanceIdle: "1s" } }).connect();
   expect(await callText(client, "used__count")).toBe("1");
