@@ -1,6 +1,7 @@
 import { Environment } from "@marcbachmann/cel-js";
 import { foldCase } from "../json/strings.ts";
 import { ArgumentReader } from "./arguments.ts";
+import { callerVariable } from "./caller-variable.ts";
 import { checkComplexity } from "./complexity.ts";
 import { argumentLimitsOf, type Node } from "./growth.ts";
 import { checkLiteral, type LiteralCall, RAW } from "./literals.ts";
@@ -163,7 +164,7 @@ export async function compileCondition(source: string): Promise<Condition> {
       try {
         answer = evaluate({
           args: given,
-          caller: readsCaller && { id: caller.id, groups: caller.groups, project: caller.project ?? "" },
+          caller: readsCaller && callerVariable(caller),
           tool: readsTool && toolOf(target),
           now: readsNow && (now ?? new Date()),
         });

@@ -113,7 +113,9 @@ describe.each(eras)("search mode, with a %s client", (era) => {
     const { files, config } = setUp();
     const peer = await peerOf(era, stdio(config));
     expect(textOf(await peer.call("call_tool", { name: "files__ask", arguments: { tag: "Say Bo" } }))).toContain("Bo");
-    expect([peer.asked.length, files.received("tools/call").length]).toEqual([2, 1]);
+    // The gateway's own question for roots has no params.
+    const asked = peer.asked.filter((params) => Object.keys(params).length > 0);
+    expect([asked.length, files.received("tools/call").length]).toEqual([2, 1]);
   });
 
   test("a profile can search, within its own tools", async () => {
