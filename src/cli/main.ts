@@ -36,10 +36,9 @@ listening(commandWithJson("demo", "Serve the bundled example servers over HTTP."
   .action(async (options) => (await import("./commands/demo.ts")).demo(options));
 
 program.commandsGroup("Set up:");
-commandWithJson("init [files...]", "Gather your clients' servers into gateway.yaml.", [
-  "",
-  ".mcp.json -c team.yaml",
-]).action(async (files, options) => (await import("./commands/init.ts")).init(files, options));
+commandWithJson("init [files...]", "Gather your clients' servers into gateway.yaml.", ["", ".mcp.json -c team.yaml"])
+  .option("-y, --yes", "take the servers of a project's own files without asking")
+  .action(async (files, options) => (await import("./commands/init.ts")).init(files, options));
 commandWithJson("install <client>", "Point a client at the gateway.", [
   "cursor --dry-run",
   "claude-code",

@@ -3,7 +3,7 @@ import { atOnce } from "../json/pieces.ts";
 import type { Client } from "../protocol/client.ts";
 import type { ListKind, Primitive } from "../protocol/lists.ts";
 import { EMPTY_LIST } from "../upstream/lists/listing.ts";
-import { type Survey, survey } from "../upstream/pool/inspection.ts";
+import { type Survey, type SurveyOptions, survey } from "../upstream/pool/inspection.ts";
 import type { Pool } from "../upstream/pool/pool.ts";
 import type { Server } from "../upstream/pool/server.ts";
 import { type Found, findRoute } from "./routing.ts";
@@ -52,8 +52,8 @@ export class Operator {
   }
 
   /** Asks every server what it shows to each kind of client. For a command: it stops the instances that it uses. */
-  survey(kinds: readonly ListKind[], signal: AbortSignal): Survey[] {
-    return survey(this.pool.servers, { kinds, signal });
+  survey(kinds: readonly ListKind[], signal: AbortSignal, only?: Pick<SurveyOptions, "clients" | "names">): Survey[] {
+    return survey(this.pool.servers, { kinds, signal, ...only });
   }
 
   /** Where a call would go, without making it. */

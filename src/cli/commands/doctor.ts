@@ -2,6 +2,7 @@ import { lockPath } from "../../features/lock/lock-file.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { runTests } from "../../policy/tests.ts";
 import { extensionOf, LIST_KINDS } from "../../protocol/lists.ts";
+import { capabilitiesOfClient, knownClients } from "../../setup/clients/handshakes.ts";
 import { type Examination, examine } from "../../setup/doctor/examination.ts";
 import type { Finding } from "../../setup/doctor/finding.ts";
 import { listFindings } from "../../setup/doctor/lists.ts";
@@ -9,6 +10,7 @@ import { ownFileFindings } from "../../setup/doctor/own-files.ts";
 import { ruleFindings } from "../../setup/doctor/rules.ts";
 import { schemaFindings } from "../../setup/doctor/schemas.ts";
 import { settingFindings } from "../../setup/doctor/settings.ts";
+import { KINDS_OF_CLIENT } from "../../upstream/pool/inspection.ts";
 import { silenceLog, withGateway } from "../local-client.ts";
 import { count, EXIT, type Options, print, printJson, printLabelled, table } from "../output.ts";
 import { Progress } from "../progress.ts";
@@ -42,12 +44,16 @@ export function doctor(options: Options): Promise<void> {
 function examineAll(gateway: Gateway, interrupted: AbortSignal): Promise<Examination[]> {
   const names = gateway.config.servers.map(({ name }) => name);
   const progress = new Progress("Starting", names);
-  const examinations = gateway.operator.survey(LIST_KINDS, interrupted).map(async ({ server, listings }) => {
-    const examination = await examine(gateway.snapshot, server, listings);
-    interrupted.throwIfAborted();
-    progress.done(server.name, examination.vitals ? "up" : "failed");
-    return examination;
-  });
+  // Connecting as this machine's clients too fills the cache for them.
+  const clients = [...KINDS_OF_CLIENT, ...knownClients().map(capabilitiesOfClient)];
+  const examinations = gateway.operator
+    .survey(LIST_KINDS, interrupted, { clients })
+    .map(async ({ server, listings }) => {
+      const examination = await examine(gateway.snapshot, server, listings);
+      interrupted.throwIfAborted();
+      progress.done(server.name, examination.vitals ? "up" : "failed");
+      return examination;
+    });
   return Promise.all(examinations).finally(() => progress.stop());
 }
 

@@ -31,6 +31,10 @@ export interface SurveyOptions {
   kinds: readonly ListKind[];
   /** Once it is aborted, no more servers are started. */
   signal: AbortSignal;
+  /** Whom to connect as. The first is the baseline. */
+  clients?: readonly Capabilities[] | undefined;
+  /** The servers to connect to, if not all. */
+  names?: readonly string[] | undefined;
 }
 
 export interface Survey {
@@ -64,8 +68,12 @@ const CLIENTS: readonly Declared[] = [
   },
 ];
 
+/** A server of both eras may show each era other forms, so some of these are legacy clients. */
+export const KINDS_OF_CLIENT = CLIENTS.map((declared) => capabilitiesOf(declared, !declared.extensions));
+
 /** Connects to each server as each kind of client. A server's promise rejects if an inspection that ran alone fails. */
-export function survey(servers: readonly Server[], options: SurveyOptions): Survey[] {
+export function survey(all: readonly Server[], options: SurveyOptions): Survey[] {
+  const servers = all.filter(({ config }) => options.names?.includes(config.name) ?? true);
   return servers.map((server) => {
     const share = Math.floor(Math.min(MAX_CONCURRENT, server.limits.instances) / servers.length);
     const concurrency = server.config.isolation === "shared" ? 1 : share;
@@ -78,10 +86,7 @@ export function survey(servers: readonly Server[], options: SurveyOptions): Surv
  * lock may fail, hang or offer less beside a copy of itself, so any such inspection is repeated alone.
  */
 async function inspectAll(server: Server, options: SurveyOptions, concurrency: number): Promise<Inspection[]> {
-  // A server of both eras may show each era other forms, so some of the clients are legacy ones.
-  const declarations = CLIENTS.map((declared) =>
-    capabilitiesFor(server.config, capabilitiesOf(declared, !declared.extensions)),
-  );
+  const declarations = (options.clients ?? KINDS_OF_CLIENT).map((client) => capabilitiesFor(server.config, client));
   const [plain, ...capable] = new Map(declarations.map((each) => [each.key, each])).values();
   const began = performance.now();
   const first = await inspectAs(server, plain as Capabilities, options);
