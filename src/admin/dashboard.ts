@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { GatewayProcess, Overview, Troubles } from "./model.ts";
+import type { GatewayProcess, Overview, Troubles, WindowInfo } from "./model.ts";
 import { LONGEST_RANGE_MS, overviewOf } from "./overview.ts";
 import { firstAnswer, type ProcessSet, uniqueById } from "./process-set.ts";
 import { type Records, recordRoutes } from "./records.ts";
@@ -49,8 +49,8 @@ export class Dashboard {
   }
 
   async processes(): Promise<GatewayProcess[]> {
-    const answers = await this.running.askAll<{ troubles?: Troubles }>(() => get("/api/process"));
-    return answers.map(({ identity, answer }) => ({ ...identity, ...answer?.troubles }));
+    const answers = await this.running.askAll<{ troubles?: Troubles; window?: WindowInfo }>(() => get("/api/process"));
+    return answers.map(({ identity, answer }) => ({ ...identity, ...answer?.window, ...answer?.troubles }));
   }
 
   async overview(rangeMs: number): Promise<Overview> {

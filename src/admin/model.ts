@@ -4,9 +4,10 @@
 import type { Approval, Decision } from "../features/approvals/store.ts";
 import type { Change } from "../features/lock/lock.ts";
 import type { Ending } from "../telemetry/endings.ts";
+import type { LogEntry } from "../upstream/logs/reader.ts";
 import type { ServerStatus } from "../upstream/pool/status.ts";
 
-export type { Approval, Change, Decision, Ending, ServerStatus };
+export type { Approval, Change, Decision, Ending, LogEntry, ServerStatus };
 
 /**
  * Every request carries `Authorization: Bearer SESSION`, and a 401 means: sign in again. There are no cookies.
@@ -24,6 +25,8 @@ export interface Api {
   "GET /api/servers": Servers;
   /** `?process=ID&server=NAME` */
   "POST /api/servers/restart": Record<string, never>;
+  /** `?server=NAME&lines=COUNT`, 200 by default and 5,000 at most. The latest lines, oldest first. */
+  "GET /api/servers/log": { lines: LogEntry[] };
   /** `?version=V`, from the last answer. */
   "GET /api/tools": Tools;
   /** `?process=ID&server=NAME&tool=OWN_NAME` */
@@ -66,7 +69,14 @@ export interface Troubles {
   idleRestrictions?: string[];
 }
 
-export interface GatewayProcess extends Troubles {
+/** Whom a `stdio` process serves. */
+export interface WindowInfo {
+  /** What the client calls itself. Absent until it has said. */
+  client?: string;
+  project?: string;
+}
+
+export interface GatewayProcess extends Troubles, WindowInfo {
   id: string;
   host: string;
   pid: number;

@@ -2,9 +2,11 @@
 import * as z from "zod";
 import { idleRestrictions } from "../features/name-check/index.ts";
 import type { Gateway } from "../gateway/gateway.ts";
+import { excerpt } from "../json/strings.ts";
+import { LineMask } from "../secrets/line-mask.ts";
 import { auditDir } from "../state/folder.ts";
 import type { Recorder } from "./history/recorder.ts";
-import type { Troubles } from "./model.ts";
+import type { ServerStatus, Troubles, WindowInfo } from "./model.ts";
 import { type AdminRoute, ApiError, queryOf } from "./route.ts";
 import { toolDetail, toolList, toolsQuery } from "./tools.ts";
 
@@ -25,6 +27,7 @@ export function processRoutes(own: Process): AdminRoute[] {
       path: "/api/process",
       answer: () => ({
         auditDir: auditDir(gateway.config.audit, stateDir),
+        window: windowOf(gateway),
         troubles: troublesOf(gateway),
       }),
     },
@@ -37,7 +40,7 @@ export function processRoutes(own: Process): AdminRoute[] {
         return {};
       },
     },
-    { method: "GET", path: "/api/servers", answer: () => ({ servers: gateway.servers }) },
+    { method: "GET", path: "/api/servers", answer: () => ({ servers: gateway.servers.map(masked) }) },
     {
       method: "POST",
       path: "/api/servers/restart",
@@ -66,6 +69,15 @@ export function processRoutes(own: Process): AdminRoute[] {
       },
     },
   ];
+}
+
+function windowOf({ window }: Gateway): WindowInfo | undefined {
+  return window && { client: excerpt(window.client) || undefined, project: window.project };
+}
+
+/** A failure may quote the server's stderr. */
+function masked(server: ServerStatus): ServerStatus {
+  return { ...server, failure: server.failure && new LineMask().mask([server.failure])[0] };
 }
 
 function troublesOf(gateway: Gateway): Troubles {

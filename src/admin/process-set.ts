@@ -30,10 +30,10 @@ export class ProcessSet {
     return Promise.all(answers);
   }
 
-  async askOne(id: string, request: ApiRequest): Promise<WithProcess<object>> {
+  async askOne<T = object>(id: string, request: ApiRequest): Promise<WithProcess<T>> {
     const member = (await this.members()).find(({ identity }) => identity.id === id);
     if (!member) throw new ApiError(404, "That gateway process is no longer running.");
-    return { ...(await member.ask(request)), process: id };
+    return { ...((await member.ask(request)) as T), process: id };
   }
 
   /** Joins the lists under `key` in every process's answer. If none answers, `unlisted` says why. */

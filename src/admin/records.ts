@@ -1,15 +1,20 @@
+import * as z from "zod";
+import { LogReader } from "../upstream/logs/reader.ts";
 import { ActivityFeed, activityQuery } from "./activity.ts";
 import { AuditScope, type AuditSource } from "./audit-scope.ts";
 import { ChainWatch } from "./chain-watch.ts";
 import { historyDir } from "./history/files.ts";
 import { HistoryReader } from "./history/reader.ts";
-import type { Activity, Chain } from "./model.ts";
+import type { Activity, Chain, LogEntry } from "./model.ts";
 import { type AdminRoute, type ApiRequest, queryOf } from "./route.ts";
 
-/** The audit log and the history, as a dashboard reads them. */
+export const logQuery = z.object({ server: z.string(), lines: z.coerce.number().int().min(1).max(5000).default(200) });
+
+/** The audit log, the history and servers' logs, as a dashboard reads them. */
 export interface Records {
   activity(request: ApiRequest): Promise<Activity>;
   chain(): Promise<Chain>;
+  serverLog(request: ApiRequest): Promise<{ lines: LogEntry[] }>;
   history: Pick<HistoryReader, "since">;
 }
 
@@ -21,6 +26,10 @@ export function recordsOnDisk(stateDir: string, audit: AuditSource, signal?: Abo
   return {
     activity: (request) => feed.read(queryOf(request, activityQuery)),
     chain: async () => watch.status(),
+    async serverLog(request) {
+      const { server, lines } = queryOf(request, logQuery);
+      return { lines: (await new LogReader(stateDir, server, audit.config).read()).slice(-lines) };
+    },
     history: new HistoryReader(historyDir(stateDir), audit.config),
   };
 }
@@ -29,5 +38,6 @@ export function recordRoutes(records: Records): AdminRoute[] {
   return [
     { method: "GET", path: "/api/activity", answer: (request) => records.activity(request) },
     { method: "GET", path: "/api/chain", answer: () => records.chain() },
+    { method: "GET", path: "/api/servers/log", answer: (request) => records.serverLog(request) },
   ];
 }

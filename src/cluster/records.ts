@@ -2,9 +2,9 @@ import * as z from "zod";
 import { activityQuery } from "../admin/activity.ts";
 import type { Tier } from "../admin/history/files.ts";
 import type { ProcessRollup } from "../admin/history/reader.ts";
-import type { Activity, Chain } from "../admin/model.ts";
+import type { Activity, Chain, LogEntry } from "../admin/model.ts";
 import { uniqueById } from "../admin/process-set.ts";
-import type { Records } from "../admin/records.ts";
+import { logQuery, type Records } from "../admin/records.ts";
 import { ApiError, type ApiRequest, get, queryOf } from "../admin/route.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { AdminPeers } from "./admin-peers.ts";
@@ -61,6 +61,17 @@ export class ClusterRecords implements Records {
       checkedAt: Math.min(...chains.map(({ checkedAt }) => checkedAt ?? 0)) || null,
       problems: chains.flatMap(({ problems }) => problems),
     };
+  }
+
+  async serverLog(request: ApiRequest): Promise<{ lines: LogEntry[] }> {
+    const { lines: most } = queryOf(request, logQuery);
+    const asked = (await this.peers.all()).map((each) =>
+      this.peers.ask<{ lines: LogEntry[] }>(each, get(request.url)).catch(ignoreUnreachable),
+    );
+    // Replicas that share a state folder give the same answer.
+    const answers = new Map((await Promise.all(asked)).map((answer) => [JSON.stringify(answer), answer?.lines ?? []]));
+    const lines = [...answers.values()].flat().sort((one, other) => one.time - other.time);
+    return { lines: lines.slice(-most) };
   }
 
   private async rollups(since: number, { step }: Tier): Promise<ProcessRollup[]> {

@@ -1,4 +1,6 @@
 import type { Approvals, Processes, Servers } from "../admin/model.ts";
+import { windowLabel } from "../admin/window-label.ts";
+import { visible } from "../json/readable.ts";
 import type { Params } from "./route.ts";
 import { ask } from "./session.ts";
 
@@ -29,5 +31,6 @@ export function processLabel({ processes }: SystemState, id: string): string | u
   const process = processes.find((one) => one.id === id);
   if (!process || processes.length < 2) return undefined;
   // Replicas in containers all have the same pid.
-  return `${processes.every(({ host }) => host === process.host) ? process.command : process.host} ${process.pid}`;
+  const name = `${processes.every(({ host }) => host === process.host) ? process.command : process.host} ${process.pid}`;
+  return [name, visible(windowLabel(process))].filter(Boolean).join(", ");
 }

@@ -1,26 +1,39 @@
+import type { Dashboard } from "../../admin/dashboard.ts";
 import type { GatewayProcess, ServerStatus } from "../../admin/model.ts";
 import { get } from "../../admin/route.ts";
+import { windowLabel } from "../../admin/window-label.ts";
+import { printable } from "../../telemetry/printable.ts";
 import { localDashboard } from "../local-dashboard.ts";
 import { EXIT, type Options, print, printJson, table } from "../output.ts";
 
-type Status = GatewayProcess & { servers: ServerStatus[] };
+export type Status = GatewayProcess & { servers: ServerStatus[] };
 
 export async function status(options: Options): Promise<void> {
-  const dashboard = localDashboard(options);
+  const processes = await statuses(localDashboard(options));
+  const isIdle = processes.some(({ servers }) => servers.some(({ state }) => state === "idle"));
+  const parts = [...processes.map(described), ...(isIdle ? ["An idle server starts at its next call."] : [])];
+  if (options.json) printJson(JSON.stringify({ processes }));
+  else print(parts.join("\n\n") || "No gateway is running.");
+  if (processes.some(isFailing)) process.exitCode = EXIT.failed;
+}
+
+/** Each running gateway, with its servers. */
+export async function statuses(dashboard: Dashboard): Promise<Status[]> {
   const [known, answers] = await Promise.all([
     dashboard.processes(),
     dashboard.running.askAll<Pick<Status, "servers">>(() => get("/api/servers")),
   ]);
-  const processes = answers.map(
+  return answers.map(
     ({ identity, answer }): Status => ({
       ...known.find(({ id }) => id === identity.id),
       ...identity,
       servers: answer?.servers ?? [],
     }),
   );
-  if (options.json) printJson(JSON.stringify({ processes }));
-  else print(processes.map(described).join("\n\n") || "No gateway is running.");
-  if (processes.some(isFailing)) process.exitCode = EXIT.failed;
+}
+
+export function processName(gateway: GatewayProcess): string {
+  return printable([`${gateway.command} (pid ${gateway.pid})`, windowLabel(gateway)].filter(Boolean).join(", "));
 }
 
 /** A refused reload does not count: the gateway still serves, and would not come back if a script restarted it. */
@@ -29,13 +42,13 @@ function isFailing({ unreachable, auditFailing, redisDown, servers }: Status): b
 }
 
 function described(status: Status): string {
-  const { command, pid, config, startedAt, unreachable, auditFailing, reloadRefused, redisDown, servers } = status;
+  const { config, startedAt, unreachable, auditFailing, reloadRefused, redisDown, servers } = status;
   const rows = servers.map(({ name, state, since, era, instances, restarts, failure }) =>
     [name, state, since ? age(since) : "-", era ?? "-", instances, restarts, failure ?? ""].map(String),
   );
   const heading = ["SERVER", "STATE", "FOR", "ERA", "INSTANCES", "RESTARTS", "PROBLEM"];
   const lines = [
-    `${command} (pid ${pid}), up ${age(startedAt)}, ${config}`,
+    `${processName(status)}, up ${age(startedAt)}, ${config}`,
     auditFailing && `Every call is refused, because the audit log cannot be written: ${auditFailing}`,
     reloadRefused && `The config was not reloaded, and the previous one stays in force: ${reloadRefused}`,
     redisDown,

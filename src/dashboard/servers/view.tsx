@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { windowLabel } from "../../admin/window-label.ts";
 import { visible } from "../../json/readable.ts";
 import { count, span } from "../format.ts";
 import { Empty } from "../parts/empty.tsx";
@@ -22,7 +23,8 @@ export function ServersView({ system, refresh }: ViewProps): VNode {
           </Empty>
         </div>
       )}
-      {system.processes.map(({ id, command, pid, host, config, startedAt, unreachable }) => {
+      {system.processes.map(({ id, command, pid, host, config, startedAt, unreachable, client, project }) => {
+        const label = visible(windowLabel({ client, project }));
         const servers = system.servers
           .filter(({ process }) => process === id)
           .sort((a, b) => Number(isDown(b)) - Number(isDown(a)));
@@ -30,6 +32,11 @@ export function ServersView({ system, refresh }: ViewProps): VNode {
           <section key={id} class="card">
             <header class="process">
               <h2>manifold {command}</h2>
+              {label && (
+                <span class="clip" title={label}>
+                  {label}
+                </span>
+              )}
               <span class="muted">
                 pid {pid} on {host} · up {span(Date.now() - startedAt)}
               </span>

@@ -10,6 +10,7 @@ export interface ServerStatus {
   since: number | undefined;
   /** Whether readiness waits for it. */
   required: boolean;
+  /** Whether its last start worked. One that has not been needed yet counts as healthy, unless it is required. */
   healthy: boolean;
   era: Era | undefined;
   instances: number;
@@ -22,12 +23,13 @@ export interface ServerStatus {
 
 export function statusOf(server: Server): ServerStatus {
   const supervisor = server.bestInstance?.supervisor;
+  const state = supervisor?.state ?? "idle";
   return {
     name: server.config.name,
-    state: supervisor?.state ?? "idle",
+    state,
     since: supervisor?.since,
     required: server.config.required,
-    healthy: server.healthy,
+    healthy: server.healthy || (state === "idle" && !server.config.required),
     era: server.info?.era,
     instances: [...server.instances].filter((instance) => instance.supervisor.state !== "idle").length,
     restarts: server.restarts,
