@@ -1,5 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { LineCounter } from "yaml";
+import { messageOf } from "../protocol/errors.ts";
+import { readSecret, secretsPath } from "../secrets/keychain-file.ts";
 import { ConfigError, type Position } from "./error.ts";
 import { absolutePath, readText, withoutByteOrderMark } from "./files.ts";
 
@@ -25,13 +27,15 @@ export class Source {
   readonly #texts = new Map<string, ReturnType<typeof readText>>();
   #lines: LineCounter | undefined;
   readonly #shownPath: string;
+  /** Without the variables of `envFile`. */
+  readonly #processEnv: NodeJS.ProcessEnv;
   readonly #problems = new Map<number, Map<string, string | undefined>>();
 
   constructor(text: string, path: string, env: NodeJS.ProcessEnv) {
     this.text = withoutByteOrderMark(text).replace(/\r\n?/g, "\n");
     this.path = resolve(path);
     this.folder = dirname(this.path);
-    this.env = env;
+    this.env = this.#processEnv = env;
     this.files = new Set([this.path]);
     this.#shownPath = path;
   }
@@ -86,6 +90,20 @@ export class Source {
     }
     this.expandBy(file.text.length, offset);
     return withoutByteOrderMark(file.text);
+  }
+
+  /** Reads a stored secret that the config names at `offset`. */
+  secret(name: string, offset: number): string | undefined {
+    const path = secretsPath(this.#processEnv);
+    this.files.add(path);
+    let value: string | undefined;
+    try {
+      value = readSecret(path, name);
+    } catch (error) {
+      this.reportUnresolved(offset, messageOf(error));
+    }
+    this.expandBy(value?.length ?? 0, offset);
+    return value;
   }
 
   positionAt(offset: number): Position {

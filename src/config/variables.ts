@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { basename, sep } from "node:path";
 import { variableIn } from "../platform/variables.ts";
+import { SECRET_NAME } from "../secrets/keychain-file.ts";
 import { workspaceFolder } from "./client-keys.ts";
 import { isLaunchVariable, placeholder } from "./placeholders.ts";
 import type { Source } from "./source.ts";
@@ -12,7 +13,7 @@ const VARIABLE = /^(?:env:)?([A-Za-z_]\w*)(?::-((?:(?!\$\{).)*))?$/s;
 
 export interface Expansion {
   text: string;
-  /** What came from the environment or from a file. */
+  /** What came from the environment, a file or a stored secret. */
   inserted: string[];
 }
 
@@ -42,6 +43,8 @@ export function expand(source: Source, template: string, offset: number, inLaunc
   function lookUp(reference: string): string | undefined {
     if (reference.startsWith("file:"))
       return keep(source.read(reference.slice(5), offset)?.replace(/(?<![\r\n])[\r\n]+$/, ""));
+    if (reference.startsWith("secret:") && SECRET_NAME.test(reference.slice(7)))
+      return keep(source.secret(reference.slice(7), offset));
     if (reference.startsWith("input:"))
       return missing("Manifold cannot prompt for ${input:...}. Use ${NAME} or ${file:PATH}.");
     if (reference === "/" || reference === "pathSeparator") return sep;
