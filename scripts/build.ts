@@ -2,7 +2,7 @@
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { fileURLToPath } from "node:url";
-import { build, type Metafile, type Plugin } from "esbuild";
+import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
 import { notices } from "./notices.ts";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -25,11 +25,30 @@ export const withoutSignalHandlers: Plugin = {
     })),
 };
 
+const FOR_NODE = {
+  absWorkingDir: root,
+  metafile: true,
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  target: "node26",
+  mainFields: ["module", "main"],
+  plugins: [withoutZodLocales, withoutSignalHandlers],
+  // V8 keeps all source text in memory. Names stay, so that a stack in the log can be read.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  // The CommonJS dependencies in the bundle call `require`, which an ES module lacks.
+  banner: {
+    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+  },
+  logLevel: "warning",
+} satisfies BuildOptions;
+
 export async function bundle(outdir: string): Promise<void> {
   rmSync(outdir, { recursive: true, force: true });
   const { metafile } = await build({
-    absWorkingDir: root,
-    metafile: true,
+    ...FOR_NODE,
     entryPoints: {
       manifold: "src/cli/main.ts",
       index: "src/index.ts",
@@ -40,24 +59,11 @@ export async function bundle(outdir: string): Promise<void> {
       "examples/tutorial": "src/examples/tutorial.ts",
     },
     outdir,
-    bundle: true,
     splitting: true,
-    format: "esm",
-    platform: "node",
-    target: "node26",
-    mainFields: ["module", "main"],
-    plugins: [withoutZodLocales, withoutSignalHandlers],
-    // V8 keeps all source text in memory. Names stay, so that a stack in the log can be read.
-    minifyWhitespace: true,
-    minifySyntax: true,
-    lineLimit: 200,
-    // The CommonJS dependencies in the bundle call `require`, which an ES module lacks.
-    banner: {
-      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
-    },
-    logLevel: "warning",
   });
   assertSelfContained(metafile);
+  // In one file, since shared chunks would bring it code that it never runs. It uses no package that the rest does not.
+  await build({ ...FOR_NODE, entryPoints: ["src/upstream/host/shared-host.ts"], outdir });
   const page = await bundlePage(`${outdir}/page`);
   const inputs = Object.keys({ ...metafile.inputs, ...page.metafile.inputs });
   writeFileSync(`${outdir}/THIRD-PARTY-NOTICES.txt`, notices(root, inputs));

@@ -1,6 +1,6 @@
 // Windows looks for a bare name in the working folder before PATH, and that folder may be a stranger's repository.
-import { statSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { realpathSync, statSync } from "node:fs";
+import { delimiter, isAbsolute, join } from "node:path";
 import { variableIn } from "./variables.ts";
 
 const DEFAULT_PATHEXT = ".COM;.EXE;.BAT;.CMD";
@@ -26,6 +26,19 @@ export function programFor(command: string, env: Record<string, string>, platfor
   const folders = (variableIn(env, "PATH", platform) ?? "").split(";").map((folder) => folder.replaceAll('"', ""));
   const files = folders.filter(isAbsolute).flatMap((folder) => names.map((name) => join(folder, name)));
   return files.find(isFile) ?? command;
+}
+
+/** The file that a bare name leads to on PATH, with links followed. */
+export function realProgram(name: string, env: Record<string, string>): string | undefined {
+  if (/[\\/]/.test(name)) return undefined;
+  const folders = (variableIn(env, "PATH") ?? "").split(delimiter);
+  const file = [programFor(name, env), ...folders.map((folder) => join(folder, name))].filter(isAbsolute).find(isFile);
+  return file && realpathSync(file);
+}
+
+/** All that Node needs to run a script of ours. An embedding program may be Electron, which does so only if told to. */
+export function nodeEnvironment(platform = process.platform): Record<string, string> {
+  return { ...(platform === "win32" && { SystemRoot: windowsProgram() }), ELECTRON_RUN_AS_NODE: "1" };
 }
 
 function isFile(path: string): boolean {

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { extname, join } from "node:path";
 import pTimeout from "p-timeout";
-import { windowsProgram } from "./programs.ts";
+import { nodeEnvironment } from "./programs.ts";
 import type { Tree } from "./windows-processes.ts";
 
 const EXIT_MS = 1000;
@@ -62,9 +62,8 @@ export class Reaper implements AsyncDisposable {
 function startHelper(windows: boolean): ChildProcess | undefined {
   // `.js` in the bundle, `.ts` when Node runs the source.
   const program = join(import.meta.dirname, `windows-reaper${extname(import.meta.filename)}`);
-  // An embedding program may be Electron, which runs a script only if told to.
   const { command, args, env } = windows
-    ? { command: process.execPath, args: [program], env: { SystemRoot: windowsProgram(), ELECTRON_RUN_AS_NODE: "1" } }
+    ? { command: process.execPath, args: [program], env: nodeEnvironment("win32") }
     : { command: "/bin/sh", args: ["-c", SCRIPT], env: {} };
   try {
     const helper = spawn(command, args, {

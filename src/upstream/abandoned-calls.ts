@@ -1,7 +1,7 @@
 import type { ClientScope } from "../protocol/client.ts";
 
 /** How long a server might go on sending messages for a cancelled call. */
-const ABANDONED_MS = 60_000;
+export const ABANDONED_MS = 60_000;
 
 /** Identifies one of a caller's connections. */
 function connectionOf({ caller, session }: ClientScope): string {

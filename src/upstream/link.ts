@@ -199,6 +199,7 @@ export class Link implements Receiver {
   /** Closes as soon as no call is open. */
   async retire(): Promise<void> {
     this.retiring = true;
+    this.transport.retiring?.();
     if (this.openCalls === 0) await this.transport.close();
     else await this.closure;
     await this.close();

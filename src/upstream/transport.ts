@@ -86,5 +86,7 @@ export interface Transport {
   listen?(): Promise<void>;
   /** When that stream opened, on the clock of `performance.now`. Infinity while it is not open. */
   readonly listeningSince?: number;
+  /** Tells the transport that it will be closed once its open calls have ended. */
+  retiring?(): void;
   close(): Promise<void>;
 }

@@ -8,9 +8,17 @@ interface Connecting {
   /** With `${project}` and `${instanceDir}` filled in. */
   readonly launch: ServerConfig["launch"];
   readonly capabilities: Capabilities;
+  readonly supervisor: { readonly state: string };
 }
 
-/** How one instance reaches its server. */
-export function instanceConnector({ server, launch }: Connecting): Connector {
-  return connectorFor({ name: server.config.name, launch });
+/** How one instance reaches its server: directly, or through the host that a user's windows share. */
+export function instanceConnector(instance: Connecting): Connector {
+  const { server, launch, capabilities } = instance;
+  const { name, isolation, roots } = server.config;
+  const direct = connectorFor({ name, launch });
+  // A process has one set of roots, and a client may change its own at any time.
+  const hasOwnRoots = roots === "client" && capabilities.declared.roots !== undefined;
+  const isShared = server.mode === "stdio" && isolation === "shared" && !hasOwnRoots;
+  if (!isShared || launch.kind !== "stdio" || launch.unresolved) return direct;
+  return { ...direct, load: async () => (await import("../host/connector.ts")).throughHost(instance, launch) };
 }

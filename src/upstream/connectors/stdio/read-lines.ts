@@ -5,8 +5,15 @@ import { type LineSink, LineSplitter } from "../../../protocol/lines.ts";
 const LINES_IN_A_TURN = 512;
 const FULL_READ = 64 * 1024;
 
-/** Splits a child's output into lines, and lets other work run amid a flood of them. `flush` hands over all the rest. */
-export function readLines(stream: Readable, limit: () => number, sink: LineSink): { flush(): void } {
+interface LineReader {
+  /** Hands over the whole lines that wait. */
+  drain(): void;
+  /** Hands over all the rest, a last line without its line break included. */
+  flush(): void;
+}
+
+/** Splits a stream into lines, and lets other work run amid a flood of them. */
+export function readLines(stream: Readable, limit: () => number, sink: LineSink): LineReader {
   /** Lines that are split off and wait for a later turn, from `next` on. They are of one chunk at most. */
   let held: (() => void)[] = [];
   let next = 0;
@@ -33,6 +40,7 @@ export function readLines(stream: Readable, limit: () => number, sink: LineSink)
     if (chunk.length < FULL_READ && held.length === 0) passed = 0;
   });
   return {
+    drain: () => passHeld(Number.POSITIVE_INFINITY),
     flush() {
       splitter.flush();
       passHeld(Number.POSITIVE_INFINITY);
