@@ -48,6 +48,7 @@ export interface Figures {
 interface Entrant {
   contender: Contender;
   peer: Peer;
+  folder: string;
   client: LoadClient;
   rounds: Figures[];
 }
@@ -73,7 +74,7 @@ export async function compare(comparison: Comparison, schedule: Schedule): Promi
     const client = new LoadClient(connection, eras.client, load, subject.prefix ?? "");
     await client.open();
     await client.run(schedule.warmup);
-    return { contender, peer, client, rounds: [] };
+    return { contender, peer, folder, client, rounds: [] };
   }
 
   async function step<Value>({ title }: Contender, seconds: number, work: Promise<Value>): Promise<Value> {
@@ -99,13 +100,15 @@ export async function compare(comparison: Comparison, schedule: Schedule): Promi
   }
 }
 
-async function measure({ peer, client }: Entrant, seconds: number): Promise<Figures> {
+async function measure({ contender, peer, folder, client }: Entrant, seconds: number): Promise<Figures> {
+  const others = (): number => contender.subject.otherCpuMicros?.(folder) ?? 0;
+  const othersBefore = others();
   const before = await peer.usage();
   const start = performance.now();
   const latencies = await client.run(seconds);
   const elapsedMillis = performance.now() - start;
   const after = await peer.usage();
-  const cpuMicros = after.cpuMicros - before.cpuMicros;
+  const cpuMicros = after.cpuMicros - before.cpuMicros + others() - othersBefore;
   return {
     cpuMicros: cpuMicros / latencies.length,
     busy: cpuMicros / 1000 / elapsedMillis,

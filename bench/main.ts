@@ -31,6 +31,7 @@ interface Options extends Schedule {
   subjects: SubjectName[];
   eras?: true;
   rules?: true;
+  shared?: true;
   builds?: string[];
 }
 
@@ -59,7 +60,7 @@ const options = new Command("npm run bench --")
       "long-event",
     ),
   )
-  .addOption(someOf("subjects", subjects, "redacting", "unguarded", "rules"))
+  .addOption(someOf("subjects", subjects, "redacting", "unguarded", "rules", "shared"))
   .addOption(
     new Option("--eras", "compare the four pairings of protocol eras, by default on Manifold's small call").implies({
       workloads: ["small"],
@@ -70,6 +71,14 @@ const options = new Command("npm run bench --")
     new Option("--rules", "compare 1,000 rules with one, on a small call among 5,000 tools")
       .conflicts("eras")
       .implies({ workloads: ["crowd"], subjects: ["manifold", "rules"] }),
+  )
+  .addOption(
+    new Option(
+      "--shared",
+      "compare a call through the shared host, its CPU included, with one to a window's own server",
+    )
+      .conflicts(["eras", "rules"])
+      .implies({ routes: ["stdio-stdio"], subjects: ["manifold", "shared"] }),
   )
   .addOption(
     new Option("--builds <files...>", "compare with other builds, each by its dist/manifold.js").implies({
@@ -102,18 +111,15 @@ for (const file of options.builds ?? []) {
 }
 
 function baselineOf(contender: Contender): Contender | undefined {
-  const wanted = options.eras ? contender.subject : options.rules || options.builds ? subjects.manifold : subjects.sdk;
+  const ofManifold = options.rules || options.builds || options.shared;
+  const wanted = options.eras ? contender.subject : ofManifold ? subjects.manifold : subjects.sdk;
   return contenders.find(({ subject, eras }) => subject === wanted && eras === legacyPair);
 }
 
 const native = contenders.find(({ subject }) => subject === subjects.nginx);
 
-console.log(
-  heading(
-    options,
-    options.eras ? "legacy pair" : options.rules ? "one rule" : options.builds ? "this build" : "SDK gateway",
-  ),
-);
+const BASELINES = { eras: "legacy pair", rules: "one rule", builds: "this build", shared: "own server" };
+console.log(heading(options, Object.entries(BASELINES).find(([option]) => option in options)?.[1] ?? "SDK gateway"));
 await Rig.run(async ({ main }) => {
   for (const route of options.routes.map((name) => routes[name])) {
     for (const workload of options.workloads) {

@@ -6,6 +6,7 @@ import { type Peer, program } from "./launch.ts";
 import { mcpProxy, nginx } from "./peers.ts";
 import { type Era, gatewayPrefix, type Json, serverKey, type Transport, type Upstream } from "./protocol.ts";
 import type { Ends, Setting } from "./setting.ts";
+import { hostCpuMicros } from "./shared-host.ts";
 import { toolName, type WorkloadName } from "./workloads.ts";
 
 /** What stands between the load client and the server. */
@@ -20,6 +21,8 @@ export interface Subject {
   carries?(route: Ends<Transport>, workload: WorkloadName): boolean;
   /** What the load client sends in place of the key. */
   token?: string;
+  /** The CPU time so far of its processes other than the one that `start` returns. `folder` is the setting's. */
+  otherCpuMicros?(folder: string): number;
   speaks(eras: Ends<Era>): boolean;
   /** Returns the process that the load client talks to. */
   start(setting: Setting): Promise<Peer>;
@@ -72,6 +75,11 @@ export const subjects = {
   manifold: manifold("Manifold", {}),
   redacting: manifold("Manifold, redacting", { policy: { redactResults: ["secrets", { pattern: "EMP-\\d{6}" }] } }),
   unguarded: manifold("Manifold, allowOwnFiles", { defaults: { allowOwnFiles: true } }),
+  shared: {
+    ...manifold("Manifold, shared host", { defaults: { isolation: "shared" } }),
+    carries: ({ client, server }) => client === "stdio" && server === "stdio" && process.platform === "linux",
+    otherCpuMicros: (folder) => hostCpuMicros(join(folder, "state")),
+  },
   oidc: { ...manifold("Manifold, OIDC token", { auth: { oidc } }), token, carries: ({ client }) => client === "http" },
   rules: manifold("Manifold, 1,000 rules", { policy: policyOf(1000) }),
 } satisfies Record<string, Subject>;

@@ -21,7 +21,7 @@ const USED = 2;
 const SETTLE_MS = 2000;
 const script = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js");
 const names = Array.from({ length: options.servers }, (_, index) => `s${index}`);
-/** Marks the processes of this run, a host that has left its parent included. Servers inherit `LC_*`. */
+/** Marks the processes of this run. Servers inherit `LC_*`. */
 const mark = `LC_BENCH=${randomUUID()}`;
 
 /** Opens a connection, and lists what a client lists at launch. */
@@ -50,10 +50,12 @@ async function gatewayWindow(rig: Rig): Promise<Client[]> {
 }
 
 /** The proportional set size of each of this run's processes. */
-function processSizes(): number[] {
+function processSizes(rig: Rig): number[] {
   return readdirSync("/proc").flatMap((pid) => {
     try {
-      if (!readFileSync(`/proc/${pid}/environ`, "utf8").includes(mark)) return [];
+      // The host of shared servers inherits no variable, but runs from this run's build.
+      const has = (file: string, text: string): boolean => readFileSync(`/proc/${pid}/${file}`, "utf8").includes(text);
+      if (!has("environ", mark) && !has("cmdline", rig.folder)) return [];
       return Number(/^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1]) * 1024;
     } catch {
       return [];
@@ -61,13 +63,13 @@ function processSizes(): number[] {
   });
 }
 
-async function measure(openWindow: () => Promise<Client[]>, windows = options.windows): Promise<number[]> {
+async function measure(rig: Rig, openWindow: () => Promise<Client[]>, windows = options.windows): Promise<number[]> {
   const clients: Client[] = [];
   for (let opened = 0; opened < windows; opened++) clients.push(...(await openWindow()));
   await sleep(SETTLE_MS);
-  const sizes = processSizes();
+  const sizes = processSizes(rig);
   await Promise.all(clients.map((client) => client.close()));
-  for (let waited = 0; processSizes().length > 0; waited += 100) {
+  for (let waited = 0; processSizes(rig).length > 0; waited += 100) {
     ok(waited < 15_000, "A process outlived the last window.");
     await sleep(100);
   }
@@ -75,7 +77,7 @@ async function measure(openWindow: () => Promise<Client[]>, windows = options.wi
 }
 
 await Rig.run(async (rig) => {
-  const results = new Map([["Directly", await measure(() => directWindow(rig))]]);
+  const results = new Map([["Directly", await measure(rig, () => directWindow(rig))]]);
   for (const [title, defaults] of [
     ["Through Manifold", {}],
     ["With `isolation: shared`", { isolation: "shared" }],
@@ -83,8 +85,8 @@ await Rig.run(async (rig) => {
     const entry = (name: string) => ({ command: process.execPath, args: [script, "stdio"], env: { COPY: name } });
     rig.configure({ defaults, servers: Object.fromEntries(names.map((name) => [name, entry(name)])) });
     // One earlier window has filled the cache, as `install` does.
-    await measure(() => gatewayWindow(rig), 1);
-    results.set(title, await measure(() => gatewayWindow(rig)));
+    await measure(rig, () => gatewayWindow(rig), 1);
+    results.set(title, await measure(rig, () => gatewayWindow(rig)));
   }
   const total = (sizes: number[] = []): number => sizes.reduce((sum, size) => sum + size, 0);
   const rows = [...results].map(([title, sizes]) => [
