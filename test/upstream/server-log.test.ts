@@ -14,12 +14,14 @@ const append = (writer: LogWriter, texts: string[], time = 1) =>
     { pid: 1 },
     texts.map((text) => ({ time, kind: "stderr", text })),
   );
+const logIn = (stateDir: string) =>
+  new ServerLog("a", { stateDir, mode: "serve", ancestors: "", window: { project: { missing: "" } } });
 const filesIn = (state: string) => readdirSync(logsDir(state)).map((name) => join(logsDir(state), name));
 const textsOf = async (reader: LogReader) => (await reader.read()).map(({ text }) => text);
 
 test("a flood keeps its last lines, and counts those that it drops", async () => {
   const state = temporaryFolder();
-  const log = new ServerLog("a", state);
+  const log = logIn(state);
   for (let n = 1; n <= 200_000; n++) log.write(`line ${n}`);
   await log.close();
   const [notice, ...kept] = await textsOf(new LogReader(state, "a"));
@@ -67,7 +69,7 @@ test("windows are merged by time, odd names stay apart, and damaged lines are sk
 });
 
 test("a log that cannot be written harms nothing", async () => {
-  const log = new ServerLog("a", new Sandbox().write("file", ""));
+  const log = logIn(new Sandbox().write("file", ""));
   log.write("hello");
   await log.close();
   expect(log.lines).toEqual(["hello"]);

@@ -21,6 +21,7 @@ const MAX_ROUTINE = 2;
 /** The gateway process that keeps the log. */
 interface LogContext {
   readonly mode: string;
+  readonly stateDir: string;
   /** Config files, its own last. */
   readonly ancestors: string;
   readonly window: { readonly project: Project; readonly client?: string };
@@ -43,12 +44,10 @@ export class ServerLog {
   private warned = false;
   private closed = false;
   private readonly server: string;
-  private readonly stateDir: string;
-  private readonly context: LogContext | undefined;
+  private readonly context: LogContext;
 
-  constructor(server: string, stateDir: string, context?: LogContext) {
+  constructor(server: string, context: LogContext) {
     this.server = server;
-    this.stateDir = stateDir;
     this.context = context;
   }
 
@@ -135,7 +134,7 @@ export class ServerLog {
   private async open(): Promise<{ mask: LineMask; writer: LogWriter }> {
     const { LineMask } = await import("../../secrets/line-mask.ts");
     const { LogWriter } = await import("../logs/writer.ts");
-    return { mask: new LineMask(), writer: new LogWriter(this.stateDir, this.server) };
+    return { mask: new LineMask(), writer: new LogWriter(this.context.stateDir, this.server) };
   }
 
   private takeBatch(mask: LineMask): LogLine[] {
@@ -152,9 +151,7 @@ export class ServerLog {
   }
 
   private get origin(): LogOrigin {
-    const { context } = this;
-    if (!context) return { pid: process.pid };
-    const { mode, ancestors, window } = context;
+    const { mode, ancestors, window } = this.context;
     const client = window.client ? excerpt(window.client) : undefined;
     return {
       pid: process.pid,

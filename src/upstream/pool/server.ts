@@ -88,7 +88,7 @@ export class Server implements InstanceOwner {
   constructor(config: ServerConfig, context: PoolContext) {
     this.config = config;
     this.context = context;
-    this.log = new ServerLog(config.name, context.stateDir);
+    this.log = new ServerLog(config.name, context);
     this.caches = new ListCaches(context.cacheDir, context.mode);
     this.connector = connectorFor(config);
     this.authorizers = this.newAuthorizers();
@@ -228,6 +228,7 @@ export class Server implements InstanceOwner {
 
   stateChanged(instance: Instance): void {
     const { state } = instance.supervisor;
+    this.log.stateChanged(instance.supervisor);
     // A server that cannot start holds no process, and must not count against `limits.instances`.
     if (state === "idle" || state === "failed" || !this.connector.runsProcess) this.context.processes.delete(instance);
     else this.context.processes.add(instance);
@@ -322,6 +323,7 @@ export class Server implements InstanceOwner {
 
   noteExit(exit: number | string): void {
     this.lastExit = exit;
+    this.log.exited(exit);
   }
 
   track(link: Closable): void {
