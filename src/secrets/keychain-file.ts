@@ -5,12 +5,15 @@ import * as z from "zod";
 import { absolutePath, readText } from "../config/files.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { stateDir } from "../state/folder.ts";
-import { type Keychain, systemKeychain } from "./keychain.ts";
+import { type Keychain, onBus, systemKeychain } from "./keychain.ts";
 
 export const SECRET_NAME = /^[A-Za-z\d][\w.-]{0,127}$/;
 
 /** `keychain` is the account under which the keychain has the value. */
-const record = z.union([z.object({ value: z.string() }), z.object({ keychain: z.string() })]);
+const record = z.union([
+  z.object({ value: z.string() }),
+  z.object({ keychain: z.string(), bus: z.string().optional() }),
+]);
 const file = z.object({ version: z.literal(1), secrets: z.record(z.string(), record) });
 
 export type SecretRecords = Map<string, z.output<typeof record>>;
@@ -46,7 +49,7 @@ export function readSecret(path: string, name: string, keychain: Keychain = syst
   const command = `\`manifold secret set ${name}\``;
   let value: string | null | undefined;
   try {
-    value = stored && keychain(stored.keychain).getPassword();
+    value = stored && onBus(stored.bus, () => keychain(stored.keychain).getPassword());
   } catch (error) {
     const advice = `Unlock it, or run ${command} with --file.`;
     throw new Error(`The secret ${name} is in the keychain, which cannot be read (${messageOf(error)}). ${advice}`);

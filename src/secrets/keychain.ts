@@ -11,6 +11,24 @@ export const systemKeychain: Keychain = (name) => {
   return new (library().Entry)("manifold", name, { linux: { store: "secret-service" } });
 };
 
+/** The address of the D-Bus session that has Linux's keychain. */
+export function sessionBus(
+  { DBUS_SESSION_BUS_ADDRESS: address, XDG_RUNTIME_DIR: folder } = process.env,
+): string | undefined {
+  return address || (folder && `unix:path=${folder}/bus`) || undefined;
+}
+
+/** Many clients start a gateway without the session's variables. It then asks the bus that the secret was stored on. */
+export function onBus<T>(address: string | undefined, use: () => T): T {
+  if (!address || sessionBus()) return use();
+  process.env.DBUS_SESSION_BUS_ADDRESS = address;
+  try {
+    return use();
+  } finally {
+    delete process.env.DBUS_SESSION_BUS_ADDRESS;
+  }
+}
+
 function library(): typeof Keyring {
   try {
     return createRequire(import.meta.url)("@napi-rs/keyring");

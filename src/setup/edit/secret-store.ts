@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../protocol/errors.ts";
-import { type Keychain, systemKeychain } from "../../secrets/keychain.ts";
+import { type Keychain, sessionBus, systemKeychain } from "../../secrets/keychain.ts";
 import { readSecretRecords, type SecretRecords, secretRecordsText, secretsPath } from "../../secrets/keychain-file.ts";
 import { writeStateFile } from "../../state/files.ts";
 import { withFileLock } from "./file-lock.ts";
@@ -38,7 +38,7 @@ export class SecretStore {
       stored = { store: "file", reason: messageOf(error) };
     }
     const earlier = await this.#change(name, (records) =>
-      records.set(name, stored.store === "file" ? { value } : { keychain: account }),
+      records.set(name, stored.store === "file" ? { value } : { keychain: account, bus: sessionBus() }),
     );
     try {
       if (earlier) this.#keychain(earlier).deleteCredential();

@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, lstatSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
 import { readSecret } from "../../../src/secrets/keychain-file.ts";
 import { SecretStore } from "../../../src/setup/edit/secret-store.ts";
@@ -174,4 +174,21 @@ test("a keychain holds the only copy of a value, and keeps no old one", async ()
   await store.remove("db");
   expect(held.size).toBe(0);
   expect(() => readSecret(store.path, "db", keychain)).toThrow("manifold secret set db");
+});
+
+test("a gateway without the session's variables reads a secret on the bus that it was stored on", async () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const keychain = () => ({
+    getPassword: () => process.env.DBUS_SESSION_BUS_ADDRESS ?? null,
+    setPassword() {},
+    deleteCredential: () => true,
+  });
+  const store = new SecretStore(join(temporaryFolder(), "secrets.json"), keychain);
+  vi.stubEnv("DBUS_SESSION_BUS_ADDRESS", "test:bus");
+  await store.set("db", "value");
+  vi.stubEnv("DBUS_SESSION_BUS_ADDRESS", undefined);
+  expect([readSecret(store.path, "db", keychain), process.env.DBUS_SESSION_BUS_ADDRESS]).toEqual([
+    "test:bus",
+    undefined,
+  ]);
 });

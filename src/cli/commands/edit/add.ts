@@ -24,7 +24,6 @@ import { askHidden, whereStored } from "./secret.ts";
 import { defaultCwd, pairOf, type TypedOptions, typedEntry } from "./typed-entry.ts";
 
 interface AddOptions extends Options, TypedOptions {
-  set?: string[];
   via?: string;
   registry?: string;
   yes?: boolean;

@@ -15,6 +15,7 @@ export interface TypedOptions {
   project?: boolean;
   expand?: boolean;
   from?: string;
+  set?: string[];
 }
 
 /** With `from`, the target is further arguments. */
@@ -50,8 +51,8 @@ export function typedEntry(target: string[], options: TypedOptions): Entry {
 }
 
 /** For a local server that was given no `--cwd`. Without one it would run in the config's folder. */
-export function defaultCwd(target: string[], { env = [], from }: TypedOptions): string {
-  const values = env.flatMap((word) => /=(.*)/s.exec(word)?.[1] ?? []);
+export function defaultCwd(target: string[], { env = [], set = [], from }: TypedOptions): string {
+  const values = [...env, ...set].flatMap((word) => /=(.*)/s.exec(word)?.[1] ?? []);
   return launchFolder(from === undefined ? target : ["", ...target], values);
 }
 
