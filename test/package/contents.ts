@@ -11,12 +11,15 @@ interface LockFile {
 }
 
 /** Returns the installed size in megabytes. */
-export function checkContents({ modules, packageDir }: Installation): number {
+export function checkContents({ modules, packageDir }: Installation, hasKeychain: boolean): number {
   const packages = readdirSync(modules);
   const inside = join(packageDir, "node_modules");
   // The keychain's library is native, and so the only one outside the bundle. A global install nests it.
   const all = [...packages, ...(existsSync(inside) ? readdirSync(inside) : [])];
-  assert.deepEqual(all.filter((name) => !name.startsWith(".")).sort(), ["@napi-rs", "mcp-manifold"]);
+  assert.deepEqual(all.filter((name) => !name.startsWith(".")).sort(), [
+    ...(hasKeychain ? ["@napi-rs"] : []),
+    "mcp-manifold",
+  ]);
   assert.ok(existsSync(join(packageDir, "gateway.schema.json")), "The schema is not shipped.");
 
   const notices = readFileSync(join(packageDir, "dist/THIRD-PARTY-NOTICES.txt"), "utf8");

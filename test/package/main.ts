@@ -26,9 +26,10 @@ const sources = { "the tarball": join(clone, packed), "a git URL": `git+${pathTo
 for (const [name, source] of Object.entries(sources)) {
   for (const scope of ["local", "global"] as const) {
     const installation = install(home, source, scope);
-    const megabytes = checkContents(installation);
+    // npm replaces the folder of a global install from git with a link while it builds, and loses what it had put there.
+    const megabytes = checkContents(installation, scope === "local" || !source.startsWith("git+"));
     await checkCommand(installation);
     if (scope === "local") checkLibrary(installation);
-    console.log(`ok  ${scope} install from ${name}: 1 package, ${megabytes.toFixed(1)} MB`);
+    console.log(`ok  ${scope} install from ${name}: ${megabytes.toFixed(1)} MB`);
   }
 }
