@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import type { OwnProcess } from "../admin/own-process.ts";
 import { UsageError } from "../config/error.ts";
 import { locateConfig } from "../config/locate.ts";
@@ -45,6 +46,13 @@ export function silenceLog(): void {
   if (!process.env.MANIFOLD_LOG) setLogLevel("silent");
 }
 
+/** From now on, the first request to stop aborts this signal in place of ending the process. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  void stopRequested().then(() => controller.abort(new GatewayError("cancelled", "Interrupted.")));
+  return controller.signal;
+}
+
 /** Runs a gateway for the length of one command. Once `interrupted`, its servers fail because they are being stopped. */
 export async function withGateway<T>(
   options: Options,
@@ -55,12 +63,9 @@ export async function withGateway<T>(
   const own = await runtime.forCommand();
   const { gateway } = own;
   try {
-    const interruption = new AbortController();
-    const stopped = stopRequested().then(() => {
-      interruption.abort(new GatewayError("cancelled", "Interrupted."));
-      throw interruption.signal.reason;
-    });
-    return await Promise.race([use(gateway, own, interruption.signal), stopped]);
+    const interrupted = interruption();
+    const stopped = once(interrupted, "abort").then(() => Promise.reject(interrupted.reason));
+    return await Promise.race([use(gateway, own, interrupted), stopped]);
   } finally {
     await runtime.close();
   }

@@ -41,14 +41,22 @@ commandWithJson("init [files...]", "Gather your clients' servers into gateway.ya
   .action(async (files, options) => (await import("./commands/init.ts")).init(files, options));
 commandWithJson("install <client>", "Point a client at the gateway.", [
   "cursor --dry-run",
-  "claude-code",
+  "claude-code --profile research",
+  "codex --url https://mcp.example.com",
   "cursor --undo",
 ])
+  .option(...PROFILE)
+  .option("--url <url>", "add a team's gateway, with the token in MANIFOLD_TOKEN if that is set")
+  .option("--no-check", "do not start the servers to compare their tools")
   .option("--file <file>", "change this file of the client's, and no other")
   .option("-y, --yes", "make the change without asking")
   .option("--dry-run", "show the change, and write nothing")
   .option("--undo", "put the client's own servers back")
   .action(async (client, options) => (await import("./commands/install.ts")).install(client, options));
+program
+  .command("list-servers <client>", { hidden: true })
+  .option("-c, --config <file>")
+  .action(async (client, options) => (await import("./commands/list-servers.ts")).listServers(client, options));
 addEditCommands();
 commandWithJson("check", "Check the config and run its policy tests.", ["", "-c .mcp.json"]).action(async (options) =>
   (await import("./commands/check.ts")).check(options),

@@ -5,7 +5,7 @@ import { NO_CAPABILITIES } from "../protocol/capabilities.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { LIST_KINDS } from "../protocol/lists.ts";
 import { Runtime } from "../runtime/runtime.ts";
-import type { Survey } from "../upstream/pool/inspection.ts";
+import type { Survey, SurveyOptions } from "../upstream/pool/inspection.ts";
 import { capabilitiesOfClient, knownClients } from "./clients/handshakes.ts";
 
 export interface FillOptions {
@@ -28,19 +28,25 @@ export type FillResult = { server: string } & (
 /** Starts each server as each client would, reads all its lists, and stops it. One result a server, in the config's order. */
 export async function fillCache(config: Config, options: FillOptions = {}): Promise<FillResult[]> {
   const { clients = knownClients(), servers, signal = new AbortController().signal, onResult } = options;
-  await using runtime = await Runtime.create(config, {}, { inspecting: true });
+  const capabilities = clients.length > 0 ? clients.map(capabilitiesOfClient) : [NO_CAPABILITIES];
+  return withSurvey(config, { kinds: LIST_KINDS, signal, clients: capabilities, names: servers }, async (survey) => {
+    const result = await resultOf(survey);
+    signal.throwIfAborted();
+    onResult?.(result);
+    return result;
+  });
+}
+
+/** Runs a gateway for the length of one survey, and hands each server's part to `read`. */
+export async function withSurvey<T>(
+  config: Config,
+  { kinds, signal, stateDir, ...only }: SurveyOptions & { stateDir?: string },
+  read: (survey: Survey) => Promise<T>,
+): Promise<T[]> {
+  await using runtime = await Runtime.create(config, { stateDir }, { inspecting: true });
   const { gateway } = await runtime.forCommand();
   using _listener = addAbortListener(signal, () => void runtime.close({ force: true }));
-  const capabilities = clients.length > 0 ? clients.map(capabilitiesOfClient) : [NO_CAPABILITIES];
-  const surveys = gateway.operator.survey(LIST_KINDS, signal, { clients: capabilities, names: servers });
-  return await Promise.all(
-    surveys.map(async (survey) => {
-      const result = await resultOf(survey);
-      signal.throwIfAborted();
-      onResult?.(result);
-      return result;
-    }),
-  );
+  return await Promise.all(gateway.operator.survey(kinds, signal, only).map(read));
 }
 
 async function resultOf({ server: { name: server }, listings }: Survey): Promise<FillResult> {

@@ -22,7 +22,8 @@ test.each(Object.keys(PLACES) as ClientName[])("%s starts the gateway after init
   const original = desk.text(client);
 
   await desk.run("init");
-  const { stdout, stderr } = await desk.run("install", client, "--yes");
+  const { stdout, stderr } = await desk.prove(client);
+  expect(stdout).toContain(`${client} gets 1 tool from the gateway.`);
   expect(stdout + stderr + desk.text(client)).not.toContain("hunter2");
   expect(Object.keys(desk.servers(client))).toEqual(["manifold"]);
   expect(JSON.parse(await callText(await desk.launch(client), "s__show"))).toMatchObject(env);
@@ -65,17 +66,11 @@ test("the shell's variables are passed on where a client can, and named where it
   expect(existsSync(join(desk.dir, PLACES.cursor[0]))).toBe(false);
 });
 
-test("only servers that the gateway holds are removed, and a project's or unpinned ones are warned of", async () => {
+test("only servers that the gateway holds are removed, and unpinned ones are warned of", async () => {
   const desk = new Desk();
-  const earlier = "servers:\n  local: { command: l, cwd: /A }\nx-projects: { local: /A }\n";
-  desk.write(`${desk.folder}/gateway.yaml`, earlier);
-  desk.write(".roo/mcp.json", { mcpServers: { local: { command: "l" } } });
   desk.give("roo", { same: { command: "a" }, changed: { command: "b" }, stricter: { command: "c" } });
   const pins = { instructions: [], tools: {} };
-  desk.write(`${desk.folder}/gateway.lock`, {
-    version: 1,
-    servers: { changed: pins, stricter: pins, local: pins, "local-2": pins },
-  });
+  desk.write(`${desk.folder}/gateway.lock`, { version: 1, servers: { changed: pins, stricter: pins } });
   const hidden = /gateway.lock does not pin same\. .*manifold lock/;
   expect((await desk.run("init")).stdout).toMatch(hidden);
   const kept = { changed: { command: "b", args: ["new"] }, stricter: { command: "c", disabledTools: ["x"] } };
@@ -83,8 +78,23 @@ test("only servers that the gateway holds are removed, and a project's or unpinn
   const { stdout } = await desk.run("install", "roo", "--yes");
   expect(desk.servers("roo")).toEqual({ manifold: expect.objectContaining({ timeout: 300 }), ...kept });
   expect(stdout).toMatch(hidden);
-  expect(stdout.match(/\S+ belongs to \/[^,]*/g)).toEqual(["local belongs to /A", `local-2 belongs to ${desk.dir}`]);
-  expect((await desk.run("install", "zed", "--dry-run")).stdout).toMatch(/local belongs to .* every project/);
+});
+
+test("a server leaves the client only if the gateway offers its copy wherever the client had it", async () => {
+  const desk = new Desk();
+  const [here, there, mine] = [1, 2, 3].map((port) => ({ url: `http://127.0.0.1:${port}/mcp` }));
+  const other = join(desk.write("other/file", ""), "..");
+  const servers = {
+    here: { ...here, projects: [desk.dir] },
+    there: { ...there, projects: [other] },
+    mine: { ...mine, projects: [desk.dir] },
+  };
+  desk.write(`${desk.folder}/gateway.yaml`, { servers });
+  desk.write(".cursor/mcp.json", { mcpServers: { here, there } });
+  desk.give("cursor", { mine });
+  const { stdout } = await desk.run("install", "cursor", "--yes");
+  expect(JSON.parse(desk.read(".cursor/mcp.json")).mcpServers).toEqual({ there });
+  expect(stdout).toMatch(/mine stays .* does not offer its copy in every project/);
 });
 
 test("nothing is written without a terminal or --yes, or with --dry-run", async () => {

@@ -37,6 +37,16 @@ export class Desk extends Sandbox {
     this.env.APPDATA = join(this.dir, APPS);
   }
 
+  /** Most desks name servers that do not exist, so `install` starts them only through `prove`. */
+  override run(...args: string[]) {
+    return super.run(...args, ...(args[0] === "install" ? ["--no-check"] : []));
+  }
+
+  /** Runs `install --yes` with its check. */
+  prove(client: string, ...args: string[]) {
+    return super.run("install", client, "--yes", ...args);
+  }
+
   /** Takes the file's text, or its servers. */
   give(client: ClientName, content: string | object) {
     const [path, list] = PLACES[client];

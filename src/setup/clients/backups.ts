@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import * as z from "zod";
+import { messageOf } from "../../protocol/errors.ts";
 import { sharedStateFile, writeStateFile } from "../../state/files.ts";
 import { stateDir } from "../../state/folder.ts";
 import { type Change, changeOf, entryAt } from "./change.ts";
@@ -12,10 +13,19 @@ import type { Plan } from "./plan.ts";
 
 const keyLists = z.array(z.array(z.string()));
 const text = z.string();
+const insertion = z.object({ keys: z.array(text), key: text.optional(), item: z.unknown() });
 const journalSchema = z.object({
   version: z.literal(1),
   changes: z.array(
-    z.object({ path: text, existed: z.boolean(), before: text, after: text, removed: keyLists, added: keyLists }),
+    z.object({
+      path: text,
+      existed: z.boolean(),
+      before: text,
+      after: text,
+      removed: keyLists,
+      added: keyLists,
+      inserted: z.array(insertion).default([]),
+    }),
   ),
 });
 
@@ -40,13 +50,30 @@ export async function apply(client: string, changes: Change[], undoing: boolean)
   const moved = changes.find(({ path, before }) => textAt(path) !== before);
   if (moved) throw new Error(`${moved.path} changed in the meantime. Nothing was written. Run the command again.`);
   const backups = await Promise.all(changes.filter((one) => one.existed).map((one) => backUp(one.path, one.before)));
-  const journal = { version: 1, changes: [...(await installed(client)), ...changes] };
-  if (!undoing) await writeStateFile(journalPath(client), JSON.stringify(journal));
-  for (const { path, after } of changes) {
-    const madeByUs = journal.changes.some((change) => change.path === path && !change.existed);
-    await (after === "" && madeByUs ? rm(path) : replaceFile(path, after));
+  const earlier = await installed(client);
+  const all = [...earlier, ...changes];
+  const record = (kept: Change[]): Promise<void> =>
+    kept.length > 0
+      ? writeStateFile(journalPath(client), JSON.stringify({ version: 1, changes: kept }))
+      : rm(journalPath(client), { force: true });
+  const write = (path: string, content: string): Promise<void> => {
+    const madeByUs = all.some((change) => change.path === path && !change.existed);
+    return content === "" && madeByUs ? rm(path, { force: true }) : replaceFile(path, content);
+  };
+  // Recorded first, so that `--undo` can mend what a crash leaves half done.
+  if (!undoing) await record(all);
+  const written: Change[] = [];
+  try {
+    for (const change of changes.filter(({ before, after }) => before !== after)) {
+      await write(change.path, change.after);
+      written.unshift(change);
+    }
+  } catch (error) {
+    for (const { path, before } of written) await write(path, before);
+    await record(earlier);
+    throw new Error(`Nothing was changed. ${messageOf(error)}`);
   }
-  if (undoing) await rm(journalPath(client));
+  if (undoing) await record([]);
   return backups;
 }
 
@@ -62,16 +89,22 @@ export async function planUndo(client: string): Promise<Plan> {
         ...later.added.filter((keys) => !step.removed.some((one) => `${one}` === `${keys}`)),
         ...step.added,
       ];
-      Object.assign(later, { after: step.after, removed: [...later.removed, ...step.removed], added });
+      const [removed, inserted] = [
+        [...later.removed, ...step.removed],
+        [...later.inserted, ...step.inserted],
+      ];
+      Object.assign(later, { after: step.after, removed, added, inserted });
     }
   }
   return plan;
 }
 
-function revert({ path, before, after, removed, added }: Change, now: string, warnings: string[]): Change {
+/** Its `inserted` are the rules that are taken out again. */
+function revert({ path, before, after, removed, added, inserted }: Change, now: string, warnings: string[]): Change {
   const restorable = removed.filter((keys) => {
     if (entryAt(now, path, keys) === undefined) return true;
-    warnings.push(`${keys.at(-1)} has been added to ${path} again since, and is left as it is.`);
+    if (!added.some((one) => `${one}` === `${keys}`))
+      warnings.push(`${keys.at(-1)} has been added to ${path} again since, and is left as it is.`);
     return false;
   });
   const isNew = (keys: string[]): boolean => entryAt(before, path, keys) === undefined;
@@ -79,5 +112,6 @@ function revert({ path, before, after, removed, added }: Change, now: string, wa
     return { keys, piece: editorFor(path).cut(before, keys).piece };
   });
   const change = changeOf(path, now, added.filter(isNew), additions);
-  return now === after ? { ...change, after: before } : change;
+  const mended = inserted.reduce((rest, rule) => editorFor(path).withdraw(rest, rule), change.after);
+  return { ...change, inserted, after: now === after ? before : mended };
 }

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { ConfigError } from "../../config/error.ts";
 import { type Entry, mappingOf, valueAt } from "./dialects.ts";
+import type { Insertion } from "./editor.ts";
 import { dataOf, editorFor, parse } from "./formats.ts";
 
 /** What is to happen to one file. */
@@ -12,6 +13,8 @@ export interface Change {
   after: string;
   removed: string[][];
   added: string[][];
+  /** The rules that are added to the file's lists. */
+  inserted: Insertion[];
 }
 
 export interface Addition {
@@ -29,11 +32,26 @@ export function changeOf(path: string, before: string, removed: string[][], addi
     [...removed, ...added].reduce(without, mappingOf(dataOf(parse(text, path))));
   try {
     if (isDeepStrictEqual(others(before), others(after)))
-      return { path, existed: existsSync(path), before, after, removed, added };
+      return { path, existed: existsSync(path), before, after, removed, added, inserted: [] };
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
   }
   throw ConfigError.about(path, "cannot be edited safely as it is laid out. Give each server a section of its own.");
+}
+
+/** Adds the rules that the file lacks. */
+export function withRules(change: Change, rules: Insertion[]): Change {
+  const { path } = change;
+  let { after } = change;
+  const inserted: Insertion[] = [];
+  for (const rule of rules) {
+    const edited = editorFor(path).insert(after, rule);
+    if (edited !== after) inserted.push(rule);
+    after = edited;
+  }
+  // Throws if the file is laid out in a way that the editor has damaged.
+  parse(after, path);
+  return { ...change, after, inserted };
 }
 
 function without(data: Entry, [key = "", ...rest]: string[]): Entry {

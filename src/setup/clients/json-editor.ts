@@ -1,5 +1,13 @@
 // jsonc-parser's own `modify` drops the comments beside what it removes, and reformats the lines that it touches.
-import { applyEdits, createScanner, type Edit, findNodeAtLocation, type Node, parseTree } from "jsonc-parser";
+import {
+  applyEdits,
+  createScanner,
+  type Edit,
+  findNodeAtLocation,
+  getNodeValue,
+  type Node,
+  parseTree,
+} from "jsonc-parser";
 import { type Editor, lineEnding } from "./editor.ts";
 
 export const jsonEditor: Editor = {
@@ -12,15 +20,7 @@ export const jsonEditor: Editor = {
     const value = nodeAt(text, keys);
     const property = value?.parent;
     if (!value || !property) return { rest: text, piece: "" };
-    const end = value.offset + value.length;
-    const siblings = property.parent?.children ?? [];
-    const previous = siblings[siblings.indexOf(property) - 1];
-    const comma = commaAfter(text, property) ?? (previous && commaAfter(text, previous));
-    // Its line goes too, unless something else is on it: that could end up inside a comment on the line before.
-    const alone = /^,?[ \t]*(?:[\r\n]|$)/.test(text.slice(end));
-    const start = alone ? startOfBreak(text, property.offset) : property.offset;
-    const edits = [{ offset: start, length: end - start, content: "" }, ...(comma ? [comma] : [])];
-    return { rest: applyEdits(text, edits), piece: text.slice(value.offset, end) };
+    return { rest: withoutMember(text, property), piece: text.slice(value.offset, value.offset + value.length) };
   },
 
   paste(text, keys, piece) {
@@ -36,7 +36,43 @@ export const jsonEditor: Editor = {
     const content = `${newLine(keys.length)}${JSON.stringify(keys.at(-1))}: ${piece}${ending}`;
     return applyEdits(text, [{ offset: parent.offset + 1, length: 0, content }]);
   },
+
+  insert(text, insertion) {
+    const { keys, key, item, after } = insertion;
+    const parent = nodeAt(text, keys);
+    if (!parent) return this.insert(this.paste(text, keys, key === undefined ? "[]" : "{}"), insertion);
+    const members = parent.children ?? [];
+    if (members.some((member) => isNamed(member, key ?? item))) return text;
+    const piece = (key === undefined ? "" : `${JSON.stringify(key)}: `) + JSON.stringify(item);
+    const previous = members.find((member) => isNamed(member, after)) ?? members.at(-1);
+    if (!previous) return applyEdits(text, [{ offset: parent.offset + 1, length: 0, content: piece }]);
+    const gap = text.slice(startOfBreak(text, previous.offset), previous.offset) || " ";
+    return applyEdits(text, [{ offset: previous.offset + previous.length, length: 0, content: `,${gap}${piece}` }]);
+  },
+
+  withdraw(text, { keys, key, item }) {
+    const member = nodeAt(text, keys)?.children?.find((each) => isNamed(each, key ?? item));
+    const value = key === undefined ? member : member?.children?.[1];
+    return member && value && isNamed(value, item) ? withoutMember(text, member) : text;
+  },
 };
+
+/** Whether a list's item has this value, or a property this key. */
+function isNamed(member: Node, name: unknown): boolean {
+  const node = member.type === "property" ? member.children?.[0] : member;
+  return node !== undefined && JSON.stringify(getNodeValue(node)) === JSON.stringify(name);
+}
+
+function withoutMember(text: string, member: Node): string {
+  const end = member.offset + member.length;
+  const siblings = member.parent?.children ?? [];
+  const previous = siblings[siblings.indexOf(member) - 1];
+  const comma = commaAfter(text, member) ?? (previous && commaAfter(text, previous));
+  // Its line goes too, unless something else is on it: that could end up inside a comment on the line before.
+  const alone = /^,?[ \t]*(?:[\r\n]|$)/.test(text.slice(end));
+  const start = alone ? startOfBreak(text, member.offset) : member.offset;
+  return applyEdits(text, [{ offset: start, length: end - start, content: "" }, ...(comma ? [comma] : [])]);
+}
 
 const indentUnit = (text: string): string => /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
 

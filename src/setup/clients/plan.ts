@@ -1,17 +1,20 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
+import { checkProfile } from "../../catalog/profile.ts";
 import { ConfigError } from "../../config/error.ts";
-import { missingRules } from "./approvals.ts";
-import { type Change, changeOf, entryAt } from "./change.ts";
-import { type ClientFile, type Listed, pathsOf, readClientFile, serversIn, startsManifold } from "./client-file.ts";
+import type { Config } from "../../config/types.ts";
+import { carriedRules, carriesAllowed, type Renamed, withAllowed } from "../permissions/carry.ts";
+import { NewNames } from "../permissions/new-names.ts";
+import { type Change, changeOf, entryAt, withRules } from "./change.ts";
+import { type ClientFile, pathsOf, readClientFile, serversIn, startsManifold } from "./client-file.ts";
 import { type Entry, mappingOf } from "./dialects.ts";
-import { editorFor } from "./formats.ts";
-import { type GatewayFile, PROJECTS, unpinned } from "./gateway-file.ts";
-import { importServer, missingFrom, sameServer } from "./import.ts";
+import { editorFor, textAt } from "./formats.ts";
+import { type GatewayFile, unpinned } from "./gateway-file.ts";
 import { OWN_NAME } from "./limits/limit.ts";
-import { checkStarts, neededVariables, ownCommand, ownEntry } from "./own-entry.ts";
+import { isSearching, type Moved } from "./moved.ts";
+import { checkStarts, neededVariables, ownCommand, ownEntry, profileOf } from "./own-entry.ts";
 import { limitIn } from "./places.ts";
-import { NotPortable } from "./references.ts";
+import { replacementOf } from "./replacement.ts";
 import { networkVariables } from "./shell-variables.ts";
 import type { Client } from "./table.ts";
 import { bypassed, withheldFrom } from "./withheld.ts";
@@ -22,108 +25,126 @@ export interface Plan {
   entry?: Entry;
 }
 
-/** The entry goes into the user's files, or into the `only` file. Servers that the gateway has are removed from every file read. */
-export function planInstall(client: Client, gateway: GatewayFile, only?: string): Plan {
-  checkStarts(client, gateway.source.path);
+export interface InstallPlan extends Plan {
+  entry: Entry;
+  moved: Moved[];
+  config: Config;
+  profile: string | undefined;
+  /** The folder that the client is taken to have open. */
+  project: string;
+}
+
+export interface InstallChoices {
+  /** The one file to change. */
+  only?: string | undefined;
+  profile?: string | undefined;
+  /** By server, the exposed name of each tool, once the servers have been listed. */
+  names?: ReadonlyMap<string, ReadonlyMap<string, string>>;
+}
+
+/** The client's files, and the paths of those that get the entry: the user's, or the `only` file. */
+export function filesOf(client: Client, only?: string): { read: ClientFile[]; targets: string[] } {
   const existing = client.userFiles.filter((path) => existsSync(path));
   const targets = only ? [only] : existing.length ? existing : client.userFiles.slice(0, 1);
-  const read = distinct([...targets, ...pathsOf(client)]).map((path) => readClientFile(path, client));
+  return { targets, read: distinct([...targets, ...pathsOf(client)]).map((path) => readClientFile(path, client)) };
+}
+
+export function checkAllowed(client: Client, server: string, entry: Entry, read: ClientFile[]): void {
+  const { project, path = client.name } = read[0] ?? {};
+  if (!limitIn({ server, entry, project: project ?? process.cwd(), shared: Boolean(project) }, read).disabled) return;
+  const message = `is left as it is: ${client.name}'s list of allowed or disabled servers shuts out "${server}". Allow it first.`;
+  throw ConfigError.about(path, message);
+}
+
+/** Servers that the gateway has are removed from every file read. */
+export function planInstall(client: Client, gateway: GatewayFile, choices: InstallChoices = {}): InstallPlan {
+  const { only } = choices;
+  const config = checkStarts(client, gateway.source.path);
+  const { read, targets } = filesOf(client, only);
   if (distinct([gateway.source.path, ...read.map(({ path }) => path)]).length === read.length)
     throw ConfigError.about(gateway.source.path, "is the client's own file, which would lose its servers. Run init.");
-  const own = { server: OWN_NAME, entry: ownCommand(gateway), project: read[0]?.project ?? process.cwd() };
-  if (limitIn({ ...own, shared: Boolean(read[0]?.project) }, read).disabled) {
-    const message = `is left as it is: ${client.name}'s list of allowed or disabled servers shuts out "manifold". Allow it first.`;
-    throw ConfigError.about(targets[0] ?? client.name, message);
-  }
-  const plan: Plan = { changes: [], warnings: [] };
-  const withheld = withheldFrom(gateway, read);
-
-  function isInGateway(listed: Listed): boolean {
-    if (startsManifold(listed.written)) return false;
-    const reason = whyItStays(listed, read, gateway, withheld);
-    if (reason) plan.warnings.push(`${listed.name} stays in ${listed.file.path}. ${reason}`);
-    return !reason;
-  }
-
+  checkAllowed(client, OWN_NAME, ownCommand(gateway), read);
   const files = read.filter(({ path }) => !only || path === only);
-  const moved = files.flatMap(serversIn).filter(isInGateway);
-  const replaced = moved.map(({ written }) => written);
-  for (const { path, text, list, project } of files) {
-    const removed = moved.filter(({ file }) => file.path === path).map(({ keys }) => keys);
-    const additions = [];
-    if (targets.includes(path)) {
-      const keys = [...list, OWN_NAME];
-      const earlier = entryAt(text, path, keys);
-      if (earlier && !startsManifold(earlier))
-        throw ConfigError.about(path, 'has an entry named "manifold" that is not `manifold stdio`. Rename it.');
-      plan.entry = ownEntry(client, gateway, mappingOf(earlier), replaced, withheld);
-      if (!isDeepStrictEqual(plan.entry, earlier))
-        additions.push({ keys, piece: editorFor(path).render(keys, plan.entry, text) });
-    }
-    if (!removed.length && !additions.length) continue;
-    if (project) plan.warnings.push(`${path} belongs to a project. If it is shared, others get this change too.`);
-    plan.changes.push(changeOf(path, text, removed, additions));
+  const [first] = files as [ClientFile];
+  const earlierIn = ({ text, path, list }: ClientFile): unknown => entryAt(text, path, [...list, OWN_NAME]);
+  const profile = choices.profile ?? profileOf(mappingOf(earlierIn(first)));
+  checkProfile(profile, config);
+  const project = first.project ?? process.cwd();
+  const plan: InstallPlan = { changes: [], warnings: [], entry: {}, moved: [], config, profile, project };
+
+  // Under search, the client sees one tool's name for every call, so its rules cannot follow the tools.
+  const carries = !isSearching(config, profile);
+  const theirs = files.flatMap(serversIn).filter(({ written }) => !startsManifold(written));
+  const verdicts = theirs.map((listed) => replacementOf(listed, { files: read, gateway, config, carries, only }));
+  const candidates = verdicts.filter((verdict) => typeof verdict !== "string");
+  const withheld = withheldFrom(gateway, read, candidates);
+  for (const [at, verdict] of verdicts.entries()) {
+    const reason = typeof verdict === "string" ? verdict : "The gateway's copy is left out for this client.";
+    if (typeof verdict !== "string" && !withheld.includes(verdict.server)) plan.moved.push(verdict);
+    else plan.warnings.push(`${theirs[at]?.name} stays in ${theirs[at]?.file.path}. ${reason}`);
   }
-  if (plan.changes.length && !files[0]?.project) plan.warnings.push(...madeGlobal(gateway, moved, read));
-  if (moved.length) plan.warnings.push("Tools get new names, so the client may ask again about ones that you allowed.");
+
+  const { moved } = plan;
+  const replaced = moved.map(({ listed }) => listed.written);
+  const renamed = moved.flatMap(({ listed, server: name }): Renamed[] => {
+    const server = config.servers.find((each) => each.name === name);
+    if (!server) return [];
+    const confined = !listed.project || server.projects !== undefined || first.project !== undefined;
+    if (!confined) plan.warnings.push(`${name} belongs to ${listed.project}, and will be offered in every project.`);
+    const names = new NewNames(server, config, choices.names?.get(name));
+    return carries ? [{ listed, names, confined, prefix: server.prefix }] : [];
+  });
+  const changes = files.map((file) => {
+    const { path, text, list } = file;
+    const removed = moved.filter(({ listed }) => listed.file === file).map(({ listed }) => listed.keys);
+    if (!targets.includes(path)) return changeOf(path, text, removed, []);
+    const keys = [...list, OWN_NAME];
+    const earlier = removed.some((one) => isDeepStrictEqual(one, keys)) ? undefined : earlierIn(file);
+    if (earlier && !startsManifold(earlier))
+      throw ConfigError.about(path, 'has an entry named "manifold" that is not `manifold stdio`. Rename it.');
+    const entry = withAllowed(ownEntry(client, gateway, mappingOf(earlier), replaced, { withheld, profile }), renamed);
+    if (file === first) plan.entry = entry;
+    const piece = editorFor(path).render(keys, entry, text);
+    return changeOf(path, text, removed, isDeepStrictEqual(entry, earlier) ? [] : [{ keys, piece }]);
+  });
+  // Rules are written first, so that no tool is ever offered without them.
+  const rules = carriedRules(renamed, read, only);
+  const ruleFiles = distinct([...files.map(({ path }) => path), ...rules.keys()]).slice(files.length);
+  plan.changes = [
+    ...ruleFiles.filter((path) => rules.get(path)?.length).map((path) => changeOf(path, textAt(path), [], [])),
+    ...changes,
+  ]
+    .map((change) => withRules(change, rules.get(change.path) ?? []))
+    .filter(({ before, after }) => before !== after);
+
+  for (const { path } of files.filter((file) => file.project && plan.changes.some(({ path }) => path === file.path)))
+    plan.warnings.push(`${path} belongs to a project. If it is shared, others get this change too.`);
+  if (moved.length && !(carries && carriesAllowed(client.name)))
+    plan.warnings.push("Tools get new names, so the client may ask again about ones that you allowed.");
   for (const name of withheld)
     plan.warnings.push(`${client.name} restricts ${name} more than the gateway does, so its entry leaves ${name} out.`);
-  plan.warnings.push(...bypassed(gateway, read, withheld), ...unpinned(gateway));
+  plan.warnings.push(...bypassed(gateway, read, withheld, carries), ...unpinned(gateway));
+  plan.warnings.push(...unpassedVariables(client, gateway, plan.entry));
+  return plan;
+}
+
+function unpassedVariables(client: Client, gateway: GatewayFile, entry: Entry): string[] {
+  const warnings: string[] = [];
   const unreachable = client.passes ? [] : neededVariables(gateway);
   if (unreachable.length) {
     const advice = "Put them in the file that the top-level envFile names, or servers start without them.";
-    plan.warnings.push(`${client.name} may not pass on these variables: ${unreachable.join(", ")}. ${advice}`);
+    warnings.push(`${client.name} may not pass on these variables: ${unreachable.join(", ")}. ${advice}`);
   }
-  const given = mappingOf(plan.entry?.env);
+  const given = mappingOf(entry.env);
   for (const name of client.passes ? [] : networkVariables(client).names.filter((one) => !given[one])) {
     const advice = `If the gateway needs that proxy, add ${name} to the entry's env yourself.`;
-    plan.warnings.push(`${name} holds a password, so it is not written to ${client.name}'s file. ${advice}`);
+    warnings.push(`${name} holds a password, so it is not written to ${client.name}'s file. ${advice}`);
   }
-  return plan;
+  return warnings;
 }
 
 /** People link one file into several places. */
 function distinct(paths: string[]): string[] {
   const real = paths.map((path) => (existsSync(path) ? realpathSync(path) : path));
   return paths.filter((_path, at) => real.indexOf(real[at] ?? "") === at);
-}
-
-function whyItStays(
-  listed: Listed,
-  files: ClientFile[],
-  { servers, settings }: GatewayFile,
-  withheld: string[],
-): string | undefined {
-  if (listed.file.list.length === 0) return "The file is a plug-in's. Switch the plug-in off instead.";
-  try {
-    const imported = importServer(listed, files);
-    const hidesAnother = files.flatMap(serversIn).some(({ name, project }) => name === listed.name && !project);
-    if (listed.project && imported.entry.disabled === "true" && hidesAnother)
-      return "It switches your own server of that name off in this project.";
-    const matches = [...servers].filter(([, entry]) => sameServer(entry, imported));
-    const differences = ([name, entry]: [string, Entry]): string[] => [
-      ...Object.keys(missingFrom(entry, imported)),
-      ...(missingRules(settings, name, imported.asking).length ? ["its confirm rules"] : []),
-    ];
-    const [missing] = matches.map(differences).sort();
-    if (!missing) return "The gateway has no server that is started the same way.";
-    if (missing.length) return `The gateway's copy differs in ${missing.join(" and ")}. \`manifold init\` updates it.`;
-    return matches.some(([name]) => withheld.includes(name))
-      ? "The gateway's copy is left out for this client."
-      : undefined;
-  } catch (error) {
-    if (error instanceof NotPortable) return error.message;
-    throw error;
-  }
-}
-
-function madeGlobal({ settings, servers }: GatewayFile, moved: Listed[], files: ClientFile[]): string[] {
-  const projects = new Map(Object.entries(mappingOf(settings[PROJECTS])).filter(([name]) => servers.has(name)));
-  for (const one of moved.filter(({ project }) => project)) {
-    // The gateway may have it under another name, and give this one to another project's server.
-    const imported = importServer(one, files);
-    const [name] = [...servers].find(([, entry]) => sameServer(entry, imported)) ?? [];
-    if (name && !projects.has(name) && servers.get(name)?.cwd === imported.entry.cwd) projects.set(name, one.project);
-  }
-  return [...projects].map(([name, folder]) => `${name} belongs to ${folder}, and will be offered in every project.`);
 }

@@ -34,6 +34,17 @@ export const tomlEditor: Editor = {
     const gap = !text.trim() || text.endsWith(eol + eol) ? "" : text.endsWith(eol) ? eol : eol + eol;
     return text + gap + piece;
   },
+
+  // Only lists of tables are edited, and their order does not matter.
+  insert(text, { keys, item }) {
+    const piece = this.render(keys, [item], text);
+    return text.includes(piece) ? text : this.paste(text, keys, piece);
+  },
+
+  withdraw(text, { keys, item }) {
+    // A key that has been added to the table since would otherwise join the table before it.
+    return text.replace(new RegExp(`${RegExp.escape(this.render(keys, [item], text))}(?=\\s*(\\[|$))`), "");
+  },
 };
 
 /** The parser gives no positions, so lines are gathered until they parse. */
