@@ -17,7 +17,7 @@ function deskOf(client: ClientName, settings = {}, servers: object = { db, other
 
 const allow = (...rules: string[]) => ({ permissions: { allow: rules } });
 const zed = (tools: object) => ({ agent: { tool_permissions: { tools } } });
-const confirm = { default: "confirm" };
+const always = { default: "allow" };
 
 // biome-ignore format: one case a line
 test.each<[ClientName, string, object, object]>([
@@ -27,8 +27,8 @@ test.each<[ClientName, string, object, object]>([
   ["cursor", "home/.cursor/permissions.json", { mcpAllowlist: ["db:*"] }, { mcpAllowlist: ["db:*", "manifold:db__*"] }],
   ["cursor", "home/.cursor/cli-config.json", allow("Mcp(db:get)"), allow("Mcp(db:get)", "Mcp(manifold:db__get)")],
   ["gemini", ".gemini/settings.json", { tools: { allowed: ["mcp_db_get"] } }, { tools: { allowed: ["mcp_db_get", "mcp_manifold_db__get"] } }],
-  ["opencode", "opencode.json", { permission: { "db_*": "allow", db_drop: "ask", "*": "ask" } }, { permission: { "db_*": "allow", "manifold_db__*": "allow", db_drop: "ask", manifold_db__drop: "ask", "*": "ask" } }],
-  ["zed", ".zed/settings.json", zed({ "mcp:db:drop": confirm }), zed({ "mcp:db:drop": confirm, "mcp:manifold:db__drop": confirm })],
+  ["opencode", "home/.config/opencode/opencode.jsonc", { permission: { "db_*": "allow", db_drop: "ask", "*": "ask" } }, { permission: { "db_*": "allow", "manifold_db__*": "allow", db_drop: "ask", manifold_db__drop: "ask", "*": "ask" } }],
+  ["zed", ".zed/settings.json", zed({ "mcp:db:get": always }), zed({ "mcp:db:get": always, "mcp:manifold:db__get": always })],
 ])("%s: %s with %j gets the new names, until --undo", async (client, path, before, after) => {
   const desk = deskOf(client);
   desk.write(path, before);
@@ -36,7 +36,8 @@ test.each<[ClientName, string, object, object]>([
   await desk.run("install", client, "--yes");
   expect(Object.keys(desk.servers(client))).toEqual(["manifold"]);
   // As text, since the order of rules counts.
-  expect(JSON.stringify(JSON.parse(desk.read(path)))).toBe(JSON.stringify(after));
+  const { mcp: _entry, ...rules } = JSON.parse(desk.read(path));
+  expect(JSON.stringify(rules)).toBe(JSON.stringify(after));
   await desk.run("install", client, "--undo", "--yes");
   expect(desk.read(path)).toBe(original);
 });

@@ -57,7 +57,7 @@ test("tools that a setting hides, a login and a server that was broken before ar
   configure(desk, (config) => {
     config.servers.s.denyTools = ["denied"];
     config.servers.everything.roots = "none";
-    config.policy = { rules: [{ effect: "deny", tools: ["s/ruled"] }] };
+    config.policy = { rules: [{ name: "no", effect: "deny", tools: ["s/ruled"] }] };
     config.profiles = { work: { tools: ["s/kept", "s/ruled", "everything/*"] } };
   });
   expect(await desk.prove("gemini", "--profile", "play")).toMatchObject({ status: 2 });

@@ -86,7 +86,7 @@ test("a server that one client restricts does not reach it through the gateway f
   desk.give("cursor", { asks, "off, really": off, banned, free });
   desk.give("claude-code", { asks, off });
   const deniedMcpServers = [{ serverName: "off" }, { serverCommand: [banned.command, ...banned.args] }];
-  desk.write(CLAUDE, { permissions: { ask: ["mcp__asks__t"] }, deniedMcpServers });
+  desk.write(CLAUDE, { permissions: { ask: ["mcp__asks*t"] }, deniedMcpServers });
   await desk.run("init");
   for (const client of ["claude-code", "cursor"]) await desk.run("install", client, "--yes");
   expect(Object.keys(desk.servers("claude-code")).sort()).toEqual(["asks", "manifold", "off"]);

@@ -86,13 +86,13 @@ export function planInstall(client: Client, gateway: GatewayFile, choices: Insta
 
   const { moved } = plan;
   const replaced = moved.map(({ listed }) => listed.written);
-  const renamed = moved.flatMap(({ listed, server: name }): Renamed[] => {
+  const renamed = moved.flatMap(({ listed, imported: { limitedIn }, server: name }): Renamed[] => {
     const server = config.servers.find((each) => each.name === name);
     if (!server) return [];
     const confined = !listed.project || server.projects !== undefined || first.project !== undefined;
     if (!confined) plan.warnings.push(`${name} belongs to ${listed.project}, and will be offered in every project.`);
     const names = new NewNames(server, config, choices.names?.get(name));
-    return carries ? [{ listed, names, confined, prefix: server.prefix }] : [];
+    return carries ? [{ listed, limitedIn, names, confined, prefix: server.prefix }] : [];
   });
   const changes = files.map((file) => {
     const { path, text, list } = file;

@@ -12,6 +12,7 @@ import { PERMISSIONS, type Permissions, type Rule, type RuleFile, readRules } fr
 
 export interface Renamed {
   listed: Listed;
+  limitedIn: string[];
   names: NewNames;
   /** Whether the gateway offers it in no more projects than the client did. */
   confined: boolean;
@@ -35,6 +36,8 @@ export function carriesAllowed(client: string): boolean {
   return client in PERMISSIONS || client in ALLOW_LISTS || client === "codex";
 }
 
+const asksIn = (path: string): string => `${path} (it asks before a call)`;
+
 /** The pattern over the server's own tool names, if the rule names the server in full. */
 function toolsOf({ pattern }: Rule, server: string, permissions: Permissions): string | undefined {
   const prefix = permissions.prefixesOf(server).find((each) => pattern.startsWith(each));
@@ -57,7 +60,7 @@ export function uncarried(places: string[], server: string, files: ClientFile[],
       );
     }),
   );
-  return places.filter((place) => !carried.some(({ path }) => place === `${path} (it asks before a call)`));
+  return places.filter((place) => !carried.some(({ path }) => place === asksIn(path)));
 }
 
 /** What to add to each file that has rules. */
@@ -66,9 +69,11 @@ export function carriedRules(servers: Renamed[], files: ClientFile[], only?: str
   for (const { path, project, rules, permissions } of servers.length > 0 ? ruleFiles(files, only) : []) {
     const [own] = permissions.prefixesOf(OWN_NAME);
     const copies = rules.flatMap((rule) =>
-      servers.flatMap(({ listed, names, prefix }) => {
+      servers.flatMap(({ listed, limitedIn, names, prefix }) => {
         const tools = toolsOf(rule, listed.name, permissions);
         if (tools === undefined) return [];
+        // An ask rule that is not among its limits is in the gateway's policy already.
+        if (rule.effect === "ask" && !limitedIn.includes(asksIn(path))) return [];
         if (rule.effect === "ask")
           return names.asking(tools, permissions.wildcards).map((name) => rule.copy(own + name));
         if (project && !isMeantIn(project, listed, files)) return [];
@@ -93,7 +98,7 @@ export function carriedRules(servers: Renamed[], files: ClientFile[], only?: str
 function isMeantIn(project: string, listed: Listed, files: ClientFile[]): boolean {
   if (listed.project) return withRepository(listed.project).some((folder) => sameFolder(folder, project));
   if (sameFolder(project, process.cwd()))
-    return !files.flatMap(serversIn).some((other) => other.project && other.name === listed.name);
+    return !files.flatMap(serversIn).some((other) => other.project === process.cwd() && other.name === listed.name);
   try {
     const own = [...recordsOf(files, [project]), ...readSettings([join(project, ".mcp.json")])];
     return !own.some(({ data }) => valueAt(data, ["mcpServers", listed.name]));

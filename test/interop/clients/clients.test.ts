@@ -1,6 +1,8 @@
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { Child } from "../../support/child.ts";
+import { filesystemServer, scriptedProcess } from "../../support/servers.ts";
 import { type ClientPackage, installed } from "./packages.ts";
 import { MODEL_URL, REMOTE_URL, Workstation } from "./workstation.ts";
 
@@ -79,7 +81,8 @@ model_providers.mock = { name = "mock", base_url = "${MODEL_URL}/v1", env_key = 
 async function moveServers(machine: Workstation, init: string[], install: string[]) {
   const { findings } = (await machine.run("init", ...init, "--json")).json();
   expect(findings).toMatchObject([{ outcome: "added" }, { outcome: "added" }]);
-  const { changes } = (await machine.run("install", ...install, "--yes", "--json")).json();
+  const { changes, check } = (await machine.run("install", ...install, "--yes", "--json")).json();
+  expect(check.failures).toEqual([]);
   const removed = changes.flatMap((change: { removed: string[][] }) => change.removed.map((keys) => keys.at(-1)));
   expect(removed.sort()).toEqual(["local", "remote"]);
 }
@@ -114,7 +117,37 @@ describe.each(AGENTS)("$client", ({ client, env, files = {}, addLocal, addRemote
     expect(requests.at(-1)?.results.at(-1)).not.toMatch(/127.0.0.1:9\b|\$\{HTTPS_PROXY/);
     expectOneCallThroughTheGateway(machine);
   }, 180_000);
+
+  test("after init and install, its launch starts no server", async () => {
+    const machine = new Workstation(env, { wanted: "no such tool" });
+    for (const [name, content] of Object.entries(files)) machine.write(name, content);
+    const server = scriptedProcess({ tools: ["show"], prompts: ["greet"], resources: ["docs://guide"] });
+    await machine.runClient(program, ...addLocal, server.entry.command, ...server.entry.args);
+    await machine.run("init");
+    expect(await machine.run("install", client, "--yes")).toMatchObject({ status: 0 });
+    const before = server.received().length;
+    await machine.runClient(program, ...ask);
+    expect(JSON.stringify(machine.modelRequests())).toMatch(searches ? /ToolSearch/ : /local__show/);
+    expect(server.received()).toHaveLength(before);
+  }, 180_000);
 });
+
+test("with roots: client, Claude Code's first write lands in the project, under the allow rule that it had", async () => {
+  const [{ env }] = AGENTS;
+  const program = await installed("claude-code");
+  const machine = new Workstation(env, { wanted: "files__write_file", input: { path: "notes.md", content: "hi" } });
+  const elsewhere = join(machine.write("home/elsewhere/file", ""), "..");
+  const { command, args } = filesystemServer(elsewhere);
+  await machine.runClient(program, "mcp", "add", "files", "--scope", "user", "--", command, ...args);
+  machine.write("home/.claude/settings.json", { permissions: { allow: ["mcp__files"] } });
+  machine.configure({ servers: { files: { command, args, cwd: `\${project:-~}`, roots: "client" } } });
+  await machine.run("init");
+  expect(await machine.run("install", "claude-code", "--yes")).toMatchObject({ status: 0 });
+  await machine.runClient(program, "-p", PROMPT);
+  expect(machine.auditedCalls()).toMatchObject([{ server: "files", result: { outcome: "ok" } }]);
+  expect(readFileSync(join(machine.dir, "notes.md"), "utf8")).toBe("hi");
+  expect(existsSync(join(elsewhere, "notes.md"))).toBe(false);
+}, 180_000);
 
 describe("inspector", () => {
   let program: string;

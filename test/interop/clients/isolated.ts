@@ -12,12 +12,14 @@ export interface Isolation {
   outside: string;
   port: number;
   wanted: string;
+  /** The arguments of the call. */
+  input?: object;
   journal: string;
   remote: object;
 }
 
 const [file, program, ...args] = process.argv.slice(2);
-const { outside, port, wanted, journal, remote }: Isolation = JSON.parse(readFileSync(file, "utf8"));
+const { outside, port, wanted, input, journal, remote }: Isolation = JSON.parse(readFileSync(file, "utf8"));
 
 const interfaces = readFileSync("/proc/self/net/dev", "utf8").match(/\S+(?=:)/g);
 if (readlinkSync("/proc/self/ns/net") === outside || String(interfaces) !== "lo") {
@@ -26,7 +28,7 @@ if (readlinkSync("/proc/self/ns/net") === outside || String(interfaces) !== "lo"
 }
 execFileSync("ip", ["link", "set", "lo", "up"], { env: { PATH: "/usr/sbin:/usr/bin:/sbin:/bin" } });
 
-const model = mockModel(wanted, journal);
+const model = mockModel(wanted, journal, input);
 const { onRequest } = scriptedInstance(remote, process.pid);
 const server = createServer((request, response) => (request.url === "/mcp" ? onRequest : model)(request, response));
 await once(server.listen(port, "127.0.0.1"), "listening");

@@ -82,12 +82,13 @@ const google: Api = {
 };
 
 /** Clients put their own prefixes before a tool's name, so `wanted` is how the name ends. */
-export function mockModel(wanted: string, journal: string) {
+export function mockModel(wanted: string, journal: string, input?: object) {
   const asked = new Set<string>();
   /** Claude Code offers a server's tools only once the model has searched for them. */
   function nextCall(tools: Tool[]) {
     const search = tools.some(({ name }) => name === "ToolSearch") && { name: "ToolSearch", input: { query: wanted } };
-    const call = tools.find(({ name }) => name.endsWith(wanted)) ?? search;
+    const tool = tools.find(({ name }) => name.endsWith(wanted));
+    const call = tool ? { ...tool, input } : search;
     if (!call || asked.has(call.name)) return undefined;
     asked.add(call.name);
     return call;

@@ -23,7 +23,7 @@ export class Workstation extends Sandbox {
   readonly #journal = join(this.dir, "model.jsonl");
   readonly #remoteJournal = join(this.dir, "remote.jsonl");
 
-  constructor(env: Record<string, string> = {}) {
+  constructor(env: Record<string, string> = {}, call: Pick<Isolation, "wanted" | "input"> = { wanted: "local__show" }) {
     super(undefined, env);
     const bin = join(this.dir, "node_modules/.bin");
     const { command, args } = scriptedProcess({
@@ -37,7 +37,7 @@ export class Workstation extends Sandbox {
     this.#isolation = this.write("isolation.json", {
       outside: readlinkSync("/proc/self/ns/net"),
       port: PORT,
-      wanted: "local__show",
+      ...call,
       journal: this.#journal,
       remote: { tools: ["ping"], http: {}, journal: this.#remoteJournal },
     } satisfies Isolation);
