@@ -86,7 +86,8 @@ test.each<[ClientName, object, object]>([
   const servers = { db: { ...scripted({ tools: ["get", "put"] }).entry, ...allowed }, other: scripted({ tools: ["get"] }).entry };
   desk.give(client, client === "codex" ? stringify({ mcp_servers: servers }) : servers);
   await desk.run("init");
-  await desk.prove(client);
+  const { status, stderr } = await desk.prove(client);
+  expect(status, stderr).toBe(0);
   const { command, args, env, required, startup_timeout_sec, ...rest } = desk.servers(client).manifold;
   expect(rest).toEqual(expected);
 });

@@ -65,10 +65,10 @@ test("tools that a setting hides, a login and a server that was broken before ar
   expect([status, json().check.failures]).toEqual([0, []]);
   expect(json().check.notes).toEqual(
     [
-      /denyTools hides denied/,
-      /hides ruled/,
-      /profiles.work hides unchosen/,
-      /servers.everything.roots hides get-roots-list/,
+      /"no" .* ruled/,
+      /"profiles.work" .* unchosen/,
+      /"denyTools" .* denied/,
+      /"servers.everything.roots" .* get-roots-list/,
       /broken.*does not work in gemini either/,
       /login private/,
     ].map((note) => expect.stringMatching(note)),

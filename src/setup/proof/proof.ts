@@ -79,7 +79,8 @@ export async function prove(client: Client, plan: InstallPlan, signal: AbortSign
     const hidden = Map.groupBy(routes, (route) =>
       lacking.includes(route) && byRoots(route) ? `servers.${moved.server}.roots` : reasonFor(route),
     );
-    for (const [reason, some] of hidden) if (reason) proof.notes.push(`${name}: ${reason} hides ${namesOf(some)}.`);
+    for (const [reason, some] of hidden)
+      if (reason) proof.notes.push(`${name}: "${reason}" in the config hides ${namesOf(some)}.`);
     const missing = lacking.filter((route) => !byRoots(route));
     if (missing.length === 0) continue;
     blamed.add(moved.server);
