@@ -1,7 +1,7 @@
 // What `init` tells the user about a server that it has imported.
 import { approvalModes } from "./approvals.ts";
 import type { Listed } from "./client-file.ts";
-import { listOf, mappingOf } from "./dialects.ts";
+import { mappingOf } from "./dialects.ts";
 import type { Imported } from "./import.ts";
 import { endpointsIn } from "./sign-in.ts";
 import { needsProject } from "./working-folder.ts";
@@ -27,8 +27,6 @@ export function advice({ file, written, project }: Listed, { entry }: Imported):
     const doubt = file.client.startsIn === "project" ? "" : ` ${file.client.name} may start it in your home folder.`;
     notes.push(`It names a relative path, so it runs only where the gateway is started in a project.${doubt}`);
   }
-  if (/filesystem|server-git\b|playwright|serena/.test([entry.command, ...listOf(entry.args)].join(" ")))
-    notes.push("It may need `roots: client` to follow the folders that the client has open.");
   const { clientId, redirectUri, callbackPort = "PORT", grant = "authorization_code" } = mappingOf(entry.oauth);
   if (clientId && !redirectUri && grant === "authorization_code") {
     const redirect = `http://127.0.0.1:${callbackPort}/callback`;
@@ -43,6 +41,6 @@ export function advice({ file, written, project }: Listed, { entry }: Imported):
     notes.push("Its login is not carried over. Run `manifold login`.");
   if (file.plugin)
     notes.push(`It comes from the plug-in ${file.plugin.name}. Switch that off, or its tools show twice.`);
-  if (project) notes.push(`It belongs to the project ${project}.`);
+  if (project) notes.push(`It is offered only in ${project}.`);
   return notes;
 }

@@ -96,17 +96,29 @@ export function serversIn(file: ClientFile): Listed[] {
       return { file, name, keys: [...list, name], written, project };
     });
   // Claude Code keeps each project's private servers in the user's file.
-  const here = Object.keys(mappingOf(valueAt(file.data, ["projects"]))).filter((key) => sameFolder(key, process.cwd()));
   return [
     ...under(file.list, file.project),
-    ...here.flatMap((key) => under(["projects", key, "mcpServers"], process.cwd())),
+    ...recordedIn(file).flatMap((key) => under(["projects", key, "mcpServers"], folderOf(key))),
   ];
 }
 
-export function otherProjectsIn({ data }: ClientFile): string[] {
-  return Object.entries(mappingOf(valueAt(data, ["projects"])))
-    .filter(([, project]) => Object.keys(mappingOf(valueAt(project, ["mcpServers"]))).length > 0)
-    .flatMap(([folder]) => (sameFolder(folder, process.cwd()) ? [] : folder));
+/** Only the user's own file speaks for other folders. */
+function recordedIn({ data, project }: ClientFile): string[] {
+  return project ? [] : Object.keys(mappingOf(valueAt(data, ["projects"])));
+}
+
+const folderOf = (key: string): string => (sameFolder(key, process.cwd()) ? process.cwd() : normalize(key));
+
+/** The project that the file belongs to, or those that it has a record of. */
+export function projectsIn(file: ClientFile): string[] {
+  return file.project ? [file.project] : recordedIn(file).map(folderOf);
+}
+
+/** The recorded projects, other than the working folder, whose repository has a file of this client's. */
+export function otherProjectsIn(file: ClientFile): string[] {
+  const hasFile = (folder: string): boolean =>
+    file.client.projectFiles.some((name) => existsSync(join(folder, name)) && join(folder, name) !== file.path);
+  return recordedIn(file).filter((key) => !sameFolder(key, process.cwd()) && hasFile(key));
 }
 
 export function startsManifold(written: unknown): boolean {

@@ -1,8 +1,10 @@
+import { absolutePath } from "../../config/files.ts";
 import { readRoot } from "../../config/load.ts";
 import { SERVER_LISTS } from "../../config/setting.ts";
 import { Source } from "../../config/source.ts";
 import { lockPath, readLock } from "../../features/lock/lock-file.ts";
-import { type Entry, mappingOf, mapText } from "./dialects.ts";
+import { type Entry, listOf, mappingOf, mapText } from "./dialects.ts";
+import { sameFolder } from "./folders.ts";
 import { dataOf, textAt } from "./formats.ts";
 import { literal, REFERENCE, variableOf } from "./references.ts";
 
@@ -30,9 +32,31 @@ export function readGatewayFile(path: string): GatewayFile {
   const settings = mappingOf(dataOf(root));
   const written = [...SERVER_LISTS].flatMap((list) => Object.entries(mappingOf(settings[list])));
   const servers = new Map(
-    written.map(([name, entry]) => [name, mapText(mappingOf(entry), (text) => text.replace(REFERENCE, fill))]),
+    written.map(([name, entry]) => {
+      const filled = mapText(mappingOf(entry), (text) => text.replace(REFERENCE, fill));
+      if (filled.projects) filled.projects = listOf(filled.projects).map((one) => absolutePath(one, source.folder));
+      return [name, withPolicy(filled, name, settings)];
+    }),
   );
   return { source, settings, stored, servers };
+}
+
+/** Where each entry of a `GatewayFile` is from, so that whoever compares an entry can take its rules into account. */
+const origins = new WeakMap<Entry, { server: string; settings: Entry }>();
+
+export function withPolicy(entry: Entry, server: string, settings: Entry): Entry {
+  origins.set(entry, { server, settings });
+  return entry;
+}
+
+/** The name by which rules know an entry, and the rules of its file. */
+export function policyOf(entry: Entry): { server: string; rules: Entry[] } {
+  const { server = "", settings } = origins.get(entry) ?? {};
+  return { server, rules: [mappingOf(settings?.policy).rules ?? []].flat().map(mappingOf) };
+}
+
+export function belongsTo({ projects }: Entry, project: string): boolean {
+  return listOf(projects).some((folder) => sameFolder(folder, literal(project)));
 }
 
 /** A warning, if there is a lock and it has no pins for some of the servers. */

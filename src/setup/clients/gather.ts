@@ -1,20 +1,20 @@
 // Adds clients' servers to gateway.yaml. What is there already stays, so `init` can be run again.
-
-import { basename, extname } from "node:path";
-import { type Document, isScalar, isSeq, parseDocument, type Scalar, type Tags, type YAMLMap } from "yaml";
+import { existsSync } from "node:fs";
 import { namesSchema } from "../../config/schema/file.ts";
 import type { Config } from "../../config/types.ts";
 import { advice } from "./advice.ts";
 import { missingRules } from "./approvals.ts";
 import { type ClientFile, type Listed, otherProjectsIn, serversIn, startsManifold } from "./client-file.ts";
 import { type Entry, mappingOf } from "./dialects.ts";
-import { type GatewayFile, PROJECTS, unpinned } from "./gateway-file.ts";
-import { type Imported, importServer, missingFrom, sameServer, validate } from "./import.ts";
+import { GatewayDraft } from "./gateway-draft.ts";
+import { type GatewayFile, unpinned } from "./gateway-file.ts";
+import { type Imported, importServer, limitsAsRules, settingsNeeded, validate } from "./import.ts";
+import { entryFor, nameFor, prefixOf } from "./placement.ts";
+import { limitsOnEntry } from "./places.ts";
+import { missingProjectRules } from "./project-rules.ts";
 import { NotPortable, variablesIn } from "./references.ts";
 import { Vault } from "./vault.ts";
 import { bypassed, withheldFrom } from "./withheld.ts";
-
-const OPENING = "# Manifold's servers. `manifold check` validates this file; `manifold doctor` starts each server.\n\n";
 
 export interface Finding {
   server: string;
@@ -27,37 +27,51 @@ export interface Gathered {
   findings: Finding[];
   notes: string[];
   /** Absent if nothing changed. */
-  yaml?: string;
+  yaml?: string | undefined;
   secrets: { file: string; lines: string[] };
 }
 
-/** `chosen` files are those that the user named, which is consent to their servers. */
-export async function gather(
-  gateway: GatewayFile,
-  files: ClientFile[],
-  chosen: boolean,
-  shorterPrefix: (prefix: string, taken: string[], names: Config["names"]) => string | undefined,
-): Promise<Gathered> {
+export interface GatherOptions {
+  /** Whether the user named the files, which is consent to their servers. */
+  chosen: boolean;
+  /** Asked at most once for each of a repository's own files, with all that could be taken from it. */
+  consent(file: ClientFile, servers: Map<string, Entry>): Promise<boolean>;
+  shorterPrefix(prefix: string, taken: string[], names: Config["names"]): string | undefined;
+}
+
+export async function gather(gateway: GatewayFile, files: ClientFile[], options: GatherOptions): Promise<Gathered> {
   const { source, settings, stored, servers } = gateway;
-  const document: Document = parseDocument(source.text.trim() ? source.text : `${OPENING}servers:\n`, {
-    customTags: numbersAsTyped,
-  });
-  const before = document.toString();
+  const draft = new GatewayDraft(gateway);
   const listed = files.flatMap(serversIn).filter(({ name, written }) => !isOwn(name, written));
   // A server that is also in a user's file then merges into that one, and stays independent of any project.
   listed.sort((a, b) => Number(Boolean(a.project)) - Number(Boolean(b.project)));
   const taken = [...Object.keys(stored), ...variablesIn([settings, listed.map(({ written }) => written)])];
   const vault = new Vault(taken);
-  const byClient = new Map(files.map(({ client }) => [client, files.filter((file) => file.client === client)]));
+  const byClient = Map.groupBy(files, ({ client }) => client);
   const names = namesSchema.safeParse(settings.names).data ?? namesSchema.parse({});
-  const listFor = (name: string): string => (name in mappingOf(settings.mcpServers) ? "mcpServers" : "servers");
+  const deniesByDefault = mappingOf(settings.policy).default === "deny";
+  const imports = new Map(listed.map((one) => [one, tryImport(one, byClient.get(one.file.client) ?? [])]));
+  const answers = new Map<ClientFile, Promise<boolean>>();
 
-  function merge(name: string, existing: Entry, imported: Imported): string[] {
+  /** A stranger may have written a repository's file. */
+  async function requireConsent({ file }: Listed, { unapproved }: Imported): Promise<void> {
+    if (options.chosen || !file.project) return;
+    const named = `\`manifold init ${file.path}\``;
+    if (unapproved)
+      throw new NotPortable(`Its folder is not approved in ${file.client.name}. Approve it there, or run ${named}.`);
+    const offered = [...imports].flatMap(([one, imported]): [string, Entry][] =>
+      one.file === file && !(imported instanceof NotPortable) ? [[one.name, imported.entry]] : [],
+    );
+    if (!(await answers.getOrInsertComputed(file, () => options.consent(file, new Map(offered)))))
+      throw new NotPortable(`It comes with the project. To take it, run \`manifold init --yes\` or ${named}.`);
+  }
+
+  async function merge(one: Listed, imported: Imported, [name, existing]: [string, Entry]): Promise<string[]> {
     const { entry } = imported;
-    const needed = missingFrom(existing, imported);
+    const needed = settingsNeeded(existing, imported);
     const notes: string[] = [];
     // A server that the user turned off in gateway.yaml stays off.
-    if (needed.disabled && name in mappingOf(settings[listFor(name)])) {
+    if (needed.disabled && draft.had(name)) {
       delete needed.disabled;
       notes.push("It is disabled in the gateway, so this client keeps its own.");
     }
@@ -67,94 +81,99 @@ export async function gather(
       if (existing[key]) notes.push(`Its ${key} here is ${entry[key]}; the gateway keeps ${existing[key]}.`);
       else needed[key] = entry[key];
     }
-    for (const [key, value] of Object.entries(needed)) {
-      existing[key] = value;
-      document.setIn([listFor(name), name, key], key === "disabled" ? false : value);
-    }
+    if (Object.keys(needed).length > 0) await requireConsent(one, imported);
+    for (const [key, value] of Object.entries(needed)) draft.set(name, key, value);
     if (needed.disabled || entry.disabled !== existing.disabled)
       notes.push("It is on in one place and off in another.");
+    if (needed.projects) notes.push(`It is now offered in ${one.project} too.`);
     if (needed.cwd) notes.push(`It now has cwd: ${needed.cwd}, so that it runs where this client ran it.`);
+    if (needed.roots) notes.push("It now has roots: client, so that it follows the folders that a client has open.");
     if (needed.allowTools || needed.denyTools) notes.push("Its tool restrictions now apply to every client.");
     return notes;
   }
 
-  function add(name: string, { file, project }: Listed, { entry }: Imported): void {
-    const hidden = vault.hide(name, entry);
-    const node = document.createNode(entry.disabled === "true" ? { ...hidden, disabled: true } : hidden) as YAMLMap;
-    for (const { value } of node.items) if (isSeq(value)) value.flow = true;
-    const key = document.createNode(name);
-    key.commentBefore = ` From ${file.client.name}`;
-    if (!document.get("servers")) document.set("servers", document.createNode({}));
-    document.addIn(["servers"], document.createPair(key, node));
-    if (project) document.setIn([PROJECTS, name], project);
-    servers.set(name, entry);
+  function addRules(rules: Entry[]): string[] {
+    draft.addRules(rules);
+    return rules.map(({ name }) => `New rule, for every client: ${name}.`);
   }
 
-  function addRules(server: string, { asking }: Imported): string[] {
-    const rules = missingRules(settings, server, asking);
-    if (rules.length === 0) return [];
-    const policy = mappingOf(settings.policy);
-    if (!settings.policy) document.set("policy", document.createNode({}));
-    if (!policy.rules) document.setIn(["policy", "rules"], document.createNode([]));
-    for (const rule of rules) document.addIn(["policy", "rules"], document.createNode(rule));
-    settings.policy = { ...policy, rules: [policy.rules ?? [], rules].flat() };
-    return [
-      `Its approval modes are now confirm rules, for every client: ${rules.flatMap(({ tools }) => tools).join(", ")}.`,
-    ];
+  const rulesFor = ([name, entry]: [string, Entry], imported: Imported): Entry[] => [
+    ...missingRules(settings, name, imported.asking),
+    ...missingProjectRules(entry, limitsAsRules(entry, imported)),
+  ];
+
+  /** Namesakes get the same short prefix. */
+  function prefixFor(name: string): string {
+    const namesake = servers.get(name);
+    if (namesake && options.shorterPrefix(name, [], names)) return prefixOf([name, namesake]);
+    const prefixes = [...[...servers].map(prefixOf), ...listed.map((one) => one.name)];
+    return options.shorterPrefix(name, prefixes, names) ?? name;
   }
 
-  const findings = listed.map((one): Finding => {
+  async function take(one: Listed, imported: Imported): Promise<Omit<Finding, "file">> {
+    const { entry } = imported;
+    const wanted = String(entry.prefix ?? prefixFor(one.name));
+    const match = entryFor(servers, wanted, imported);
+    if (deniesByDefault && rulesFor(match ?? ["", entry], imported).some(({ effect }) => effect === "confirm"))
+      throw new NotPortable("It asks before calls, and a confirm rule would allow what policy.default denies.");
+    if (match) {
+      const notes = await merge(one, imported, match);
+      return { server: match[0], outcome: "merged", notes: [...notes, ...addRules(rulesFor(match, imported))] };
+    }
+    if (one.project && !existsSync(one.project)) throw new NotPortable(`Its project, ${one.project}, is gone.`);
+    // Claude Code prefers the user's private server for a project to the repository's.
+    const hides = ({ name, project, file }: Listed): boolean =>
+      name === one.name && project === one.project && file.client === one.file.client && !file.project;
+    if (one.file.project && listed.some(hides)) throw new NotPortable("Your own server of that name hides it here.");
+    await requireConsent(one, imported);
+    const notes = advice(one, imported);
+    const { key, prefix = options.shorterPrefix(key, [...servers].map(prefixOf), names) ?? key } = nameFor(servers, one, wanted);
+    if (prefix !== key) entry.prefix = prefix;
+    if (prefix !== wanted) notes.push(`A different server has the name ${one.name}.`);
+    else if (prefix !== key) notes.push(`Its tools get the prefix ${prefix}.`);
+    draft.addServer(key, entry, vault.hide(key, entry), `From ${one.file.client.name}`);
+    return { server: key, outcome: "added", notes: [...notes, ...addRules(rulesFor([key, entry], imported))] };
+  }
+
+  const findings: Finding[] = [];
+  for (const [one, imported] of imports) {
     const file = one.file.path;
     try {
-      const siblings = byClient.get(one.file.client) ?? [];
-      const imported = importServer(one, siblings);
-      const notes = advice(one, imported);
-      const [match, existing] = [...servers].find(([, entry]) => sameServer(entry, imported)) ?? [];
-      if (imported.unapproved && !chosen && (!existing || existing.disabled === "true")) {
-        const remedy = `Approve it there, or import it with \`manifold init ${file}\`.`;
-        throw new NotPortable(`It comes with the project, and is not approved in ${one.file.client.name}. ${remedy}`);
-      }
-      if (mappingOf(settings.policy).default === "deny" && missingRules(settings, match ?? "", imported.asking).length)
-        throw new NotPortable("It asks before calls, and a confirm rule would allow what policy.default denies.");
-      if (match && existing) {
-        const changes = [...merge(match, existing, imported), ...addRules(match, imported)];
-        return { server: match, file, outcome: "merged", notes: changes };
-      }
-      let server = one.name;
-      for (let copy = 2; servers.has(server); copy++) server = `${one.name}-${copy}`;
-      if (server !== one.name) notes.push(`A different server has the name ${one.name}.`);
-      const prefixes = [...servers].map(([name, { prefix }]) => String(prefix ?? name));
-      const prefix = shorterPrefix(server, [...prefixes, ...listed.map(({ name }) => name)], names);
-      if (prefix && imported.entry.prefix === undefined) {
-        imported.entry.prefix = prefix;
-        notes.push(`Its name is long, so its tools get the prefix ${prefix}.`);
-      }
-      add(server, one, imported);
-      return { server, file, outcome: "added", notes: [...notes, ...addRules(server, imported)] };
+      if (imported instanceof NotPortable) throw imported;
+      findings.push({ file, ...(await take(one, imported)) });
     } catch (error) {
       if (!(error instanceof NotPortable)) throw error;
-      return { server: one.name, file, outcome: "left", notes: [error.message] };
+      findings.push({ server: one.name, file, outcome: "left", notes: [error.message] });
     }
-  });
-
-  const envFile = String(settings.envFile ?? `${basename(source.path, extname(source.path))}.env`);
-  if (vault.lines.length && !settings.envFile) {
-    const key = document.createNode("envFile");
-    if (isScalar(key))
-      Object.assign(key, { spaceBefore: true, commentBefore: " The secrets. Keep that file private." });
-    document.add(document.createPair(key, envFile));
   }
-  const changed = document.toString() !== before;
+  // After `install`, a project may limit a server that only the gateway still lists.
+  const added = [...byClient.values()].flatMap((siblings) =>
+    [...servers].flatMap(([name, entry]) => {
+      const rules = missingProjectRules(entry, limitsOnEntry(name, entry, siblings).limits);
+      return addRules(rules.filter(({ effect }) => !deniesByDefault || effect === "deny"));
+    }),
+  );
+  if (vault.lines.length) draft.nameEnvFile();
   return {
     findings,
     notes: [
+      ...added,
       ...files.flatMap(otherProjectsIn).map((folder) => `${folder} has servers of its own. Run init there for them.`),
       ...[...byClient.values()].flatMap((siblings) => restrictionNotes(gateway, siblings)),
       ...unpinned(gateway),
     ],
-    yaml: changed ? document.toString({ lineWidth: 0, flowCollectionPadding: false }) : undefined,
-    secrets: { file: source.resolve(envFile), lines: vault.lines },
+    yaml: draft.text,
+    secrets: { file: source.resolve(draft.envFile), lines: vault.lines },
   };
+}
+
+function tryImport(listed: Listed, files: ClientFile[]): Imported | NotPortable {
+  try {
+    return importServer(listed, files);
+  } catch (error) {
+    if (error instanceof NotPortable) return error;
+    throw error;
+  }
 }
 
 function restrictionNotes(gateway: GatewayFile, files: ClientFile[]): string[] {
@@ -165,14 +184,6 @@ function restrictionNotes(gateway: GatewayFile, files: ClientFile[]): string[] {
     ...withheld.map((name) => `${client} restricts ${name} more than the gateway does. ${remedy}`),
     ...bypassed(gateway, files, withheld),
   ];
-}
-
-/** `007` is an argument, and must not be written back as `7`. */
-function numbersAsTyped(tags: Tags): Tags {
-  const stringify = ({ source }: Scalar): string => String(source);
-  return tags.map((tag) =>
-    typeof tag === "object" && !tag.collection && /int|float/.test(tag.tag) ? { ...tag, stringify } : tag,
-  );
 }
 
 function isOwn(name: string, written: unknown): boolean {

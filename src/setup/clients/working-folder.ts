@@ -38,9 +38,11 @@ export function workingFolder(entry: Entry, client: Client, project: string | un
   if (words[0] && !isPlaced(words[0])) paths.push(words[0]);
   if (project) {
     if (own) return { cwd: resolvedPath(own, project) };
-    const relative = paths.length > 0 || pathsIn(project, words).length > 0;
-    // It stays with its own project: in another, `./run` would be a stranger's program.
-    return { cwd: literal(project), ...(relative ? { suitable: IN_PROJECT } : PREFERS_PROJECT) };
+    const relative = [...paths, ...pathsIn(project, words)];
+    // A window may be in a folder below the project, where `./run` is missing or is a stranger's program.
+    const cwd = relative.every((path) => /^\.[\\/]?$/.test(path)) ? PROJECT : literal(project);
+    const suitable = [...IN_PROJECT, literal(project)];
+    return { cwd, ...(relative.length === 0 && PREFERS_PROJECT), suitable };
   }
   if (!own) paths.push(...pathsInLaunchProject(words, client));
   if (!own && paths.length === 0) {
@@ -83,7 +85,7 @@ export function folderNeeded(cwd: unknown, folder: WorkingFolder | undefined): s
   return folder?.replacing?.from.includes(cwd) ? folder.replacing.to : undefined;
 }
 
-export const needsProject = ({ cwd }: Entry): boolean => String(cwd).startsWith(PROJECT);
+export const needsProject = ({ cwd, projects }: Entry): boolean => !projects && String(cwd).startsWith(PROJECT);
 
 export function resolvedPath(path: string, folder: string): string {
   return isPlaced(path) ? path : join(literal(folder), path);

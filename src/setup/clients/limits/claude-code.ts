@@ -38,15 +38,12 @@ export function claudeCodeLimits(query: LimitQuery): Limit {
 
   const names = (within: Settings[], key: string): boolean =>
     textsAt(within, key).some((name) => spellings(server).includes(name));
-  // A repository can bring settings that approve its own servers.
-  const trusted = anySets(records, "hasTrustDialogAccepted") ? all : own;
-  const approved = anySets(trusted, "enableAllProjectMcpServers") || names(trusted, "enabledMcpjsonServers");
   const listed = limitOfLists(query, all, LISTS);
   const shutOut =
     (anySets(managed, "allowManagedMcpServersOnly") && limitOfLists(query, managed, LISTS).disabled) ||
     // While this file exists, no server but its own is loaded.
     readSettings([join(adminFolder, "managed-mcp.json")]).length > 0;
-  const { denyTools, unportable } = limitOfRules(rulesIn(all, server), server, prefixesOf);
+  const { denyTools, askTools, unportable } = limitOfRules(rulesIn(all, server), server, prefixesOf);
   const agentFolders = [userFolder, ...localFolders].map((folder) => join(folder, "agents"));
   return {
     disabled:
@@ -55,8 +52,8 @@ export function claudeCodeLimits(query: LimitQuery): Limit {
       names(all, "disabledMcpServers") ||
       (shared && names(all, "disabledMcpjsonServers")),
     forbidden: listed.forbidden,
-    unapproved: shared && records.length > 0 && !approved,
     denyTools,
+    askTools,
     unportable: [...unportable, ...hooksOn(server, all), ...agentsNaming(agentFolders, prefixesOf(server))],
   };
 }

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { listOf, mappingOf, valueAt } from "../dialects.ts";
 import { application, sameFolder } from "../folders.ts";
 import { type EditorState, editorStates } from "./editor-state.ts";
-import { type Limit, type LimitQuery, NO_LIMIT, readSettings } from "./limit.ts";
+import { ASKS, type Limit, type LimitQuery, NO_LIMIT, readSettings } from "./limit.ts";
 import { limitOfLists } from "./server-lists.ts";
 
 const VSCODE_LISTS = { allow: "chat.mcp.allowedServers", deny: "chat.mcp.deniedServers", launchFirst: false };
@@ -31,20 +31,22 @@ export function vsCodeLimits(query: LimitQuery): Limit {
       .flatMap((key) => pairsIn(valueAt(values[CHOSEN_TOOLS], [key])))
       .some(([id, on]) => !on && (isServer(id) || id.startsWith(toolPrefix))),
   );
-  const asking = settings.filter(({ data }) =>
-    Object.entries(mappingOf(valueAt(data, ["chat.tools.eligibleForAutoApproval"]))).some(
-      ([tool, eligible]) => eligible === "false" && tool.toLowerCase().startsWith(`${server.toLowerCase()}/`),
-    ),
+  const asking = settings.flatMap(({ path, data }) =>
+    Object.entries(mappingOf(valueAt(data, ["chat.tools.eligibleForAutoApproval"])))
+      .filter(([tool, eligible]) => eligible === "false" && tool.toLowerCase().startsWith(`${server.toLowerCase()}/`))
+      .map(([tool]) => ({ path, tool: tool.slice(server.length + 1) })),
   );
   const { disabled, forbidden } = limitOfLists(query, settings, VSCODE_LISTS);
   return {
     disabled: disabled || switches.disabled,
     forbidden,
     denyTools: [],
+    askTools: asking.map(({ tool }) => tool),
+    projects: switches.projects,
     unportable: [
       ...switches.unportable,
       ...selective.map(() => "the tool picker"),
-      ...asking.map(({ path }) => `${path} (it asks before a call)`),
+      ...asking.map(({ path }) => `${path} ${ASKS}`),
     ],
   };
 }
@@ -59,22 +61,24 @@ export function cursorLimits(query: LimitQuery): Limit {
   );
 }
 
-/** Another folder's workspace has other servers under the same ids as this project's. */
-function relevant(states: EditorState[], { project, shared }: LimitQuery): EditorState[] {
-  return states.filter(({ folder }) => !shared || !folder || sameFolder(folder, project ?? ""));
+/** Another folder's workspace has switches of its own, and other servers under the same ids. */
+function relevant(states: EditorState[], { project }: LimitQuery): EditorState[] {
+  return states.filter(({ folder }) => !project || !folder || sameFolder(folder, project));
 }
 
-/** A workspace's switch wins over the user's. Where the two differ, no one setting of the gateway is right. */
+/** A workspace's switch wins over the user's. A rule can switch a server off in one folder, but not on. */
 function limitOfSwitches(
   states: EditorState[],
-  { shared }: LimitQuery,
+  { project }: LimitQuery,
   switchIn: (values: EditorState["values"]) => boolean | undefined,
 ): Limit {
   const set = states.filter(({ values }) => switchIn(values) !== undefined);
-  const deciding = set.findLast(({ scope, folder }) => scope === "user" || (shared && folder));
+  const deciding = set.findLast(({ scope, folder }) => scope === "user" || (project && folder));
   const on = !deciding || switchIn(deciding.values);
-  const differing = set.filter(({ scope, values }) => scope !== "user" && switchIn(values) !== on);
-  return { ...NO_LIMIT, disabled: !on, unportable: differing.map(({ place }) => place) };
+  const others = set.filter(({ scope, values }) => scope !== "user" && switchIn(values) !== on);
+  const differing = others.filter(({ folder }) => !folder || !on);
+  const projects = others.flatMap(({ folder }) => folder ?? []);
+  return { ...NO_LIMIT, disabled: !on, projects, unportable: differing.map(({ place }) => place) };
 }
 
 function pairsIn(value: unknown): [string, boolean][] {

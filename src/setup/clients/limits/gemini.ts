@@ -47,13 +47,14 @@ export function geminiLimits({ server, files, project, shared }: LimitQuery): Li
   ];
   // Gemini CLI puts "..." in place of the middle of a long name.
   const whole = rules.map((rule) => ({ ...rule, pattern: rule.pattern.replace("...", "*") }));
-  const { denyTools, unportable } = limitOfRules(whole, server, prefixesOf);
+  const { denyTools, askTools, unportable } = limitOfRules(whole, server, prefixesOf);
   const agentFolders = folders.map((folder) => join(folder, "agents"));
   return {
     disabled: forbidden || switchedOff || !listsAt("allowed", "allowMCPServers").every(has),
     forbidden,
     unapproved: shared && project !== undefined && isDistrusted(project),
     denyTools,
+    askTools,
     unportable: [...unportable, ...hooksOn(server, all), ...agentsNaming(agentFolders, prefixesOf(server))],
   };
 }

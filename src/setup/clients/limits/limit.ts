@@ -11,13 +11,19 @@ export const OWN_NAME = "manifold";
 export interface Limit {
   disabled: boolean;
   denyTools: string[];
+  /** The tools that it always asks about. The places of those rules are in `unportable`, and end with `ASKS`. */
+  askTools?: string[];
+  /** Folders with settings of their own, which the client's files have no record of. */
+  projects?: string[];
   /** What the gateway cannot do for one client, each worded to follow "It has limits of its own in". */
   unportable: string[];
   /** A deny list names it, so it must not reach this client from another one either. */
   forbidden?: boolean;
-  /** The client knows the project, and will not start this server from it until the user agrees. */
+  /** The user has told the client not to trust the project. */
   unapproved?: boolean;
 }
+
+export const ASKS = "(it asks before a call)";
 
 export const NO_LIMIT: Limit = { disabled: false, denyTools: [], unportable: [] };
 

@@ -48,6 +48,7 @@ export function opencodeLimits({ server, files, project }: LimitQuery): Limit {
     disabled: loading?.effect === "deny",
     forbidden: loading?.effect === "deny" && !glob(loading.pattern)(`mcp:${OWN_NAME}`),
     denyTools: limits.flatMap(({ denyTools }) => denyTools),
+    askTools: limits.flatMap(({ askTools = [] }) => askTools),
     unportable: [...limits.flatMap(({ unportable }) => unportable), ...agentsNaming(agentFolders, prefixesOf(server))],
   };
 }

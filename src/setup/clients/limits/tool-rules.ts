@@ -1,6 +1,6 @@
 // A client's rules name tools by patterns over "prefix + tool". The gateway's `denyTools` names the tool alone.
 import { anyGlob } from "../../../config/patterns.ts";
-import { type Limit, OWN_NAME } from "./limit.ts";
+import { ASKS, type Limit, OWN_NAME } from "./limit.ts";
 
 export interface ToolRule {
   /** `*` stands for any text, and `?` for one character. */
@@ -16,10 +16,11 @@ export function limitOfRules(
   rules: ToolRule[],
   server: string,
   prefixesOf: (server: string) => string[],
-): Pick<Limit, "denyTools" | "unportable"> {
+): Pick<Limit, "denyTools" | "askTools" | "unportable"> {
   const toolsOf = (pattern: string, name: string): string[] =>
     prefixesOf(name).flatMap((prefix) => afterPrefix(pattern, prefix));
   const denied = new Set<string>();
+  const askTools: string[] = [];
   const unportable = new Set<string>();
   for (const { pattern, effect, conditional, place } of rules) {
     const tools = toolsOf(pattern, server);
@@ -27,10 +28,15 @@ export function limitOfRules(
     const holdsForGateway = toolsOf(pattern, OWN_NAME).includes("*");
     if (effect === "deny" && !conditional) for (const tool of tools) denied.add(tool);
     else if (effect !== "deny" && overlap(tools, [...denied])) unportable.add(`${place} (an exception to a deny)`);
-    else if (effect !== "allow" && !holdsForGateway)
-      unportable.add(`${place} (${effect === "ask" ? "it asks before a call" : "a deny with a condition"})`);
+    else if (effect === "allow" || holdsForGateway) continue;
+    else if (effect === "deny") unportable.add(`${place} (a deny with a condition)`);
+    else {
+      // A condition is not carried over, so such a rule asks more often.
+      askTools.push(...tools);
+      unportable.add(`${place} ${ASKS}`);
+    }
   }
-  return { denyTools: denied.has("*") ? ["*"] : [...denied], unportable: [...unportable] };
+  return { denyTools: denied.has("*") ? ["*"] : [...denied], askTools, unportable: [...unportable] };
 }
 
 function overlap(one: string[], other: string[]): boolean {

@@ -24,10 +24,11 @@ export function zedLimits({ server, files }: LimitQuery): Limit {
         (on) => on !== usual,
       );
     });
-  const { denyTools, unportable } = limitOfRules(rules, server, (name) => [`mcp:${name}:`]);
+  const { denyTools, askTools, unportable } = limitOfRules(rules, server, (name) => [`mcp:${name}:`]);
   return {
     disabled: false,
     denyTools,
+    askTools,
     unportable: [...unportable, ...selective.map(([name]) => `the profile "${name}"`)],
   };
 }
