@@ -8,6 +8,7 @@ import { scripted } from "../support/index.ts";
 
 const url = "http://127.0.0.1:9/mcp";
 const cwd = "${project:-~}";
+const roots = "client";
 
 function deskWith(client: ClientName, s: object, top = {}) {
   const desk = new Desk();
@@ -25,10 +26,10 @@ test.each<[ClientName, object, object]>([
   ["zed", { url, timeout: 90, oauth: { client_id: "c" } }, { url, timeout: "90s", oauth: { clientId: "c" } }],
   ["cline", { transport: { type: "stdio", command: "a", args: ["b"] }, timeout: 5, metadata: { a: 1 } }, { command: "a", args: ["b"], timeout: "5s", cwd: "~" }],
   ["cline", { transport: { type: "streamableHttp", url }, oauth: { tokens: { access_token: "t" } }, remoteConfigured: false }, { type: "http", url }],
-  ["vscode", { command: "a", sandboxEnabled: false }, { command: "a", cwd }],
-  ["opencode", { type: "remote", url, codemode: false, protocol: "2026-07-28", timeout: { startup: 5, execution: 7 } }, { url, protocol: "modern", startTimeout: "5ms", timeout: "7ms" }],
-  ["claude-code", { url, oauth: { authServerMetadataUrl: "https://id.example/.well-known/oauth-authorization-server/t" } }, { url, oauth: { issuer: "https://id.example/t" } }],
-  ["gemini", { url, oauth: { scopes: ["a"], allowPrivateNetwork: true } }, { url, oauth: { scopes: ["a"] } }],
+  ["vscode", { command: "a", sandboxEnabled: false }, { command: "a", cwd, roots }],
+  ["opencode", { type: "remote", url, codemode: false, protocol: "2026-07-28", timeout: { startup: 5, execution: 7 } }, { url, protocol: "modern", startTimeout: "5ms", timeout: "7ms", roots }],
+  ["claude-code", { url, oauth: { authServerMetadataUrl: "https://127.0.0.1:9/.well-known/oauth-authorization-server/t" } }, { url, oauth: { issuer: "https://127.0.0.1:9/t" }, roots }],
+  ["gemini", { url, oauth: { scopes: ["a"], allowPrivateNetwork: true } }, { url, oauth: { scopes: ["a"] }, roots }],
 ])("%s's %j is imported with its meaning, and then leaves the client", async (client, written, expected) => {
   const { desk } = deskWith(client, written);
   await desk.run("init");
@@ -153,7 +154,7 @@ test.each([
   const path = desk.write(`1.0/${file}`, layout({ db, other: { url, headers: { A: "${user_config.key}" } } }));
   expect((await desk.run("init", path)).stdout).toContain("other: It reads ${user_config.key}");
   expect(desk.gateway()).toEqual({
-    servers: { db: { command: "node", args: [`${join(desk.dir, "1.0")}/db.js`], denyTools: ["drop"], cwd } },
+    servers: { db: { command: "node", args: [`${join(desk.dir, "1.0")}/db.js`], denyTools: ["drop"], cwd, roots } },
   });
 });
 
@@ -174,7 +175,7 @@ test("the Inspector's servers are imported only when its file is named, and not 
   await desk.run("init");
   expect(Object.keys(desk.gateway().servers)).toEqual(["s"]);
   expect((await desk.run("init", path)).stdout).toContain("b: The Inspector keeps the value of TOKEN");
-  expect(desk.gateway().servers).toEqual({ s: { url }, a: { command: "a", timeout: "900ms", cwd } });
+  expect(desk.gateway().servers).toEqual({ s: { url, roots }, a: { command: "a", timeout: "900ms", cwd } });
 });
 
 test.each<[string, string | object, boolean]>([

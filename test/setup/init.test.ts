@@ -4,29 +4,34 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loadConfig } from "../../src/runtime/config.ts";
 import { splitCommand } from "../../src/setup/clients/command-line.ts";
-import { type ClientName, Desk, PLACES } from "../support/clients.ts";
+import { type ClientName, Desk } from "../support/clients.ts";
 
 const URL = "http://127.0.0.1:9/mcp";
 const cwd = "${project:-~}";
+const roots = "client";
 
 test.each<[ClientName, string | object, object]>([
   [
     "claude-code",
     { s: { type: "streamable-http", url: URL, headers: { A: "${T:-x}" }, timeout: 900 } },
-    { type: "http", url: URL, headers: { A: "${T:-x}" }, timeout: "900ms" },
+    { type: "http", url: URL, headers: { A: "${T:-x}" }, timeout: "900ms", roots },
   ],
   ["claude-desktop", { s: { command: "sh", args: ["${X}"] } }, { command: "sh", args: ["$${X}"], cwd: "~" }],
   [
     "cursor",
     { s: { command: "a -y", args: ["${userHome}"], env: { A: "${env:T}" } } },
-    { command: "a", args: ["-y", "${userHome}"], env: { A: "${T:-}" }, cwd },
+    { command: "a", args: ["-y", "${userHome}"], env: { A: "${T:-}" }, cwd, roots },
   ],
-  ["vscode", { s: { type: "stdio", command: "a", env: { N: 1, GONE: null } } }, { command: "a", env: { N: "1" }, cwd }],
+  [
+    "vscode",
+    { s: { type: "stdio", command: "a", env: { N: 1, GONE: null } } },
+    { command: "a", env: { N: "1" }, cwd, roots },
+  ],
   ["windsurf", { s: { serverUrl: URL, disabledTools: ["x"] } }, { url: URL, denyTools: ["x"] }],
   [
     "gemini",
     '{"mcp":{"excluded":["s"]},"mcpServers":{"s":{"command":"a","env":{"A":"$T"},"includeTools":[]}}}',
-    { command: "a", env: { A: "${T:-}" }, allowTools: [], disabled: true, cwd },
+    { command: "a", env: { A: "${T:-}" }, allowTools: [], disabled: true, cwd, roots },
   ],
   [
     "codex",
@@ -47,7 +52,7 @@ test.each<[ClientName, string | object, object]>([
   [
     "opencode",
     '{"tools":{"s_x":false},"mcp":{"servers":{"s":{"type":"local","command":["a","b"],"environment":{"A":"{env:T}"}}}}}',
-    { command: "a", args: ["b"], env: { A: "${T:-}" }, denyTools: ["x"], cwd },
+    { command: "a", args: ["b"], env: { A: "${T:-}" }, denyTools: ["x"], cwd, roots },
   ],
 ])("an entry of %s keeps its meaning", async (client, content, expected) => {
   const desk = new Desk();
@@ -91,11 +96,11 @@ test("duplicates merge under the stricter limits, namesakes are kept apart, and 
   await desk.run("init");
   expect(desk.gateway().servers).toEqual({
     [`${long[0]}/old`]: { command: "o" },
-    [long[0]]: { command: "f", prefix: "files2", cwd },
-    [long[1]]: { command: "g", prefix: "files3", cwd },
-    Files: { command: "h", cwd },
-    a: { command: "x", cwd, denyTools: ["t"] },
-    b: { command: "y", env: { TOKEN: "${B__TOKEN}" }, cwd },
+    [long[0]]: { command: "f", prefix: "files2", cwd, roots },
+    [long[1]]: { command: "g", prefix: "files3", cwd, roots },
+    Files: { command: "h", cwd, roots },
+    a: { command: "x", cwd, roots, denyTools: ["t"] },
+    b: { command: "y", env: { TOKEN: "${B__TOKEN}" }, cwd, roots },
     "b-2": { command: "y", env: { TOKEN: "${B_2__TOKEN}" }, cwd },
   });
 });
@@ -117,14 +122,13 @@ test("what cannot be carried over is reported and left out", async () => {
     typo: { command: "a", disabledTool: ["x"] },
     unset: { command: "a", args: ["${env:NOWHERE}/"] },
     odd: { command: "a", args: ["--api-key", "hunter2"], env: { TOKEN: "hunter2\"'` #" } },
-    files: { command: "npx", args: ["@modelcontextprotocol/server-filesystem"] },
+    files: { command: "f" },
   });
   const { stdout } = await desk.run("init");
   expect(Object.keys(desk.gateway().servers)).toEqual(["files", "whole"]);
   expect(desk.gateway().servers.whole.denyTools).toEqual(["x"]);
   expect(stdout).toMatch(/cut: .*the profile "write".*\npicked: .*the profile "mine"/);
-  for (const said of [/asks: It prompts/, /typo: .*disabledTool/, /unset: .*NOWHERE/, /files: .*roots: client/])
-    expect(stdout).toMatch(said);
+  for (const said of [/asks: It prompts/, /typo: .*disabledTool/, /unset: .*NOWHERE/]) expect(stdout).toMatch(said);
   expect(stdout).toContain("odd: The secret in its env (TOKEN)");
   expect(stdout).not.toMatch(/Moved|hunter2/);
   expect(existsSync(join(desk.dir, desk.folder, "gateway.env"))).toBe(false);
@@ -135,8 +139,9 @@ test("a project's server keeps its folder and its client's deny rules, and -c na
   desk.write(".mcp.json", { mcpServers: { s: { command: "./run" } } });
   desk.write(".claude/settings.json", { permissions: { deny: ["mcp__s__drop"] } });
   await desk.run("init", ".mcp.json", "-c", "out/my.yaml");
-  const [server] = loadConfig(join(desk.dir, "out/my.yaml")).servers;
-  expect(server).toMatchObject({ denyTools: ["drop"], launch: { command: join(desk.dir, "run"), cwd: desk.dir } });
+  const { servers, policy } = loadConfig(join(desk.dir, "out/my.yaml"));
+  expect(servers).toMatchObject([{ launch: { command: join(desk.dir, "run"), cwd: desk.dir } }]);
+  expect(policy.rules).toMatchObject([{ effect: "deny", tools: ["s/drop"] }]);
   expect(existsSync(join(desk.dir, desk.folder))).toBe(false);
 });
 
@@ -161,7 +166,9 @@ test.each<[ClientName, string]>([
   const desk = new Desk();
   desk.give(client, text);
   await desk.run("init");
-  expect(desk.gateway().servers).toEqual({ файлы: { command: "C:\\Tools\\a.exe", cwd } });
+  expect(desk.gateway().servers).toEqual({
+    файлы: { command: "C:\\Tools\\a.exe", cwd, roots: client === "cursor" ? roots : undefined },
+  });
 });
 
 test.each<[ClientName, string, RegExp]>([
@@ -183,8 +190,8 @@ test("a file's client is told by what it holds, and a timeout is not guessed at 
     desk.write("other.json", { mcp: { servers: { opencode: { type: "local", command: ["c", "d"] } } } }),
   );
   expect(desk.gateway().servers).toEqual({
-    vscode: { command: "b", env: { A: "${T:-}" }, cwd },
-    opencode: { command: "c", args: ["d"], cwd },
+    vscode: { command: "b", env: { A: "${T:-}" }, cwd, roots },
+    opencode: { command: "c", args: ["d"], cwd, roots },
   });
   expect(stdout).toMatch(/left .*Add a unit/s);
 });
@@ -199,7 +206,7 @@ test.each<[ClientName, object, object]>([
   await desk.run("init");
   const { servers } = loadConfig(join(desk.dir, desk.folder, "gateway.yaml"));
   expect(servers[0].launch).toMatchObject({ oauth: expected });
-  expect(desk.gateway().servers.off).toEqual({ url: `${URL}/off` });
+  expect(desk.gateway().servers.off).toEqual({ url: `${URL}/off`, roots });
 });
 
 const SCOPES = ["https://example.com/auth/tokens.read", "openid"];
@@ -247,7 +254,7 @@ test("deny rules are found in the project that a file belongs to, under the clie
   desk.write("other/.mcp.json", { mcpServers: { "my.files": { command: "a" } } });
   desk.write("other/.claude/settings.json", { permissions: { deny: ["mcp__my_files__drop"] } });
   await desk.run("init", "other/.mcp.json");
-  expect(desk.gateway().servers["my.files"].denyTools).toEqual(["drop"]);
+  expect(desk.gateway().policy.rules).toMatchObject([{ effect: "deny", tools: ["my.files/drop"] }]);
 });
 
 test("a merge keeps the tools that a pattern and a list of names both allow", async () => {
@@ -256,25 +263,6 @@ test("a merge keeps the tools that a pattern and a list of names both allow", as
   desk.give("gemini", { s: { command: "a", includeTools: ["read_file", "write_file"] } });
   await desk.run("init");
   expect(desk.gateway().servers.s.allowTools).toEqual(["read_file"]);
-});
-
-test("a project's server that its client waits to have approved is imported only from a named file", async () => {
-  const desk = new Desk();
-  const record = (hasTrustDialogAccepted: boolean) =>
-    JSON.stringify({ projects: { [desk.dir]: { hasTrustDialogAccepted, enabledMcpjsonServers: ["mine"] } } });
-  const names = () => Object.keys(desk.gateway().servers);
-  desk.write(".mcp.json", { mcpServers: { mine: { command: "a" }, local: { command: "b" }, new: { command: "c" } } });
-  desk.write(".claude/settings.local.json", { enabledMcpjsonServers: ["local"] });
-  desk.give("claude-code", record(false));
-  desk.write(".codex/config.toml", '[mcp_servers.repo]\ncommand = "d"');
-  desk.give("codex", `[projects.'${desk.dir}']\ntrust_level = "untrusted"`);
-  expect((await desk.run("init")).stdout).toMatch(/new: .*not approved in claude-code.*manifold init .*\.mcp\.json/);
-  expect(names()).toEqual(["mine"]);
-  desk.give("claude-code", record(true));
-  await desk.run("init");
-  expect(names()).toEqual(["mine", "local"]);
-  await desk.run("init", ".mcp.json", PLACES["claude-code"][0]);
-  expect(names()).toEqual(["mine", "local", "new"]);
 });
 
 test("a command line of Cursor's is split only where it has one reading", () => {

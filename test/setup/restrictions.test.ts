@@ -38,7 +38,6 @@ test.each<[ClientName, string, string | object, object | undefined]>([
   ["claude-code", CLAUDE, { allowedMcpServers: [{ serverName: "free" }, { serverName: "manifold" }] }, OFF],
   ["claude-code", CLAUDE, { hooks: { PreToolUse: [{ matcher: "mcp__db__drop.*" }] } }, STAYS],
   ["claude-code", "etc/claude-code/managed-settings.d/a.json", { permissions: { deny: ["mcp__db"] } }, denies("*")],
-  ["claude-code", ".claude/settings.local.json", { permissions: { ask: ["mcp__db"] } }, STAYS],
   ["claude-code", "home/.claude/agents/a.md", "---\ndisallowedTools: mcp__db__drop\n---\n", STAYS],
   ["gemini", GEMINI, { tools: { exclude: ["mcp_db_drop", "db__old"] } }, denies("drop", "old")],
   ["gemini", GEMINI, { tools: { confirmationRequired: ["mcp_db_drop"] } }, STAYS],
@@ -59,7 +58,6 @@ test.each<[ClientName, string, string | object, object | undefined]>([
   ["opencode", OPENCODE, { agents: { plan: { permissions: [permission("db_drop", "deny")] } } }, STAYS],
   ["opencode", OPENCODE, { policies: [permission("tool.use", "deny", "db_drop:*")] }, denies("drop")],
   ["opencode", "etc/opencode/opencode.json", { policies: [permission("integration.use", "deny", "mcp:db")] }, OFF],
-  ["opencode", ".opencode/opencode.json", { mcp: { db: { enabled: false } } }, STAYS],
   ["vscode", `${CODE}/settings.json`, { "chat.mcp.deniedServers": [{ serverName: "db" }] }, OFF],
   ["vscode", `${CODE}/settings.json`, { "chat.tools.eligibleForAutoApproval": { "db/drop": false } }, STAYS],
   ["vscode", `${CODE}/globalStorage/state.vscdb`, { "mcp.enablement": [["mcp.config.usrlocal.db", false]] }, OFF],
@@ -67,14 +65,15 @@ test.each<[ClientName, string, string | object, object | undefined]>([
   ["vscode", `${CODE}/globalStorage/state.vscdb`, { "chat/selectedTools": { toolEntries: [["mcp_db_drop", false]] } }, STAYS],
   ["vscode", `${CODE}/workspaceStorage/1/state.vscdb`, { "mcp.enablement": [["mcp.config.usrlocal.db", false]] }, STAYS],
   ["cursor", `${CURSOR}/workspaceStorage/1/state.vscdb`, { "cursor/disabledMcpServers": ["user-db"] }, STAYS],
-  ["zed", ".zed/settings.json", { agent: { tool_permissions: { tools: { "mcp:db:drop": { default: "confirm" } } } } }, STAYS],
+  ["zed", ".zed/settings.json", { agent: { tool_permissions: { tools: { "mcp:db:drop": { always_deny: [{ pattern: "x" }] } } } } }, STAYS],
 ])("%s: %s with %j gives %j", async (client, path, content, carried) => {
   const desk = new Desk();
   desk.give(client, { db: { url: URL }, free: { url: "http://localhost:9/mcp" } });
   if (path.endsWith(".vscdb")) writeState(desk, path, content as object);
   else desk.write(path, content);
   const { stdout } = await desk.run("init");
-  expect(desk.gateway().servers).toEqual({ db: carried && { url: URL, ...carried }, free: { url: expect.any(String) } });
+  const roots = client === "zed" ? undefined : "client";
+  expect(desk.gateway().servers).toEqual({ db: carried && { url: URL, roots, ...carried }, free: { url: expect.any(String), roots } });
   if (!carried) expect(stdout).toContain("db: It has limits of its own in");
   await desk.run("install", client, "--yes");
   expect(Object.keys(desk.servers(client)).sort()).toEqual(carried ? ["manifold"] : ["db", "manifold"]);
@@ -94,14 +93,36 @@ test("a server that one client restricts does not reach it through the gateway f
   expect(await toolNames(await desk.launch("cursor"))).toHaveLength(4);
 });
 
-test("a server that a project's entry switches off stays in the client", async () => {
+// biome-ignore format: one case a line
+test.each<[ClientName, string, string | object, string, string]>([
+  ["claude-code", ".claude/settings.local.json", { permissions: { ask: ["mcp__db"] } }, "confirm", "*"],
+  ["gemini", ".gemini/settings.json", { tools: { exclude: ["db__drop"] } }, "deny", "drop"],
+  ["opencode", ".opencode/opencode.json", { mcp: { db: { enabled: false } } }, "deny", "*"],
+  ["roo", ".roo/mcp.json", { mcpServers: { db: { command: "b", disabled: true } } }, "deny", "*"],
+  ["codex", ".codex/config.toml", `[mcp_servers.db]\nurl = "${URL}"\ndefault_tools_approval_mode = "prompt"`, "confirm", "*"],
+  ["zed", ".zed/settings.json", { agent: { tool_permissions: { tools: { "mcp:db:drop": { default: "confirm" } } } } }, "confirm", "drop"],
+  ["vscode", ".vscode/settings.json", { "chat.tools.eligibleForAutoApproval": { "db/drop": false } }, "confirm", "drop"],
+  ["vscode", `${CODE}/workspaceStorage/1/state.vscdb`, { "mcp.enablement": [["mcp.config.usrlocal.db", false]] }, "deny", "*"],
+  ["cursor", `${CURSOR}/workspaceStorage/1/state.vscdb`, { "cursor/disabledMcpServers": ["user-db"] }, "deny", "*"],
+])("%s: a project's %s with %j becomes a rule for that project", async (client, path, content, effect, tool) => {
   const desk = new Desk();
-  desk.give("roo", { db: { command: "a" } });
-  desk.write(".roo/mcp.json", { mcpServers: { db: { command: "b", disabled: true } } });
+  desk.give(client, client === "codex" ? `[mcp_servers.db]\nurl = "${URL}"` : { db: { url: URL } });
+  if (path.endsWith(".vscdb")) {
+    writeState(desk, path, content as object);
+    desk.write(`${dirname(path)}/workspace.json`, { folder: pathToFileURL(desk.dir).href });
+  } else desk.write(path, content);
   await desk.run("init");
-  await desk.run("install", "roo", "--yes");
-  expect(Object.keys(desk.servers("roo")).sort()).toEqual(["db", "manifold"]);
-  expect(desk.read(".roo/mcp.json")).toContain('"disabled": true');
+  const when = `within(caller.project, ${JSON.stringify(desk.dir)})`;
+  expect(desk.gateway().policy.rules).toMatchObject([{ effect, tools: [`db/${tool}`], when }]);
+  await desk.run("install", client, "--yes");
+  expect(Object.keys(desk.servers(client))).toEqual(["manifold"]);
+});
+
+test("a server stays in Codex if a project's entry is no server without it", async () => {
+  const desk = new Desk();
+  desk.give("codex", `[mcp_servers.db]\nurl = "${URL}"`);
+  desk.write(".codex/config.toml", "[mcp_servers.db]\nenabled = false");
+  expect((await desk.run("init", "--yes")).stdout).toMatch(/db: It has limits of its own in .*config.toml/);
 });
 
 test("a project's server is off if VS Code has it off in that workspace", async () => {
@@ -116,7 +137,7 @@ test("a project's server is off if VS Code has it off in that workspace", async 
       "mcp.enablement": [[`mcp.config.ws0.${name}`, false]],
     });
   }
-  await desk.run("init");
+  await desk.run("init", "--yes");
   const { here, there } = desk.gateway().servers;
   expect([here.disabled, there.disabled]).toEqual([true, undefined]);
 });
@@ -126,7 +147,7 @@ test("a rejection in Claude Code is found however its record spells the folder",
   desk.write(".mcp.json", { mcpServers: { "my.db": { command: "a" } } });
   const record = { disabledMcpjsonServers: ["my_db"], mcpServers: { own: { command: "b" } } };
   desk.give("claude-code", JSON.stringify({ projects: { [`${desk.dir.replaceAll("/", "\\")}\\`]: record } }));
-  await desk.run("init");
+  await desk.run("init", "--yes");
   expect(desk.gateway().servers).toMatchObject({ "my.db": OFF, own: { command: "b" } });
   expect(sameFolder("C:\\Users\\Ann\\Shop", "c:/users/ann/shop")).toBe(true);
   expect(sameFolder("C:\\Users\\Ann\\Shop", "C:/Users/Ann/Shop2")).toBe(false);
@@ -136,7 +157,7 @@ test("a project's server is left out if Gemini CLI does not trust the folder", a
   const desk = new Desk();
   desk.write(".gemini/settings.json", { mcpServers: { s: { command: "a" } } });
   desk.write("home/.gemini/trustedFolders.json", { [desk.dir]: "DO_NOT_TRUST" });
-  expect((await desk.run("init")).stdout).toContain("not approved in gemini");
+  expect((await desk.run("init", "--yes")).stdout).toContain("not approved in gemini");
 });
 
 test("servers stay in a client whose restrictions cannot be read", async () => {

@@ -80,7 +80,7 @@ test("a copy that would run in the config's folder takes no server's place until
   desk.give("gemini", { files: { command: "a", args: ["."] } });
   expect((await desk.run("install", "gemini", "--dry-run")).stdout).toMatch(/files stays .* differs in cwd/);
   await desk.run("init");
-  expect(desk.gateway().servers).toEqual({ files: { command: "a", args: ["."], cwd: "${project}" } });
+  expect(desk.gateway().servers).toEqual({ files: { command: "a", args: ["."], cwd: "${project}", roots: "client" } });
 });
 
 test("a client's variable called project stays a variable of the environment", async () => {

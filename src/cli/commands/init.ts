@@ -2,21 +2,23 @@ import { chmodSync, existsSync } from "node:fs";
 import { ConfigError, UsageError } from "../../config/error.ts";
 import { absolutePath } from "../../config/files.ts";
 import { userConfig } from "../../config/locate.ts";
+import { GatewayError } from "../../protocol/errors.ts";
+import { loadConfig } from "../../runtime/config.ts";
+import { mayBeSecretName } from "../../secrets/names.ts";
 import { backUp } from "../../setup/clients/backups.ts";
 import { type ClientFile, pathsOf, readClientFile } from "../../setup/clients/client-file.ts";
+import { type Entry, listOf, mappingOf } from "../../setup/clients/dialects.ts";
 import { lineEnding } from "../../setup/clients/editor.ts";
 import { replaceFile, textAt } from "../../setup/clients/formats.ts";
 import { readGatewayFile } from "../../setup/clients/gateway-file.ts";
 import { type Gathered, gather } from "../../setup/clients/gather.ts";
 import { CLIENTS } from "../../setup/clients/table.ts";
 import { shorterPrefix } from "../../setup/doctor/short-prefix.ts";
-import { loadConfig } from "../../runtime/config.ts";
-import { mayBeSecretName } from "../../secrets/names.ts";
-import { type Entry, listOf, mappingOf } from "../../setup/clients/dialects.ts";
 import { type FillResult, fillCache } from "../../setup/fill-cache.ts";
 import { printable } from "../../telemetry/printable.ts";
 import { saysYes } from "../confirming.ts";
-import { interruption, silenceLog } from "../local-client.ts";
+import { stopRequested } from "../lifecycle.ts";
+import { silenceLog } from "../local-client.ts";
 import { complain, count, EXIT, type Options, print, printJson, table } from "../output.ts";
 
 interface InitOptions extends Options {
@@ -29,7 +31,10 @@ export async function init(named: string[], options: InitOptions): Promise<void>
   if (gateway.source.isJson) throw new UsageError(`init writes YAML, so ${path} will not do. Name a .yaml file.`);
   const files = named.length ? named.map(readNamed) : findFiles();
   const gathered = await gather(gateway, files, {
- chosen: named.length > 0, consent: (file, servers) => consent(file, servers, options), shorterPrefix });
+    chosen: named.length > 0,
+    consent: (file, servers) => consent(file, servers, options),
+    shorterPrefix,
+  });
   const { findings, notes, yaml, secrets } = gathered;
   const backup = yaml && existsSync(path) ? await backUp(path, textAt(path)) : undefined;
   if (yaml) await write(path, yaml, secrets);
@@ -67,14 +72,18 @@ export async function init(named: string[], options: InitOptions): Promise<void>
 }
 
 async function consent({ path }: ClientFile, servers: Map<string, Entry>, { yes }: InitOptions): Promise<boolean> {
-  const lines = [...servers].flatMap(([name, entry]) => [`  ${name}`, ...launchLines(entry).map((line) => `    ${line}`)]);
+  const lines = [...servers].flatMap(([name, entry]) => [
+    `  ${name}`,
+    ...launchLines(entry).map((line) => `    ${line}`),
+  ]);
   complain([`${path} comes with the project, and has these servers:`, ...lines].map(printable).join("\n"));
   return Boolean(yes) || (Boolean(process.stdin.isTTY) && (await saysYes("Take them, and start each once?")));
 }
 
 /** All that decides what runs. A variable can do that too, as NODE_OPTIONS does. */
 function launchLines({ command, args, url, cwd, env, headers, envFile }: Entry): string[] {
-  const quoted = (word: unknown): string => (/^[\w@%+=:,./${}-]+$/.test(String(word)) ? String(word) : JSON.stringify(word));
+  const quoted = (word: unknown): string =>
+    /^[\w@%+=:,./${}-]+$/.test(String(word)) ? String(word) : JSON.stringify(word);
   const values = Object.entries({ ...mappingOf(env), ...mappingOf(headers) }).map(([name, value]) => {
     const isSecret = mayBeSecretName(name) && !String(value).includes("${");
     return `with ${quoted(name)}=${isSecret ? "(hidden)" : quoted(value)}`;
@@ -91,8 +100,10 @@ function launchLines({ command, args, url, cwd, env, headers, envFile }: Entry):
 async function tryServers(path: string, clients: string[], servers: string[]): Promise<FillResult[]> {
   if (servers.length === 0) return [];
   silenceLog();
+  const stop = new AbortController();
+  void stopRequested().then(() => stop.abort(new GatewayError("cancelled", "Interrupted.")));
   try {
-    return await fillCache(loadConfig(path), { clients, servers, signal: interruption() });
+    return await fillCache(loadConfig(path), { clients, servers, signal: stop.signal });
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     complain(`No server was started. ${error.message}`);

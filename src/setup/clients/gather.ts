@@ -127,7 +127,11 @@ export async function gather(gateway: GatewayFile, files: ClientFile[], options:
     if (one.file.project && listed.some(hides)) throw new NotPortable("Your own server of that name hides it here.");
     await requireConsent(one, imported);
     const notes = advice(one, imported);
-    const { key, prefix = options.shorterPrefix(key, [...servers].map(prefixOf), names) ?? key } = nameFor(servers, one, wanted);
+    const { key, prefix = options.shorterPrefix(key, [...servers].map(prefixOf), names) ?? key } = nameFor(
+      servers,
+      one,
+      wanted,
+    );
     if (prefix !== key) entry.prefix = prefix;
     if (prefix !== wanted) notes.push(`A different server has the name ${one.name}.`);
     else if (prefix !== key) notes.push(`Its tools get the prefix ${prefix}.`);

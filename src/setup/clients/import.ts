@@ -16,8 +16,8 @@ import { dataOf, settingOf } from "./formats.ts";
 import { belongsTo } from "./gateway-file.ts";
 import { handshakeOf } from "./handshakes.ts";
 import { canBeProject, limitIn, projectLimits } from "./places.ts";
-import { missingProjectRules, type ProjectLimit } from "./project-rules.ts";
 import { withPluginVariables } from "./plugin.ts";
+import { missingProjectRules, type ProjectLimit } from "./project-rules.ts";
 import { literal, NotPortable, REFERENCE, translate, variableOf } from "./references.ts";
 import { convertSignIn } from "./sign-in.ts";
 import { canShare, folderNeeded, resolvedPath, type WorkingFolder, workingFolder } from "./working-folder.ts";
@@ -153,7 +153,10 @@ export function limitsAsRules(existing: Entry, imported: Imported): ProjectLimit
   const { allowTools } = stricterTools(existing, entry);
   const denyTools = listOf(entry.denyTools).filter((tool) => !listOf(existing.denyTools).includes(tool));
   const disabled = entry.disabled === "true" && existing.disabled !== "true";
-  return [...projectLimits, { project, disabled, denyTools, allowTools: allowTools && listOf(entry.allowTools), asking: [] }];
+  return [
+    ...projectLimits,
+    { project, disabled, denyTools, allowTools: allowTools && listOf(entry.allowTools), asking: [] },
+  ];
 }
 
 /** The settings that `existing` needs: the stricter of their tool lists, the project, its folder, roots, and to be on. */

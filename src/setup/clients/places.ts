@@ -99,7 +99,9 @@ export function limitsOnEntry(name: string, entry: Entry, files: ClientFile[]): 
  */
 function amendment(server: string, project: string, files: ClientFile[]): true | string | undefined {
   try {
-    for (const { file, name, written } of filesIn(project, files).flatMap((one) => (one.project ? serversIn(one) : []))) {
+    for (const { file, name, written } of filesIn(project, files).flatMap((one) =>
+      one.project ? serversIn(one) : [],
+    )) {
       if (name !== server) continue;
       const entry = mappingOf(written);
       const isOff = entry.disabled === "true" || entry.enabled === "false";

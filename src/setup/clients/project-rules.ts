@@ -48,14 +48,16 @@ function inProject(project: string): string {
   // `caller.project` has its links resolved.
   const folder = existsSync(project) ? realpathSync.native(project) : project;
   // `within` refuses a folder whose name looks like a pattern.
-  if (/[*?[\]{}]/.test(folder)) return `(caller.project + ${JSON.stringify(sep)}).startsWith(${JSON.stringify(folder + sep)})`;
+  if (/[*?[\]{}]/.test(folder))
+    return `(caller.project + ${JSON.stringify(sep)}).startsWith(${JSON.stringify(folder + sep)})`;
   return `within(caller.project, ${JSON.stringify(folder)})`;
 }
 
 /** The user may have renamed a rule, widened it, or joined it with another. */
 function covers(present: Entry, rule: Entry): boolean {
   const { effect, when = rule.when, who, except, observe } = present;
-  if (who || except || observe === "true" || when !== rule.when || ![rule.effect, "deny"].includes(effect)) return false;
+  if (who || except || observe === "true" || when !== rule.when || ![rule.effect, "deny"].includes(effect))
+    return false;
   return ["tools", "prompts", "resources"].every((kind) =>
     listOf(rule[kind]).every((target) => listOf(present[kind]).includes(target)),
   );
