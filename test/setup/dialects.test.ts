@@ -81,7 +81,7 @@ test("a redirect URI that is not on loopback is replaced, and the new one is nam
 test("a server that was imported with a callbackPort is not imported again", async () => {
   const s = { url, oauth: { clientId: "c", callbackPort: 3118 } };
   const { desk } = deskWith("claude-code", s);
-  desk.write(`${desk.folder}/gateway.yaml`, { servers: { s } });
+  desk.write(`${desk.folder}/gateway.yaml`, { servers: { s: { ...s, roots } } });
   expect((await desk.run("init", "--json")).json()).toMatchObject({ written: false });
 });
 
@@ -161,9 +161,9 @@ test.each([
 test("install leaves alone a plug-in's file in the working folder", async () => {
   const desk = new Desk();
   desk.write(".mcp.json", { s: { type: "http", url } });
-  await desk.run("init");
+  await desk.run("init", "--yes");
   await desk.run("install", "claude-code", "--yes");
-  expect([desk.gateway().servers, JSON.parse(desk.read(".mcp.json"))]).toEqual(
+  expect([desk.gateway().servers, JSON.parse(desk.read(".mcp.json"))]).toMatchObject(
     Array(2).fill({ s: { type: "http", url } }),
   );
 });

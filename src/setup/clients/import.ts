@@ -138,7 +138,8 @@ export function sameLaunch(existing: Entry, entry: Entry): boolean {
 /** What `existing` lacks to serve this client too. The tools of any project rules that it lacks count as `denyTools`. */
 export function missingFrom(existing: Entry, imported: Imported): Entry {
   const denyTools = missingProjectRules(existing, limitsAsRules(existing, imported)).flatMap(({ tools }) => tools);
-  return { ...(denyTools.length > 0 && { denyTools }), ...settingsNeeded(existing, imported) };
+  // An entry that is written without roots still counts as the same server.
+  return { ...(denyTools.length > 0 && { denyTools }), ...without(settingsNeeded(existing, imported), ["roots"]) };
 }
 
 /** Whether `existing` serves more than the one project that the imported server belongs to. */
