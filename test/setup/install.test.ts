@@ -94,7 +94,7 @@ test("a server leaves the client only if the gateway offers its copy wherever th
   desk.give("cursor", { mine });
   const { stdout } = await desk.run("install", "cursor", "--yes");
   expect(JSON.parse(desk.read(".cursor/mcp.json")).mcpServers).toEqual({ there });
-  expect(stdout).toMatch(/mine stays .* does not offer its copy in every project/);
+  expect(stdout).toMatch(/mine stays .* has no server that is started the same way/);
 });
 
 test("nothing is written without a terminal or --yes, or with --dry-run", async () => {
@@ -151,24 +151,4 @@ test("a client that would not start the gateway keeps its servers", async () => 
   await desk.run("init");
   const { status, stderr } = await desk.run("install", "gemini", "--yes");
   expect([status, stderr, desk.text("gemini")]).toEqual([2, expect.stringContaining('shuts out "manifold"'), text]);
-});
-
-test("a server that one project limits stays in the client, wherever the commands run", async () => {
-  const desk = new Desk();
-  const at = (name: string) => join(desk.dir, name);
-  const kept = { off: { command: "a" }, denied: { command: "b" }, here: { command: "c" } };
-  const projects = { [at("A")]: { disabledMcpServers: ["off"], disabledMcpjsonServers: ["free"] }, [at("B")]: {} };
-  desk.give("claude-code", JSON.stringify({ mcpServers: { ...kept, free: { command: "d" } }, projects }));
-  desk.write("home/.claude/settings.json", { permissions: { deny: ["mcp__free__x"] } });
-  desk.write("B/.claude/settings.local.json", { permissions: { deny: ["mcp__denied__x", "mcp__free__x"] } });
-  desk.write(".claude/settings.json", { permissions: { deny: ["mcp__here"] } });
-  desk.give("gemini", { off: kept.off, g: { command: "g" } });
-  desk.write(".gemini/settings.json", { tools: { exclude: ["g__x"] } });
-  const { stdout } = await desk.run("init");
-  expect(Object.keys(desk.gateway().servers)).toEqual(["free", "off"]);
-  expect(desk.gateway().servers.free.denyTools).toEqual(["x"]);
-  expect(stdout).toContain(`denied: It has limits of its own in ${at("B")},`);
-  expect(stdout).toContain("claude-code restricts off more than the gateway does");
-  expect((await desk.run("install", "claude-code", "--yes")).stdout).toContain("its entry leaves off out");
-  expect(desk.servers("claude-code")).toEqual({ ...kept, manifold: expect.anything() });
 });

@@ -29,7 +29,7 @@ function writeState(desk: Desk, path: string, values: object) {
 
 // biome-ignore format: one case a line
 test.each<[ClientName, string, string | object, object | undefined]>([
-  ["claude-code", CLAUDE, { permissions: { ask: ["mcp__db__drop"] } }, STAYS],
+  ["claude-code", CLAUDE, { permissions: { ask: ["mcp__db__drop"] } }, {}],
   ["claude-code", CLAUDE, { permissions: { ask: ["mcp__*", "Bash(rm *)"] } }, {}],
   ["claude-code", CLAUDE, { permissions: { deny: ["mcp__db__drop_*", "mcp__db*cut"] } }, denies("drop_*", "*cut")],
   ["claude-code", CLAUDE, { permissions: { deny: ["mcp__db__drop(table:users)"] } }, STAYS],
@@ -53,7 +53,7 @@ test.each<[ClientName, string, string | object, object | undefined]>([
   ["opencode", OPENCODE, { permissions: [permission("db_*", "deny"), permission("db_get", "allow")] }, STAYS],
   ["opencode", OPENCODE, { permissions: [permission("*", "ask"), permission("shell", "deny", "rm *")] }, {}],
   ["opencode", OPENCODE, { permissions: [permission("opencode_read_mcp_resource", "deny", "db:*")] }, STAYS],
-  ["opencode", OPENCODE, { permission: { db_drop: "ask" } }, STAYS],
+  ["opencode", OPENCODE, { permission: { db_drop: "ask" } }, {}],
   ["opencode", OPENCODE, { permission: { db_drop: { "*": "deny" } } }, denies("drop")],
   ["opencode", OPENCODE, { agents: { plan: { permissions: [permission("db_drop", "deny")] } } }, STAYS],
   ["opencode", OPENCODE, { policies: [permission("tool.use", "deny", "db_drop:*")] }, denies("drop")],

@@ -2,7 +2,6 @@ import { chmodSync, existsSync } from "node:fs";
 import { ConfigError, UsageError } from "../../config/error.ts";
 import { absolutePath } from "../../config/files.ts";
 import { userConfig } from "../../config/locate.ts";
-import { GatewayError } from "../../protocol/errors.ts";
 import { loadConfig } from "../../runtime/config.ts";
 import { mayBeSecretName } from "../../secrets/names.ts";
 import { backUp } from "../../setup/clients/backups.ts";
@@ -17,8 +16,7 @@ import { shorterPrefix } from "../../setup/doctor/short-prefix.ts";
 import { type FillResult, fillCache } from "../../setup/fill-cache.ts";
 import { printable } from "../../telemetry/printable.ts";
 import { saysYes } from "../confirming.ts";
-import { stopRequested } from "../lifecycle.ts";
-import { silenceLog } from "../local-client.ts";
+import { interruption, silenceLog } from "../local-client.ts";
 import { complain, count, EXIT, type Options, print, printJson, table } from "../output.ts";
 
 interface InitOptions extends Options {
@@ -100,10 +98,8 @@ function launchLines({ command, args, url, cwd, env, headers, envFile }: Entry):
 async function tryServers(path: string, clients: string[], servers: string[]): Promise<FillResult[]> {
   if (servers.length === 0) return [];
   silenceLog();
-  const stop = new AbortController();
-  void stopRequested().then(() => stop.abort(new GatewayError("cancelled", "Interrupted.")));
   try {
-    return await fillCache(loadConfig(path), { clients, servers, signal: stop.signal });
+    return await fillCache(loadConfig(path), { clients, servers, signal: interruption() });
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     complain(`No server was started. ${error.message}`);

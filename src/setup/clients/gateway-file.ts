@@ -8,9 +8,6 @@ import { sameFolder } from "./folders.ts";
 import { dataOf, textAt } from "./formats.ts";
 import { literal, REFERENCE, variableOf } from "./references.ts";
 
-/** A top-level key that the loader ignores. It gives the project that a server came from. */
-export const PROJECTS = "x-projects";
-
 /** gateway.yaml as it is written: only the variables from its env file are filled in. */
 export interface GatewayFile {
   source: Source;

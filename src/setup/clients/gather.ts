@@ -2,15 +2,17 @@
 import { existsSync } from "node:fs";
 import { namesSchema } from "../../config/schema/file.ts";
 import type { Config } from "../../config/types.ts";
+import { uncarried } from "../permissions/carry.ts";
 import { advice } from "./advice.ts";
 import { missingRules } from "./approvals.ts";
 import { type ClientFile, type Listed, otherProjectsIn, serversIn, startsManifold } from "./client-file.ts";
 import { type Entry, mappingOf } from "./dialects.ts";
 import { GatewayDraft } from "./gateway-draft.ts";
 import { type GatewayFile, unpinned } from "./gateway-file.ts";
-import { type Imported, importServer, limitsAsRules, settingsNeeded, validate } from "./import.ts";
+import { type Imported, limitsAsRules, readServer, settingsNeeded, validate } from "./import.ts";
+import type { Moved } from "./moved.ts";
 import { entryFor, nameFor, prefixOf } from "./placement.ts";
-import { limitsOnEntry } from "./places.ts";
+import { canBeProject, limitsOnEntry } from "./places.ts";
 import { missingProjectRules } from "./project-rules.ts";
 import { NotPortable, variablesIn } from "./references.ts";
 import { Vault } from "./vault.ts";
@@ -140,11 +142,14 @@ export async function gather(gateway: GatewayFile, files: ClientFile[], options:
   }
 
   const findings: Finding[] = [];
+  const moving: Moved[] = [];
   for (const [one, imported] of imports) {
     const file = one.file.path;
     try {
       if (imported instanceof NotPortable) throw imported;
-      findings.push({ file, ...(await take(one, imported)) });
+      const found = await take(one, imported);
+      findings.push({ file, ...found });
+      moving.push({ listed: one, imported, server: found.server });
     } catch (error) {
       if (!(error instanceof NotPortable)) throw error;
       findings.push({ server: one.name, file, outcome: "left", notes: [error.message] });
@@ -163,7 +168,7 @@ export async function gather(gateway: GatewayFile, files: ClientFile[], options:
     notes: [
       ...added,
       ...files.flatMap(otherProjectsIn).map((folder) => `${folder} has servers of its own. Run init there for them.`),
-      ...[...byClient.values()].flatMap((siblings) => restrictionNotes(gateway, siblings)),
+      ...[...byClient.values()].flatMap((siblings) => restrictionNotes(gateway, siblings, moving)),
       ...unpinned(gateway),
     ],
     yaml: draft.text,
@@ -171,17 +176,25 @@ export async function gather(gateway: GatewayFile, files: ClientFile[], options:
   };
 }
 
+/** Refuses the server rather than lose part of its meaning. */
 function tryImport(listed: Listed, files: ClientFile[]): Imported | NotPortable {
   try {
-    return importServer(listed, files);
+    const imported = readServer(listed, files);
+    // `install` gives ask rules the new names.
+    const places = uncarried(imported.limitedIn, listed.name, files).join(", ");
+    if (places) return new NotPortable(`It has limits of its own in ${places}, which the gateway cannot keep.`);
+    if (listed.project && !canBeProject(listed.project))
+      return new NotPortable(`It belongs to ${listed.project}, which the gateway does not take for a project.`);
+    validate(listed.name, imported.entry);
+    return imported;
   } catch (error) {
     if (error instanceof NotPortable) return error;
     throw error;
   }
 }
 
-function restrictionNotes(gateway: GatewayFile, files: ClientFile[]): string[] {
-  const withheld = withheldFrom(gateway, files);
+function restrictionNotes(gateway: GatewayFile, files: ClientFile[], moving: Moved[]): string[] {
+  const withheld = withheldFrom(gateway, files, moving);
   const client = files[0]?.client.name;
   const remedy = `\`manifold install ${client}\` leaves it out for that client. Run that again if it is installed.`;
   return [

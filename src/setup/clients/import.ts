@@ -15,7 +15,7 @@ import { type Entry, isMapping, listOf, mappingOf, mapText, without } from "./di
 import { dataOf, settingOf } from "./formats.ts";
 import { belongsTo } from "./gateway-file.ts";
 import { handshakeOf } from "./handshakes.ts";
-import { canBeProject, limitIn, projectLimits } from "./places.ts";
+import { limitIn, projectLimits } from "./places.ts";
 import { withPluginVariables } from "./plugin.ts";
 import { missingProjectRules, type ProjectLimit } from "./project-rules.ts";
 import { literal, NotPortable, REFERENCE, translate, variableOf } from "./references.ts";
@@ -37,20 +37,7 @@ export interface Imported {
   projectLimits: ProjectLimit[];
 }
 
-/** Throws `NotPortable` rather than lose part of the entry's meaning. `files` are all of its client's. */
-export function importServer(listed: Listed, files: ClientFile[]): Imported {
-  const imported = readServer(listed, files);
-  if (imported.limitedIn.length) {
-    const why = "which the gateway cannot keep";
-    throw new NotPortable(`It has limits of its own in ${imported.limitedIn.join(", ")}, ${why}.`);
-  }
-  if (listed.project && !canBeProject(listed.project))
-    throw new NotPortable(`It belongs to ${listed.project}, which the gateway does not take for a project.`);
-  validate(listed.name, imported.entry);
-  return imported;
-}
-
-/** The entry in the gateway's words, whether or not the gateway can take it over. */
+/** The entry in the gateway's words, whether or not the gateway can take it over. `files` are all of its client's. */
 export function readServer({ file, name, written, project }: Listed, files: ClientFile[]): Imported {
   const { client, path, plugin } = file;
   if (!isMapping(written)) throw new NotPortable("It is not a mapping of settings.");
