@@ -6,7 +6,7 @@ import { type ClientFile, type Listed, serversIn } from "../clients/client-file.
 import { type Entry, listOf, mappingOf, valueAt } from "../clients/dialects.ts";
 import type { Insertion } from "../clients/editor.ts";
 import { sameFolder, withRepository } from "../clients/folders.ts";
-import { OWN_NAME, readSettings, recordsOf } from "../clients/limits/limit.ts";
+import { ASKS, OWN_NAME, readSettings, recordsOf } from "../clients/limits/limit.ts";
 import type { NewNames } from "./new-names.ts";
 import { PERMISSIONS, type Permissions, type Rule, type RuleFile, readRules } from "./rules.ts";
 
@@ -36,7 +36,7 @@ export function carriesAllowed(client: string): boolean {
   return client in PERMISSIONS || client in ALLOW_LISTS || client === "codex";
 }
 
-const asksIn = (path: string): string => `${path} (it asks before a call)`;
+const asksIn = (path: string): string => `${path} ${ASKS}`;
 
 /** The pattern over the server's own tool names, if the rule names the server in full. */
 function toolsOf({ pattern }: Rule, server: string, permissions: Permissions): string | undefined {
