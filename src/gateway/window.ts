@@ -27,6 +27,7 @@ export class Window implements ProjectSource {
   client = "";
   private readonly launched = launchProject();
   project: Project = this.launched;
+  roots: Json | undefined;
   /** Set while the client's answer may yet change `project`. */
   settling: Promise<void> | undefined;
   /** How often the client has been asked. */
@@ -77,6 +78,7 @@ export class Window implements ProjectSource {
   private settle(answer: Json | undefined): void {
     const list = answer?.get("roots");
     const uri = list?.isArray ? list.each().next().value?.get("uri")?.string : undefined;
+    this.roots = list?.isArray ? answer?.detach() : undefined;
     this.project = (uri && projectAt(uri)) || this.launched;
     if (!this.settling) this.onSettled();
   }

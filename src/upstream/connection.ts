@@ -57,6 +57,8 @@ export interface Host {
   readonly server: ServerContext;
   /** What the server is told that its clients can do. */
   readonly capabilities: Capabilities;
+  /** The answer to `roots/list`, if other windows share the process because theirs is the same. */
+  readonly roots?: Json | undefined;
   readonly lists: { personalize(timeoutMs: number): Promise<void> };
   /** The connected clients that may receive what the server sends outside any call. */
   audience(): Client[];

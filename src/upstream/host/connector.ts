@@ -1,6 +1,8 @@
 // The window's side of `isolation: shared` under `stdio`.
+
 import { hash } from "node:crypto";
 import type { StdioLaunch } from "../../config/types.ts";
+import type { Json } from "../../json/json.ts";
 import { realProgram } from "../../platform/programs.ts";
 import type { Capabilities } from "../../protocol/capabilities.ts";
 import type { OpenTransport } from "../connectors/connector.ts";
@@ -15,6 +17,7 @@ const INCIDENTAL = /^(PATH|TERM|SHELL)$/i;
 interface SharedInstance {
   readonly server: { readonly stateDir: string };
   readonly capabilities: Capabilities;
+  readonly roots: Json | undefined;
   readonly supervisor: { readonly state: string };
 }
 
@@ -26,17 +29,17 @@ export function throughHost(instance: SharedInstance, given: StdioLaunch): OpenT
     const { command, args, cwd } = given;
     const env = childEnvironment({ [ANCESTORS]: context.ancestors, ...given.env });
     const launch: StdioLaunch = { kind: "stdio", command, args, cwd, env };
-    const key = sharingKey(context, given, instance.capabilities);
+    const key = sharingKey(context, given, instance);
     return new HostTransport(context, { stateDir: instance.server.stateDir, key, launch, restarts }, receiver);
   };
 }
 
-function sharingKey({ config }: ServerContext, launch: StdioLaunch, capabilities: Capabilities): string {
+function sharingKey({ config }: ServerContext, launch: StdioLaunch, { capabilities, roots }: SharedInstance): string {
   const { command, args, cwd } = launch;
   const env = childEnvironment(launch.env);
   const variables = Object.entries(env).filter(([name]) => name in launch.env || !INCIDENTAL.test(name));
   // The real program may be named in the arguments, as with `sh -c` and `env`.
   const programs = [command, ...args.flatMap((arg) => arg.split(/\s+/))].map((word) => realProgram(word, env));
-  const settings = [config.name, config.protocol, config.roots, command, args, cwd];
+  const settings = [config.name, config.protocol, config.roots, roots?.text, command, args, cwd];
   return hash("sha256", JSON.stringify([settings, variables.sort(), programs, capabilities.key]));
 }

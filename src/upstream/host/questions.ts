@@ -29,7 +29,7 @@ interface Held {
 export class Questions {
   private readonly asked = new Map<string, Window[]>();
   private readonly held = new Map<string, Held>();
-  /** Roots come from the settings, which its windows agree in, so the first to answer speaks for all. */
+  /** Its windows agree in their roots, so the first to answer speaks for all. */
   private roots: { id: string; envelope: Json } | undefined;
   private readonly windows: ReadonlySet<Window>;
   private readonly requests: Requests;

@@ -4,7 +4,7 @@ import type { Call } from "../../protocol/call.ts";
 import type { Channel } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { errorResponse, type Request, resultResponse } from "../../protocol/message.ts";
-import { type Answer, DONE } from "../../protocol/outcome.ts";
+import { type Answer, complete, DONE } from "../../protocol/outcome.ts";
 import { log } from "../../telemetry/log.ts";
 import type { Host } from "../connection.ts";
 import type { Link } from "../link.ts";
@@ -42,7 +42,9 @@ export class LegacyQuestions {
   }
 
   receive(request: Request, via: Call | undefined): void {
-    const own = request.method === "ping" ? DONE : ownAnswer(this.host.server.config, request.method);
+    const { server, roots } = this.host;
+    const shared = roots && request.method === ROOTS ? complete(roots) : undefined;
+    const own = request.method === "ping" ? DONE : (shared ?? ownAnswer(server.config, request.method));
     const owner = own ? undefined : this.owner(via);
     let answering: Promise<void> | undefined;
     if (own) this.answer(request, own);

@@ -138,7 +138,7 @@ export class LegacyServer implements Connection, Listener {
   }
 
   rootsChanged(): void {
-    if (!this.host.capabilities.declared.roots) return;
+    if (!this.host.capabilities.declared.roots || this.host.roots) return;
     this.roots.expectQuestion(this.link.notify("notifications/roots/list_changed"));
   }
 

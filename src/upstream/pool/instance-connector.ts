@@ -1,4 +1,5 @@
 import type { ServerConfig } from "../../config/types.ts";
+import type { Json } from "../../json/json.ts";
 import type { Capabilities } from "../../protocol/capabilities.ts";
 import type { Connector } from "../connectors/connector.ts";
 import { connectorFor } from "../connectors/index.ts";
@@ -8,6 +9,7 @@ interface Connecting {
   /** With `${project}` and `${instanceDir}` filled in. */
   readonly launch: ServerConfig["launch"];
   readonly capabilities: Capabilities;
+  readonly roots: Json | undefined;
   readonly supervisor: { readonly state: string };
 }
 
@@ -16,9 +18,8 @@ export function instanceConnector(instance: Connecting): Connector {
   const { server, launch, capabilities } = instance;
   const { name, isolation, roots } = server.config;
   const direct = connectorFor({ name, launch });
-  // A process has one set of roots, and a client may change its own at any time.
-  const hasOwnRoots = roots === "client" && capabilities.declared.roots !== undefined;
-  const isShared = server.mode === "stdio" && isolation === "shared" && !hasOwnRoots;
+  const hasUnknownRoots = roots === "client" && capabilities.declared.roots && !instance.roots;
+  const isShared = server.mode === "stdio" && isolation === "shared" && !hasUnknownRoots;
   if (!isShared || launch.kind !== "stdio" || launch.unresolved) return direct;
   return { ...direct, load: async () => (await import("../host/connector.ts")).throughHost(instance, launch) };
 }

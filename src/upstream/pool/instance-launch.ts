@@ -1,12 +1,16 @@
 // A server's launch settings, with the values that `${project}` and `${instanceDir}` have for one instance.
+
 import { fillIn, usesVariable } from "../../config/launch-variables.ts";
 import { folderOf, nearness, type Project, projectIn } from "../../config/project.ts";
 import type { LaunchTemplate, ServerConfig } from "../../config/types.ts";
+import type { Json } from "../../json/json.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 
 /** Where the pool reads the project. */
 export interface ProjectSource {
   readonly project: Project;
+  /** The client's latest answer to `roots/list`. */
+  readonly roots?: Json | undefined;
   /** Set while the client's answer may yet change `project`. */
   readonly settling?: Promise<void> | undefined;
 }
@@ -17,7 +21,12 @@ export function templateOf({ launch }: ServerConfig): LaunchTemplate | undefined
 
 /** Whether the project decides if the server is offered, or what it is started with. */
 export function dependsOnProject(config: ServerConfig): boolean {
-  return config.projects !== undefined || usesVariable(templateOf(config), "project");
+  return config.projects !== undefined || usesVariable(templateOf(config), "project") || sharesByRoots(config);
+}
+
+/** A process has one set of roots, so windows share it only while theirs agree. */
+export function sharesByRoots({ isolation, roots, launch }: ServerConfig): boolean {
+  return isolation === "shared" && roots === "client" && launch.kind === "stdio";
 }
 
 /** A command that examines every server runs one of another project in that server's own first folder. */

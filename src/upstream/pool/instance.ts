@@ -89,6 +89,7 @@ export class Instance implements Host, ListsOwner, Supervised {
   readonly storage: InstanceFolder | undefined;
   readonly loginAccess: LoginAccess;
   readonly project: Project;
+  readonly roots: Json | undefined;
   cached: CachedLists;
 
   constructor(server: InstanceOwner, identity: InstanceIdentity, cached: CachedLists) {
@@ -97,6 +98,7 @@ export class Instance implements Host, ListsOwner, Supervised {
     this.loginAccess = identity.loginAccess;
     this.storage = identity.storage;
     this.project = identity.project;
+    this.roots = identity.roots;
     this.cached = cached;
   }
 

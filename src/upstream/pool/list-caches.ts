@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import { usesVariable } from "../../config/launch-variables.ts";
 import { folderOf, type Project } from "../../config/project.ts";
 import type { ServerConfig } from "../../config/types.ts";
+import type { Json } from "../../json/json.ts";
 import type { Capabilities } from "../../protocol/capabilities.ts";
 import { LIST_KINDS } from "../../protocol/lists.ts";
 import { CachedLists, SHARED_KINDS } from "../lists/cached-lists.ts";
@@ -21,6 +22,8 @@ export interface InstanceIdentity {
   readonly loginAccess: LoginAccess;
   readonly storage: InstanceFolder | undefined;
   readonly project: Project;
+  /** The roots that it keeps, whatever the client says later. */
+  readonly roots: Json | undefined;
 }
 
 /** Decides which instances of one server may share cached lists, and keeps the shared ones. */

@@ -25,7 +25,13 @@ import type { EarlyStarts } from "./early-starts.ts";
 import { instanceToEvict } from "./eviction.ts";
 import { Instance, type InstanceOwner } from "./instance.ts";
 import { folderFor, hasInstanceFolders, removeIfTemporary } from "./instance-folder.ts";
-import { dependsOnProject, type ProjectSource, projectToExamine, templateOf } from "./instance-launch.ts";
+import {
+  dependsOnProject,
+  type ProjectSource,
+  projectToExamine,
+  sharesByRoots,
+  templateOf,
+} from "./instance-launch.ts";
 import { ListCaches } from "./list-caches.ts";
 import type { Mode } from "./mode.ts";
 import { ServerLog } from "./server-log.ts";
@@ -130,6 +136,10 @@ export class Server implements InstanceOwner {
     return this.context.window.settling !== undefined && dependsOnProject(this.config);
   }
 
+  private get sharedRoots(): Json | undefined {
+    return sharesByRoots(this.config) ? this.context.window.roots : undefined;
+  }
+
   get instances(): Iterable<Instance> {
     return this.byKey.values();
   }
@@ -156,7 +166,7 @@ export class Server implements InstanceOwner {
     const access = loginAccessOf(this.config, caller);
     const owner = isPerSession(this.config, client) ? [caller.id, session] : shared;
     const project = usesVariable(templateOf(this.config), "project") && folderOf(this.project);
-    const key = JSON.stringify([capabilities.key, owner, access, project]);
+    const key = JSON.stringify([capabilities.key, owner, access, project, this.sharedRoots?.text]);
     const instance =
       this.byKey.get(key) ?? this.adoptSpare(capabilities, access) ?? this.create(capabilities, access, client);
     instance.key = key;
@@ -366,7 +376,7 @@ export class Server implements InstanceOwner {
 
   private create(capabilities: Capabilities, access: LoginAccess, client?: ClientScope): Instance {
     const storage = folderFor(this.context.stateDir, this.config, client);
-    const identity = { capabilities, loginAccess: access, storage, project: this.project };
+    const identity = { capabilities, loginAccess: access, storage, project: this.project, roots: this.sharedRoots };
     return new Instance(this, identity, this.caches.for(this.config, identity));
   }
 }

@@ -141,7 +141,7 @@ test("a command that is missing is reported as it is without the host", async ()
   await expect.poll(() => gateway.stderr).toMatch(/no-such-program.* was not found/);
 });
 
-posixTest("windows share unless their settings, programs, capabilities or roots may differ", async () => {
+posixTest("windows share unless their settings, programs or capabilities differ", async () => {
   const { entry } = scriptedProcess({ tools });
   const sandbox = sharing({ command: "runner", args: entry.args, env: { WHO: "${WHO}" }, roots: "client" });
   const [one, other] = ["one", "other"].map((name) => join(sandbox.dir, name));
@@ -160,7 +160,7 @@ posixTest("windows share unless their settings, programs, capabilities or roots 
   expect(await countWith({ PATH: other })).toBe("1");
   expect(await countWith({ WHO: "bob" })).toBe("1");
   expect(await countWith({}, { sampling: {} })).toBe("1");
-  expect([await countWith({}, { roots: {} }), await countWith({}, { roots: {} })]).toEqual(["1", "1"]);
+  expect([await countWith({}, { roots: {} }), await countWith({}, { roots: {} })]).toEqual(["1", "2"]);
 });
 
 posixTest("the host is this user's alone", async () => {

@@ -1,9 +1,12 @@
 // What reaches which window when several share one process.
+
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import {
   ElicitRequestSchema,
+  ListRootsRequestSchema,
   LoggingMessageNotificationSchema,
   ResourceUpdatedNotificationSchema,
 } from "@modelcontextprotocol/sdk/types.js";
@@ -167,4 +170,25 @@ test("a server has the configured roots before any window's first call", async (
   for (const { client } of await twoWindows(sharing({ ...filesystemServer(temporaryFolder()), roots: [root] }))) {
     expect(await callText(client, "s__list_allowed_directories")).toContain(root);
   }
+});
+
+test("windows with the same roots share a server, and one whose roots change takes nobody with it", async () => {
+  const [shop, blog] = [temporaryFolder(), temporaryFolder()];
+  const sandbox = sharing({ ...filesystemServer(temporaryFolder()), roots: "client" });
+  const roots = [shop, shop];
+  const open = (window: number) =>
+    stdio(sandbox).connect({
+      capabilities: { roots: { listChanged: true } },
+      prepare: (client) =>
+        client.setRequestHandler(ListRootsRequestSchema, () => ({
+          roots: [{ uri: pathToFileURL(roots[window]).href }],
+        })),
+    });
+  const [first, second] = [await open(0), await open(1)];
+  const served = (client) => callText(client, "s__list_allowed_directories");
+  for (const client of [first, second]) expect(await served(client)).toContain(shop);
+  roots[0] = blog;
+  await first.sendRootsListChanged();
+  expect(await served(first)).toContain(blog);
+  expect(await served(second)).toContain(shop);
 });
