@@ -5,6 +5,7 @@ import { stringify } from "smol-toml";
 import { expect, test } from "vitest";
 import { type ClientName, Desk, PLACES } from "../support/clients.ts";
 import { callText, scripted, scriptedHttp } from "../support/index.ts";
+import { simulate } from "../support/simulated-process.ts";
 
 const echo = (what: string) => ({ tools: [{ name: "show", does: { echo: what } }] });
 
@@ -83,18 +84,28 @@ test("only servers that the gateway holds are removed, and unpinned ones are war
 test("a server leaves the client only if the gateway offers its copy wherever the client had it", async () => {
   const desk = new Desk();
   const [here, there, mine] = [1, 2, 3].map((port) => ({ url: `http://127.0.0.1:${port}/mcp` }));
+  const shop = join(desk.write("shop/.cursor/mcp.json", { mcpServers: { here, there } }), "../..");
   const other = join(desk.write("other/file", ""), "..");
   const servers = {
-    here: { ...here, projects: [desk.dir] },
+    here: { ...here, projects: [shop] },
     there: { ...there, projects: [other] },
-    mine: { ...mine, projects: [desk.dir] },
+    mine: { ...mine, projects: [shop] },
   };
   desk.write(`${desk.folder}/gateway.yaml`, { servers });
-  desk.write(".cursor/mcp.json", { mcpServers: { here, there } });
   desk.give("cursor", { mine });
-  const { stdout } = await desk.run("install", "cursor", "--yes");
-  expect(JSON.parse(desk.read(".cursor/mcp.json")).mcpServers).toEqual({ there });
-  expect(stdout).toMatch(/mine stays .* has no server that is started the same way/);
+  const command = simulate({ ...desk.entry("install", "cursor", "--yes", "--no-check"), cwd: shop });
+  await command.exited;
+  expect(JSON.parse(desk.read("shop/.cursor/mcp.json")).mcpServers).toEqual({ there });
+  expect(command.stdout).toMatch(/mine stays .* has no server that is started the same way/);
+});
+
+test("a server stays in a folder that the gateway does not take for a project", async () => {
+  const desk = new Desk();
+  const s = { url: "http://127.0.0.1:1/mcp" };
+  desk.write(`${desk.folder}/gateway.yaml`, { servers: { s: { ...s, projects: [desk.dir] } } });
+  // The desk's folder lies above its home folder.
+  desk.write(".roo/mcp.json", { mcpServers: { s } });
+  expect((await desk.run("install", "roo", "--yes")).stdout).toMatch(/s stays .* does not offer its copy/);
 });
 
 test("nothing is written without a terminal or --yes, or with --dry-run", async () => {

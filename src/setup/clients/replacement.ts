@@ -1,4 +1,5 @@
 // Which of the gateway's servers can take the place of one of a client's.
+import { folderOf, projectIn } from "../../config/project.ts";
 import type { Config } from "../../config/types.ts";
 import { uncarried } from "../permissions/carry.ts";
 import { missingRules } from "./approvals.ts";
@@ -32,7 +33,9 @@ export function replacementOf(listed: Listed, { files, gateway, config, carries,
       return "It switches your own server of that name off in this project.";
     const copies = [...gateway.servers].filter(([, entry]) => sameServer(entry, imported));
     if (copies.length === 0) return "The gateway has no server that is started the same way.";
-    const offered = serversOffered(config, listed.project).map(({ name }) => name);
+    // A window in a folder such as the home folder has no project.
+    const project = listed.project && folderOf(projectIn(listed.project, ""));
+    const offered = serversOffered(config, project).map(({ name }) => name);
     const [best] = copies
       // One that is disabled is in no project.
       .filter(([name]) => offered.includes(name) || !config.servers.some((server) => server.name === name))

@@ -79,7 +79,7 @@ model_providers.mock = { name = "mock", base_url = "${MODEL_URL}/v1", env_key = 
 
 /** Runs `init` and `install`, and checks that both servers moved. */
 async function moveServers(machine: Workstation, init: string[], install: string[]) {
-  const { findings } = (await machine.run("init", ...init, "--json")).json();
+  const { findings } = (await machine.run("init", ...init, "--yes", "--json")).json();
   expect(findings).toMatchObject([{ outcome: "added" }, { outcome: "added" }]);
   const { changes, check } = (await machine.run("install", ...install, "--yes", "--json")).json();
   expect(check.failures).toEqual([]);
@@ -145,7 +145,7 @@ test("with roots: client, Claude Code's first write lands in the project, under 
   expect(await machine.run("install", "claude-code", "--yes")).toMatchObject({ status: 0 });
   await machine.runClient(program, "-p", PROMPT);
   expect(machine.auditedCalls()).toMatchObject([{ server: "files", result: { outcome: "ok" } }]);
-  expect(readFileSync(join(machine.dir, "notes.md"), "utf8")).toBe("hi");
+  expect(readFileSync(join(machine.project, "notes.md"), "utf8")).toBe("hi");
   expect(existsSync(join(elsewhere, "notes.md"))).toBe(false);
 }, 180_000);
 

@@ -19,6 +19,7 @@ const UNSHARE = ["--map-root-user", "--net", "--pid", "--mount-proc", "--kill-ch
 export class Workstation extends Sandbox {
   /** The command of a server that needs 3 s to start, and that only a `node_modules` folder on PATH has. */
   readonly localServer: string[];
+  readonly project = join(this.dir, "project");
   readonly #isolation: string;
   readonly #journal = join(this.dir, "model.jsonl");
   readonly #remoteJournal = join(this.dir, "remote.jsonl");
@@ -30,6 +31,7 @@ export class Workstation extends Sandbox {
       tools: [{ name: "show", annotations: { readOnlyHint: true }, does: { echo: "env" } }],
       onStart: { sleep: 3000 },
     }).entry;
+    mkdirSync(this.project);
     mkdirSync(bin, { recursive: true });
     symlinkSync(command, join(bin, "local-server"));
     this.localServer = ["local-server", ...args];
@@ -43,6 +45,10 @@ export class Workstation extends Sandbox {
     } satisfies Isolation);
   }
 
+  override entry(...args: string[]) {
+    return { ...super.entry(...args), cwd: this.project };
+  }
+
   /** The arguments with which Node runs a program, if it finds itself in a namespace. */
   isolating(program: string, ...args: string[]) {
     return [join(import.meta.dirname, "isolated.ts"), this.#isolation, program, ...args];
@@ -51,7 +57,7 @@ export class Workstation extends Sandbox {
   /** Runs a client to its end and returns its output. Throws if it fails, or if the namespace cannot be made. */
   async runClient(program: string, ...args: string[]) {
     const isolated = [...UNSHARE, process.execPath, ...this.isolating(program, ...args)];
-    const child = new Child({ command: "unshare", args: isolated, cwd: this.dir, env: this.env });
+    const child = new Child({ command: "unshare", args: isolated, cwd: this.project, env: this.env });
     // unshare ignores gentler signals while it waits.
     defer(() => child.process.kill("SIGKILL"));
     if ((await child.exited) !== 0) throw new Error(`${args.join(" ")} failed:\n${child.stdout}\n${child.stderr}`);
