@@ -88,7 +88,13 @@ export class Gateway implements FeatureContext {
     this.mode = mode;
     this.stateDir = stateDir;
     this.store = setup.store;
-    this.ownWindow = mode === "stdio" ? new Window(() => this.views.follow()) : undefined;
+    this.ownWindow =
+      mode === "stdio"
+        ? new Window(
+            () => this.views.follow(),
+            (client) => this.announceRoots(client),
+          )
+        : undefined;
     const project = this.ownWindow ?? { project: mode === "serve" ? NO_PROJECT_WHEN_SERVING : launchProject() };
     this.pool = new Pool(config, setup, project, () => {
       for (const each of this.hooks) each.listFetched?.();
@@ -209,6 +215,10 @@ export class Gateway implements FeatureContext {
 
   rootsChanged(client: Client): void {
     this.ownWindow?.askForRoots(client);
+    this.announceRoots(client);
+  }
+
+  private announceRoots(client: Client): void {
     for (const { server, supervisor } of this.views.of(client).instances.values()) {
       if (server.config.roots === "client") supervisor.connection?.rootsChanged?.();
     }

@@ -13,6 +13,8 @@ import { withTimeout } from "../util/timeout.ts";
 
 /** How long requests wait for the client's roots. A later answer still moves the window. */
 const ROOTS_WAIT_MS = 5000;
+/** A modern client cannot announce new roots, so it is asked again when its answer is this old. */
+const ROOTS_FRESH_MS = 1000;
 /** The requests that a modern client can be asked something in. */
 const HAVE_ROUNDS = ["tools/call", "prompts/get", "resources/read"];
 const ROOTS_KEY = "manifold/roots";
@@ -32,9 +34,13 @@ export class Window implements ProjectSource {
   settling: Promise<void> | undefined;
   /** How often the client has been asked. */
   private asked = 0;
+  /** When a modern client last gave its roots. */
+  private answeredAt = Number.NEGATIVE_INFINITY;
   private readonly onSettled: () => void;
+  private readonly onRootsChanged: (client: Client) => void;
 
-  constructor(onSettled: () => void) {
+  constructor(onSettled: () => void, onRootsChanged: (client: Client) => void) {
+    this.onRootsChanged = onRootsChanged;
     this.onSettled = onSettled;
   }
 
@@ -67,9 +73,16 @@ export class Window implements ProjectSource {
     if (!call.stateless || !client.capabilities.declared.roots || !HAVE_ROUNDS.includes(method)) return undefined;
     const responses = params.get("inputResponses");
     const roots = responses?.get(ROOTS_KEY);
-    if (!roots) return this.asked > 0 || params.get("requestState") ? undefined : Promise.resolve(ASK_FOR_ROOTS);
-    this.asked++;
-    this.settle(roots);
+    if (!roots) {
+      const isFresh = performance.now() - this.answeredAt < ROOTS_FRESH_MS;
+      return isFresh || responses || params.get("requestState") ? undefined : Promise.resolve(ASK_FOR_ROOTS);
+    }
+    this.answeredAt = performance.now();
+    const before = this.roots;
+    if (roots.text !== before?.text) {
+      this.settle(roots);
+      if (before) this.onRootsChanged(client);
+    }
     const others = responses?.members.filter(({ key }) => key !== ROOTS_KEY) ?? [];
     const inputResponses = others.length > 0 ? objectOf(others.map((each) => [each.key, each])) : undefined;
     return proceed(call.child(method, amend(params, { inputResponses }), call.source));

@@ -102,16 +102,21 @@ test("a client that fails to give its roots has the launch folder", async () => 
   expect(await allowed(client)).toContain(process.cwd());
 });
 
-test("a modern client is asked for its roots in its first call, and only then", async () => {
-  const { shop } = folders();
-  let asked = 0;
-  const client = await connectModern(stdio({ servers: { files: filesystemServer("${project}") } }), {
+test("a modern client is asked for its roots in its first call, and its servers follow a change", async () => {
+  const { shop, blog } = folders();
+  let open = shop;
+  const servers = { files: filesystemServer("${project}"), rooted: { ...filesystemServer(shop), roots: "client" } };
+  const client = await connectModern(stdio({ servers }), {
     capabilities: { roots: {} },
-    prepare: (client) => client.setRequestHandler("roots/list", () => ++asked && rootsOf(shop)),
+    prepare: (client) => client.setRequestHandler("roots/list", () => rootsOf(open)),
   });
-  for (const _ of [1, 2])
-    expect(textOf(await client.callTool({ name: "files__list_allowed_directories" }))).toContain(shop);
-  expect(asked).toBe(1);
+  const folder = async (server: string) =>
+    textOf(await client.callTool({ name: `${server}__list_allowed_directories` }));
+  expect(await folder("files")).toContain(shop);
+  expect(await folder("rooted")).toContain(shop);
+  open = blog;
+  await expect.poll(() => folder("files"), { timeout: 10_000 }).toContain(blog);
+  expect(await folder("rooted")).toContain(blog);
 });
 
 test("a window's instructions come from the cache, though its roots come after the handshake", async () => {
