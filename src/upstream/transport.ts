@@ -21,7 +21,7 @@ export interface ServerContext {
   /** For large params: once this resolves, `redacted` is quick. It never rejects. */
   prepareRedacted(params: Json): Promise<unknown> | undefined;
   noteListFetched?(): void;
-  noteStderr(line: string): void;
+  noteStderr(line: string, id?: string): void;
   noteExit(exit: number | string): void;
   /** Registers an open link, so that the pool closes it at shutdown. */
   track(link: Closable): void;

@@ -21,3 +21,14 @@ test("the admin API gives a server's log, with a failure to launch", async () =>
     { kind: "event", mode: "serve", text: expect.stringContaining("no-such-program") },
   ]);
 });
+
+test("a shared process's line is shown as often as it was written, however many windows kept it", async () => {
+  const tools = [{ name: "quiet" }, { name: "say", does: { stderr: "a remark" } }, { name: "die", does: { exit: 3 } }];
+  const sandbox = new Sandbox({ servers: { a: { ...scriptedProcess({ tools }).entry, isolation: "shared" } } });
+  const [one, two] = [await stdio(sandbox).connect(), await stdio(sandbox).connect()];
+  await call(one, "a__quiet");
+  for (const name of ["say", "say", "die"]) await call(two, `a__${name}`);
+  const log = async () => (await sandbox.run("logs", "a")).stdout;
+  await eventually(async () => (await log()).match(/Exited with code 3/g)).toHaveLength(2);
+  expect((await log()).match(/a remark/g)).toHaveLength(2);
+});

@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import type { StdioLaunch } from "../../config/types.ts";
 import type { Json } from "../../json/json.ts";
 import type { Reaper } from "../../platform/reaper.ts";
@@ -32,6 +33,8 @@ export class SharedServer implements Attached {
   start(launch: StdioLaunch, reaper: Reaper): void {
     if (this.windows.size === 0) return void this.ending.resolve();
     const { multiplexer } = this;
+    const stream = randomBytes(6).toString("base64url");
+    let lines = 0;
     this.startedAt = performance.now();
     this.tellAll({ type: "attached", process: this.id });
     try {
@@ -39,7 +42,7 @@ export class SharedServer implements Attached {
         longestLine: () => this.limits.resultSize,
         line: (pieces) => multiplexer.fromServer(pieces),
         oversized: (edges) => multiplexer.oversized(edges),
-        stderr: (line) => this.tellAll({ type: "stderr", line }),
+        stderr: (line) => this.tellAll({ type: "stderr", line, id: `${stream}${++lines}` }),
         stopping: () => this.retire({ type: "stopping" }),
         ended: (end) => this.ended(end),
       });

@@ -114,7 +114,7 @@ export class HostTransport implements Transport {
     if (event.type === "attached") {
       this.process = event.process;
       for (const message of this.early.splice(0)) this.send(message);
-    } else if (event.type === "stderr") report.stderr(event.line);
+    } else if (event.type === "stderr") report.stderr(event.line, event.id);
     else if (event.type === "oversized") receiver.oversized(edgesOf([Buffer.from(`{"id":${event.id},"result":`)]));
     else if (event.type === "ended") {
       const reason = report.ended(event.end);

@@ -5,7 +5,7 @@ import type { StdioLaunch } from "../../config/types.ts";
 import type { ProcessEnd } from "../connectors/stdio/server-process.ts";
 
 /** Raise it with any change to this file's formats. */
-export const WIRE_VERSION = 1;
+export const WIRE_VERSION = 2;
 /** The first byte of an event's line. No JSON text begins with it. */
 export const EVENT_MARK = 0x01;
 
@@ -34,7 +34,8 @@ export interface Attachment {
 
 export type HostEvent =
   | { type: "attached"; process: string }
-  | { type: "stderr"; line: string }
+  /** Every window logs the line, and `id` tells the copies from a line that was written twice. */
+  | { type: "stderr"; line: string; id: string }
   /** The answer to this request was too large to keep. */
   | { type: "oversized"; id: number }
   /** Open calls may finish, but new ones need another process. */

@@ -21,7 +21,13 @@ const origin = z.object({
   project: z.string().optional(),
 });
 /** An `event` is the gateway's own remark, such as that the server has exited. */
-const line = z.object({ time: z.number().min(0).max(8e15), kind: z.enum(["stderr", "event"]), text: z.string() });
+const line = z.object({
+  time: z.number().min(0).max(8e15),
+  kind: z.enum(["stderr", "event"]),
+  text: z.string(),
+  /** The same in each window's copy of a shared process's line. */
+  id: z.string().optional(),
+});
 /** One line of a file. */
 export const logRecord = z.object({ version: z.literal(1), server: z.string(), origin, lines: z.array(line) });
 

@@ -2,11 +2,15 @@ import { realpath, stat } from "node:fs/promises";
 import { linesForward, unlessMissing } from "../../audit/parts.ts";
 import { type LogLine, type LogOrigin, type LogRecord, listLogs, logRecord, logsDir, serverId } from "./files.ts";
 
-export type LogEntry = LogLine & LogOrigin;
+/** More lines than one server's files can hold. */
+const MAX_SEEN = 200_000;
+
+export type LogEntry = Omit<LogLine, "id"> & LogOrigin;
 
 /** Reads one server's log, as all processes have written it, or those of one config. */
 export class LogReader {
   private offsets = new Map<string, number>();
+  private readonly seen = new Set<string>();
   private readonly dir: string;
   private readonly id: string;
   private readonly config: Promise<string> | undefined;
@@ -32,12 +36,19 @@ export class LogReader {
         offsets.set(path, end);
         for (const { origin, lines } of records.flatMap(parsed)) {
           if (config === undefined || origin.config === config)
-            for (const line of lines) entries.push({ ...line, ...origin });
+            for (const { id, ...line } of lines) if (!id || this.isNew(id)) entries.push({ ...line, ...origin });
         }
       }
     }
     this.offsets = offsets;
     return entries.sort((a, b) => a.time - b.time);
+  }
+
+  private isNew(id: string): boolean {
+    const { seen } = this;
+    if (seen.has(id)) return false;
+    if (seen.add(id).size > MAX_SEEN) for (const old of [...seen].slice(0, MAX_SEEN / 2)) seen.delete(old);
+    return true;
   }
 }
 

@@ -52,9 +52,9 @@ export class ServerLog {
   }
 
   /** Takes a line of stderr from which the configured secrets have been removed. */
-  write(text: string): void {
+  write(text: string, id?: string): void {
     this.lastEvent = "";
-    this.add({ time: Date.now(), kind: "stderr", text });
+    this.add({ time: Date.now(), kind: "stderr", text, id });
     log.debug(text, { server: this.server });
   }
 

@@ -327,8 +327,8 @@ export class Server implements InstanceOwner {
     return this.context.redactor?.prepare(params);
   }
 
-  noteStderr(line: string): void {
-    this.log.write(line);
+  noteStderr(line: string, id?: string): void {
+    this.log.write(line, id);
   }
 
   noteExit(exit: number | string): void {

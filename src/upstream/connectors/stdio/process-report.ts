@@ -14,9 +14,9 @@ export class ProcessReport {
     this.context = context;
   }
 
-  stderr(text: string): void {
+  stderr(text: string, id?: string): void {
     const line = excerpt(this.context.scrub(text.trimEnd()), 1000);
-    this.context.noteStderr(line);
+    this.context.noteStderr(line, id);
     // Stack frames and Node's version line would crowd out the line that names the cause.
     if (/^\s+at |^Node\.js v|^\W*$/.test(line)) return;
     if (this.stderrTail.push(line.trim()) > 50) this.stderrTail.shift();
