@@ -72,8 +72,8 @@ function packageEntry(from: Package, server: ServerJson, inputs: Inputs, own: En
   const pinned = runner === DOCKER ? pinnedImage(from, server) : pinnedPackage(from, server);
   const env = namedValues(from.environmentVariables, inputs, mappingOf(own.env));
   // Some publishers repeat the runner's own options, or the package without its version.
-  const runtime = wordsOf(from.runtimeArguments, inputs)
-    .filter((word) => !options.includes(word))
+  const runtime = argumentsOf(from.runtimeArguments, inputs)
+    .flatMap((words) => (words.every((word) => options.includes(word)) ? [] : words))
     .map((word) => (word === identifier || word.startsWith(`${identifier}@`) ? pinned : word));
   const elsewhere = registry && registryBaseUrl && URL.parse(registryBaseUrl)?.origin !== registry[1];
   const before = [
@@ -84,7 +84,7 @@ function packageEntry(from: Package, server: ServerJson, inputs: Inputs, own: En
   ];
   const isSource = /^(--from|--package|-p)$/.test(runtime.at(-2) ?? "");
   const program = !runtime.includes(pinned) ? [pinned] : isSource && runtime.at(-1) === pinned ? [identifier] : [];
-  const after = [...wordsOf(from.packageArguments, inputs), ...listOf(own.args)];
+  const after = [...argumentsOf(from.packageArguments, inputs).flat(), ...listOf(own.args)];
   const separator = command === "dnx" && after.length > 0 ? ["--"] : [];
   return { command, ...own, args: [...before, ...program, ...separator, ...after], env };
 }
@@ -108,19 +108,22 @@ function notPinned(identifier: string): UsageError {
   return new UsageError(`The entry gives no exact version of ${identifier}. Choose one, and add its command yourself.`);
 }
 
-function wordsOf(args: Argument[], inputs: Inputs): string[] {
+/** The words of each argument: its option, its value or both. */
+function argumentsOf(args: Argument[], inputs: Inputs): string[][] {
   return args.flatMap((argument, index) => {
     const { type, name, valueHint, format, isRequired } = argument;
     const option = type !== "positional" && name ? literal(name) : undefined;
     const takesNoValue = [argument.value, argument.default, argument.description, valueHint, format].every((x) => !x);
     if (option && takesNoValue && !argument.isSecret && !argument.choices && (isRequired || name === "--rm"))
-      return [option];
-    const value = inputs.text((option ? name : (valueHint ?? name)) ?? `arg${index + 1}`, argument);
-    if (value === undefined) return [];
-    if (!option) return [value];
-    if (format === "boolean") return value === "false" ? [] : [option];
-    if (value === "") return [option];
-    return option.endsWith("=") ? [option + value] : [option, value];
+      return [[option]];
+    const label = (option ? name : (valueHint ?? name)) ?? `arg${index + 1}`;
+    return inputs.texts(label, argument).map((value) => {
+      if (!option) return [value];
+      if (value === "") return [option];
+      if (option.endsWith("=")) return [option + value];
+      if (format === "boolean") return value.toLowerCase() === "false" ? [] : [option];
+      return [option, value];
+    });
   });
 }
 

@@ -4,25 +4,26 @@ import { looksSecret } from "../../secrets/guess.ts";
 import { mayBeSecretName } from "../../secrets/names.ts";
 import { literal } from "../clients/references.ts";
 import type { NewSecrets } from "../edit/new-secrets.ts";
-import type { Input } from "./server-json.ts";
+import type { Argument, Input } from "./server-json.ts";
 
 /** Gives a server.json's inputs their values: the user's, or else the publisher's. */
 export class Inputs {
-  readonly #given: Map<string, string>;
+  readonly #given: Map<string, string[]>;
   readonly #secrets: NewSecrets;
   readonly #names = new Set<string>();
   readonly #missing = new Set<string>();
   /** A value holds a secret as its index here between NULs, which no text of the publisher's has. */
   readonly #references: { label: string; value: string | undefined; text?: string }[] = [];
 
-  constructor(given: Map<string, string>, secrets: NewSecrets) {
-    this.#given = new Map([...given].map(([name, value]) => [withoutDashes(name), value]));
+  constructor(given: [name: string, value: string][], secrets: NewSecrets) {
+    this.#given = new Map();
+    for (const [name, value] of given) this.#given.getOrInsert(withoutDashes(name), []).push(value);
     this.#secrets = secrets;
   }
 
   /** The value as the config must spell it, or nothing if the input is left out. */
-  text(name: string, input: Input): string | undefined {
-    const value = this.#value(withoutDashes(name), input, input.isRequired ?? false);
+  text(name: string, input: Input, given?: string): string | undefined {
+    const value = this.#value(withoutDashes(name), input, input.isRequired ?? false, given);
     // Escaped once it is whole: two harmless pieces could otherwise join into a `${`.
     return (
       value &&
@@ -34,6 +35,12 @@ export class Inputs {
     );
   }
 
+  /** An argument that may be repeated has a value for each that the user gave. */
+  texts(name: string, argument: Argument): string[] {
+    const repeats = argument.isRepeated && argument.value === undefined && this.#given.get(withoutDashes(name));
+    return (repeats || [undefined]).flatMap((given) => this.text(name, argument, given) ?? []);
+  }
+
   /** Throws if a required input has no value, or a value is for no input. */
   check(): void {
     const unknown = [...this.#given.keys()].find((name) => !this.#names.has(name));
@@ -42,13 +49,14 @@ export class Inputs {
     if (this.#missing.size > 0) throw new UsageError(`The server needs these:\n${[...this.#missing].join("\n")}`);
   }
 
-  #value(name: string, input: Input, needed: boolean): string | undefined {
+  #value(name: string, input: Input, needed: boolean, chosen?: string): string | undefined {
     if (input.value !== undefined) return this.#filled(input.value, input, needed);
     this.#names.add(name);
-    const given = this.#given.get(name);
+    const [given, ...more] = chosen === undefined ? (this.#given.get(name) ?? []) : [chosen];
+    if (more.length > 0) throw new UsageError(`${name} takes one value. Set it once.`);
     if (given !== undefined) {
-      if (input.choices?.length && !input.choices.includes(given))
-        throw new UsageError(`${name} must be one of ${input.choices.join(", ")}.`);
+      const choices = input.choices?.length ? input.choices : input.format === "boolean" && ["true", "false"];
+      if (choices && !choices.includes(given)) throw new UsageError(`${name} must be one of ${choices.join(", ")}.`);
       if (input.format === "filepath") return absolutePath(given);
       const isSecret = input.isSecret || looksSecret(given, mayBeSecretName(name), false);
       return isSecret ? this.#secret(name, given) : given.replace(/^\.\.?(?:[\\/].*)?$/s, (path) => absolutePath(path));
@@ -74,7 +82,7 @@ export class Inputs {
   }
 
   #secret(label: string, value: string | undefined): string {
-    const known = this.#references.findIndex((secret) => secret.label === label);
+    const known = this.#references.findIndex((secret) => secret.label === label && secret.value === value);
     return `\0${known >= 0 ? known : this.#references.push({ label, value }) - 1}\0`;
   }
 }

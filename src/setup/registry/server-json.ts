@@ -22,7 +22,12 @@ const variable = z.object({
 const variables = z.record(z.string(), variable).optional();
 const input = variable.extend({ variables });
 const namedInput = input.extend({ name: text });
-const argument = input.extend({ type: text.optional(), name: text.optional(), valueHint: text.optional() });
+const argument = input.extend({
+  type: text.optional(),
+  name: text.optional(),
+  valueHint: text.optional(),
+  isRepeated: z.boolean().optional(),
+});
 
 const registryPackage = z.object({
   registryType: text,

@@ -131,3 +131,20 @@ test("a name is looked up in the registry, and its server is tried", async () =>
   expect((await sandbox.run("add", "a", "--from", NAME, ...options)).stdout).toContain("has 1 tool.");
   expect((await sandbox.run("add", "b", "--from", `${NAME}@2.0.0`, ...options)).stderr).toContain("has no server");
 });
+
+test("each argument keeps its meaning", async () => {
+  const runtimeArguments = [{ type: "named", name: "--name", value: "run" }];
+  const packageArguments = [
+    { type: "named", name: "--write", format: "boolean" },
+    { type: "named", name: "--debug", format: "boolean", value: "False" },
+    { type: "named", name: "--tls=", format: "boolean", default: "false" },
+    { type: "named", name: "--dir", isRepeated: true },
+  ];
+  const server = { packages: [{ registryType: "oci", identifier: "a/tool:2", runtimeArguments, packageArguments }] };
+  const set = (...pairs: string[]) => add(server, "-y", ...pairs.flatMap((pair) => ["--set", pair]));
+  expect((await set("write=false", "dir=/a", "dir=/b")).json().entry.args.join(" ")).toBe(
+    "run -i --rm --name run a/tool:2 --tls=false --dir /a --dir /b",
+  );
+  expect(await set("write=no")).toMatchObject({ written: false, stderr: expect.stringContaining("true, false") });
+  expect((await set("write=false", "write=true")).stderr).toContain("takes one value");
+});
