@@ -31,7 +31,11 @@ export function entryFor(servers: Servers, prefix: string, imported: Imported): 
 }
 
 /** A name that is free. `prefix` is absent if a window could be offered another server that has the wanted one. */
-export function nameFor(servers: Servers, { name, project }: Listed, wanted: string): { key: string; prefix?: string } {
+export function nameFor(
+  servers: Servers,
+  { name, project }: Pick<Listed, "name" | "project">,
+  wanted: string,
+): { key: string; prefix?: string } {
   const clashes = [...servers].some(
     (one) => prefixOf(one) === wanted && (project ? belongsTo(one[1], project) : listOf(one[1].projects).length === 0),
   );

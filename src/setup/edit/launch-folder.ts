@@ -12,6 +12,14 @@ const RUNS_FROM_FOLDER =
 export function launchFolder(command: string[], values: string[]): string {
   const isRelative = (word: string): boolean =>
     LOOKS_RELATIVE.test(word) || (word !== "" && !win32.isAbsolute(word) && existsSync(resolve(word)));
+  // The script of `sh -c` is a command too.
+  const script =
+    /(?:^|[\\/])(?:ba|z|da)?sh$/.test(command[0] ?? "") && command.findIndex((word) => /^-\w*c$/.test(word));
+  if (script && script > 0)
+    return launchFolder(
+      command.slice(script + 1).flatMap((text) => text.match(/[^\s"';&|]+/g) ?? []),
+      values,
+    );
   const [program = "", ...args] = command;
   const words = [program.replace(/^[^\\/]*$/, ""), ...args.map((word) => word.replace(/^-[^=]*=/, "")), ...values];
   return words.some(isRelative) || RUNS_FROM_FOLDER.test(command.join(" ")) ? literal(resolve()) : "${project:-~}";

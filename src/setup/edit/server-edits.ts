@@ -6,9 +6,22 @@ import { flag } from "../../config/schema/values.ts";
 import { label, type Path, SERVER_LISTS, type Setting } from "../../config/setting.ts";
 import { type Entry, without } from "../clients/dialects.ts";
 import { dataOf, settingOf } from "../clients/formats.ts";
+import { belongsTo } from "../clients/gateway-file.ts";
+import { nameFor } from "../clients/placement.ts";
 import type { ConfigText, WrittenServer } from "./config-text.ts";
 
-export function refuseTakenName(config: ConfigText, name: string): void {
+/** A project's server whose name is taken elsewhere keeps it as its prefix, as in `init`. */
+export function freeName(config: ConfigText, name: string, project?: string): { key: string; prefix?: string } {
+  const namesake = config.server(name);
+  if (namesake && project && !belongsTo(namesake.entry, project)) {
+    const free = nameFor(new Map(config.servers.map(({ name, entry }) => [name, entry])), { name, project }, name);
+    if (free.prefix) return free;
+  }
+  refuseTakenName(config, name);
+  return { key: name };
+}
+
+function refuseTakenName(config: ConfigText, name: string): void {
   if (config.server(name))
     throw new UsageError(`${config.source.path} has a server named ${name}. Choose another name, or remove it first.`);
 }

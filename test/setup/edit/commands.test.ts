@@ -46,6 +46,7 @@ test("typed words stay text, and a relative path means the working folder", asyn
     cwd: "${project:-~}",
   });
   expect(await add("b", "--", "node", "build/index.js")).toMatchObject({ cwd: sandbox.dir });
+  expect(await add("s", "--", "sh", "-c", "A=1 node ./server.js")).toMatchObject({ cwd: sandbox.dir });
   expect(await add("c", "--expand", "-e", "TOKEN=${secret:t}", "--", "x")).toMatchObject({
     env: { TOKEN: "${secret:t}" },
   });
@@ -191,4 +192,14 @@ test("a gateway without the session's variables reads a secret on the bus that i
     "test:bus",
     undefined,
   ]);
+});
+
+test("add --project keeps as its prefix a name that another project has", async () => {
+  const servers = { memory: { command: "x", projects: [temporaryFolder()] } };
+  // The home folder is no project.
+  const sandbox = new Sandbox(JSON.stringify({ servers }), { HOME: temporaryFolder(), USERPROFILE: temporaryFolder() });
+  const add = () => sandbox.run("add", "memory", "--project", "--no-try", "--json", "--", "y");
+  expect((await add()).json()).toMatchObject({ entry: { prefix: "memory", projects: [sandbox.dir] } });
+  expect(await add()).toMatchObject({ status: 2 });
+  expect(Object.keys(parse(textOf(sandbox)).servers)).toEqual(["memory", expect.stringMatching(/^memory-/)]);
 });

@@ -8,7 +8,7 @@ import { type Entry, listOf, mappingOf } from "../../../setup/clients/dialects.t
 import { editConfig, readConfigText } from "../../../setup/edit/edit-config.ts";
 import { NewSecrets } from "../../../setup/edit/new-secrets.ts";
 import { SecretStore } from "../../../setup/edit/secret-store.ts";
-import { refuseTakenName, withServer } from "../../../setup/edit/server-edits.ts";
+import { freeName, withServer } from "../../../setup/edit/server-edits.ts";
 import { type FillResult, fillCache } from "../../../setup/fill-cache.ts";
 import { entryFor } from "../../../setup/registry/entry.ts";
 import { Inputs } from "../../../setup/registry/inputs.ts";
@@ -30,7 +30,7 @@ interface AddOptions extends Options, TypedOptions {
   try: boolean;
 }
 
-export async function add(name: string, target: string[], options: AddOptions): Promise<void> {
+export async function add(wanted: string, target: string[], options: AddOptions): Promise<void> {
   silenceLog();
   const { from } = options;
   if (from === undefined && (options.set || options.via || options.registry))
@@ -38,15 +38,18 @@ export async function add(name: string, target: string[], options: AddOptions): 
   const typed = typedEntry(target, options);
   const path = configToWrite(options.config);
   const config = readConfigText(path);
-  refuseTakenName(config, name);
+  const { key: name, prefix } = freeName(config, wanted, listOf(typed.projects).map(String)[0]);
   const store = new SecretStore();
   const secrets = new NewSecrets(name, [...store.list().map((secret) => secret.name), ...secretsIn(config)]);
   const own = secrets.hide(typed);
   const entry = withoutEmpty(from === undefined ? own : await fromRegistry(from, own, secrets, options));
   if (entry.command) entry.cwd ??= defaultCwd(target, options);
+  if (prefix) entry.prefix = prefix;
   if (from !== undefined) await confirm(entry, secrets, options);
 
-  const notes: string[] = [];
+  const notes = prefix
+    ? [`Another server is named ${wanted}. In this project, the prefix ${prefix} means ${name}.`]
+    : [];
   const storeSecrets = async (): Promise<void> => {
     for (const [secret, value] of secrets.values)
       if (value) notes.push(whereStored(secret, await store.set(secret, value), store));
@@ -82,7 +85,7 @@ function withoutEmpty(entry: Entry): Entry {
 }
 
 async function fromRegistry(from: string, own: Entry, secrets: NewSecrets, options: AddOptions): Promise<Entry> {
-  const given = new Map(options.set?.map((word) => pairOf(word, "=", "--set takes NAME=VALUE.")));
+  const given = (options.set ?? []).map((word) => pairOf(word, "=", "--set takes NAME=VALUE."));
   const server = await findServerJson(from, options.registry);
   if (server.status === "deleted") throw new UsageError(`${from} has been deleted from the registry.`);
   if (server.status === "deprecated") complain(`${from} is deprecated.`);
