@@ -1,4 +1,8 @@
 import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+
+const QUIET_MS = 400;
+const QUIET_SHARE = 0.05;
 
 /**
  * Changes those of V8's guesses that are wrong for a relay. These flags are read afresh at each collection or
@@ -12,4 +16,17 @@ export function tuneEngine(): void {
   setFlagsFromString("--heap-growing-percent=300");
   // The scanner's inner loop calls more small functions than the compiler would inline.
   setFlagsFromString("--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=4000");
+}
+
+/**
+ * Gives back the young generation that start-up grew, at the first quiet moment. V8 would keep it for as long as a
+ * window sits idle, and it is a quarter of the process's own memory.
+ */
+export function releaseStartUpMemory(): void {
+  const before = performance.eventLoopUtilization();
+  setTimeout(() => {
+    if (performance.eventLoopUtilization(before).utilization > QUIET_SHARE) return releaseStartUpMemory();
+    setFlagsFromString("--expose-gc");
+    runInNewContext("gc")({ type: "major", execution: "sync", flavor: "last-resort" });
+  }, QUIET_MS).unref();
 }

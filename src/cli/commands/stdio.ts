@@ -1,7 +1,7 @@
 import { locateConfig } from "../../config/locate.ts";
 import { loadConfig } from "../../runtime/config.ts";
 import { clientDied } from "../client-process.ts";
-import { tuneEngine } from "../engine.ts";
+import { releaseStartUpMemory, tuneEngine } from "../engine.ts";
 import { createRuntime, runUntil, stopRequested } from "../lifecycle.ts";
 import type { Options } from "../output.ts";
 
@@ -11,5 +11,6 @@ export async function stdio({ config, profile }: Options & { profile?: string })
   // Editors start this command inside strangers' repositories, whose gateway.yaml could run anything.
   const runtime = await createRuntime(loadConfig(locateConfig(config, { workingFolder: false })));
   tuneEngine();
+  releaseStartUpMemory();
   await runUntil(runtime, Promise.race([runtime.stdio({ profile }), died, stopRequested()]));
 }
