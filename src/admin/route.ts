@@ -1,4 +1,5 @@
 // The admin router. HTTP, the control socket and the replicas' channel each check who is asking, then call `dispatch`.
+import { unescape as decode } from "node:querystring";
 import type * as z from "zod";
 import { messageOf } from "../protocol/errors.ts";
 
@@ -65,7 +66,7 @@ function match(pattern: string, path: string): Record<string, string> | undefine
   const params: Record<string, string> = {};
   for (const [at, segment] of wanted.entries()) {
     const value = given[at];
-    if (segment.startsWith(":") && value) params[segment.slice(1)] = value;
+    if (segment.startsWith(":") && value) params[segment.slice(1)] = decode(value);
     else if (segment !== value) return undefined;
   }
   return params;

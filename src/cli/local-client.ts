@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { OwnProcess } from "../admin/own-process.ts";
 import { UsageError } from "../config/error.ts";
 import { locateConfig } from "../config/locate.ts";
-import { who } from "../config/schema/auth.ts";
+import { who } from "../config/schema/who.ts";
 import type { Config } from "../config/types.ts";
 import { callerNamed } from "../config/who.ts";
 import { explained } from "../downstream/failures.ts";

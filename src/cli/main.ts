@@ -124,6 +124,12 @@ commandWithJson("approve <id>", "Let a waiting call run once.", ["ID"], approval
 commandWithJson("deny <id>", "Refuse a waiting call.", ["ID"], approvals)
   .option(...REMOTE)
   .action(async (id, options) => (await import("./commands/approvals.ts")).decideApproval("deny", id, options));
+commandWithJson("block [who]", "Shut a caller out at once, or list who is.", ["key:ci", "email:ann@example.com", ""])
+  .option(...REMOTE)
+  .action(async (who, options) => (await import("./commands/block.ts")).block(who, options));
+commandWithJson("unblock <who>", "Let a blocked caller in again.", ["key:ci"])
+  .option(...REMOTE)
+  .action(async (who, options) => (await import("./commands/block.ts")).unblock(who, options));
 addAuditCommands(commandGroup("audit", "Check and read the audit log.", ["verify", "query --since 2h"]));
 
 // A plug-in may log, and stdout carries MCP, audit records or JSON.

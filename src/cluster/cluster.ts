@@ -77,7 +77,7 @@ export class Cluster implements SharedStore {
   }
 
   key(purpose: string): Buffer {
-    return Buffer.from(hkdfSync("sha256", this.config.secret, "manifold cluster", purpose, 32));
+    return clusterKey(this.config.secret[0] as string, purpose);
   }
 
   /** Those that are alive, with this one. Rejects while Redis is down. */
@@ -100,4 +100,8 @@ export class Cluster implements SharedStore {
     await this.lease.end();
     this.redis.disconnect();
   }
+}
+
+export function clusterKey(secret: string, purpose: string): Buffer {
+  return Buffer.from(hkdfSync("sha256", secret, "manifold cluster", purpose, 32));
 }

@@ -1,3 +1,4 @@
+import type * as z from "zod";
 import { CLIENT_FILE_KEYS } from "./client-keys.ts";
 import { readVariablesFile } from "./env-file.ts";
 import { ConfigError } from "./error.ts";
@@ -6,6 +7,7 @@ import { readHttp } from "./http.ts";
 import { readJson } from "./json.ts";
 import { checkScope, readPolicy } from "./policy.ts";
 import { type AuditConfig, auditSchema } from "./schema/audit.ts";
+import { type ClusterConfig, clusterSchema } from "./schema/cluster.ts";
 import { mergeShapes, type SchemaExtension } from "./schema/extensions.ts";
 import { type FileSettings, type Schemas, schemasWith } from "./schema/file.ts";
 import { Section } from "./section.ts";
@@ -81,12 +83,22 @@ export class ConfigReader {
 /** Reads only `audit`, less the keys in `skip`, so that the log can be found without the rest's variables. */
 export function loadAuditConfig(path: string, skip: readonly string[]): AuditConfig {
   const source = new Source(configText(path), path, process.env);
-  const { offset, value } = readRoot(source);
-  const setting = (value instanceof Map && value.get("audit")) || { offset, value: new Map() };
-  if (setting.value instanceof Map) for (const key of skip) setting.value.delete(key);
-  const audit = new Section(source, setting, ["audit"]).parse(auditSchema);
-  if (!audit || source.hasProblems) throw source.error();
-  return withFolder(source, audit);
+  return withFolder(source, readAlone(source, "audit", auditSchema, skip) ?? auditSchema.parse({}));
+}
+
+/** Reads only what leads to the replicas' Redis. */
+export function loadClusterStore(path: string): Pick<ClusterConfig, "redis" | "secret"> | undefined {
+  const source = new Source(configText(path), path, process.env);
+  return readAlone(source, "cluster", clusterSchema.omit({ advertise: true }), ["advertise"]);
+}
+
+function readAlone<T>(source: Source, key: string, schema: z.ZodType<T>, skip: readonly string[]): T | undefined {
+  const { value } = readRoot(source);
+  const setting = value instanceof Map ? value.get(key) : undefined;
+  if (setting?.value instanceof Map) for (const each of skip) setting.value.delete(each);
+  const settings = setting && new Section(source, setting, [key]).parse(schema);
+  if (source.hasProblems) throw source.error();
+  return settings;
 }
 
 /** The file's settings, with its `envFile` ready to supply their variables. */

@@ -8,6 +8,7 @@ import type { ApiKey } from "./schema/auth.ts";
 import type { ClusterConfig } from "./schema/cluster.ts";
 import type { limitsSchema } from "./schema/limits.ts";
 import type { OAuthConfig } from "./schema/oauth.ts";
+import type { OidcConfig } from "./schema/oidc.ts";
 import type { profileSchema } from "./schema/profiles.ts";
 
 export interface Config {
@@ -52,16 +53,10 @@ export interface PolicyConfig {
 }
 
 /** Without `keys` or `oidc`, tokens are generated. An empty `keys` admits nobody. */
-export type AuthConfig = "none" | { keys?: ApiKey[]; admins: string[]; scrapers: string[]; oidc?: OidcConfig };
+export type AuthConfig =
+  "none" | { secret?: string[] | undefined; keys?: ApiKey[]; admins: string[]; scrapers: string[]; oidc?: OidcConfig };
 
-export interface OidcConfig {
-  issuer: string;
-  audience: string;
-  groupsClaim: string;
-  missingGroups: "unknown" | "none";
-  scopes: string[];
-  advertisedScopes?: string[] | undefined;
-}
+export type { OidcConfig };
 
 export interface ServerConfig {
   name: string;

@@ -74,5 +74,5 @@ export function usesGeneratedTokens(auth: AuthConfig): boolean {
 /** The names of the keys that can connect. */
 export function keyNames(auth: AuthConfig): string[] {
   if (usesGeneratedTokens(auth)) return ["client", "admin"];
-  return auth === "none" ? [] : (auth.keys ?? []).map(({ name }) => name);
+  return auth === "none" ? [] : [...new Set(auth.keys?.map(({ name }) => name))];
 }

@@ -5,6 +5,7 @@ import type { Config } from "../config/types.ts";
 import type { Call } from "../protocol/call.ts";
 import type { Caller } from "../protocol/client.ts";
 import type { Outcome } from "../protocol/outcome.ts";
+import type { Storage } from "../state/records/sealed.ts";
 import type { SharedStore } from "../state/shared-store.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { Mode } from "../upstream/pool/mode.ts";
@@ -48,6 +49,8 @@ export interface FeatureContext {
   readonly stateDir: string;
   /** Present if this process is one of several replicas. */
   readonly store: SharedStore | undefined;
+  /** Records that outlast a restart, and the secrets that seal them. */
+  readonly storage: Storage;
   /** Aborted when the gateway closes, before its last calls have ended. */
   readonly closing: AbortSignal;
   readonly audit: AuditLog;

@@ -9,6 +9,7 @@ import type { Caller, Client, ClientScope } from "../protocol/client.ts";
 import type { Request } from "../protocol/message.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import { auditDir } from "../state/folder.ts";
+import { GatewayStorage } from "../state/records/storage.ts";
 import type { SharedStore } from "../state/shared-store.ts";
 import type { MetricFamily } from "../telemetry/families.ts";
 import { family } from "../telemetry/families.ts";
@@ -50,6 +51,7 @@ export class Gateway implements FeatureContext {
   readonly mode: Mode;
   readonly stateDir: string;
   readonly store: SharedStore | undefined;
+  readonly storage: GatewayStorage;
   readonly audit: AuditLog;
   readonly metrics: Metrics;
   readonly operator: Operator;
@@ -95,6 +97,7 @@ export class Gateway implements FeatureContext {
             (client) => this.announceRoots(client),
           )
         : undefined;
+    this.storage = new GatewayStorage(() => this.config, stateDir, setup.store);
     const project = this.ownWindow ?? { project: mode === "serve" ? NO_PROJECT_WHEN_SERVING : launchProject() };
     this.pool = new Pool(config, setup, project, () => {
       for (const each of this.hooks) each.listFetched?.();
@@ -132,6 +135,10 @@ export class Gateway implements FeatureContext {
 
   get features(): Feature[] {
     return [...this.states.keys()];
+  }
+
+  stateOf<State>(feature: Feature<State>): State {
+    return this.states.get(feature) as State;
   }
 
   get adminRoutes(): (AdminRoute & FeatureEndpoint)[] {
@@ -181,6 +188,12 @@ export class Gateway implements FeatureContext {
   /** Gives up what is held for callers who have lost access and have no request open. */
   revoke(isRevoked: (caller: Caller) => boolean): void {
     for (const each of this.hooks) each.revoke?.(isRevoked);
+  }
+
+  /** Ends the instances and waiting approvals of callers who have been blocked. */
+  shutOut(isBlocked: (caller: Caller) => boolean): void {
+    for (const each of this.hooks) each.shutOut?.(isBlocked);
+    this.views.shutOut(isBlocked);
   }
 
   /**

@@ -76,6 +76,8 @@ export interface Hooks extends Phases, ViewHooks {
   clientLeft?: (client: Client) => void;
   /** Gives up what is held for callers who have lost access. */
   revoke?: (isRevoked: (caller: Caller) => boolean) => void;
+  /** Gives up even what would outlast a revoked key, for callers who have been blocked. */
+  shutOut?: (isBlocked: (caller: Caller) => boolean) => void;
   /** Runs when the gateway closes, after the last call has ended. */
   stop?: () => Promise<void> | undefined;
 

@@ -1,4 +1,4 @@
-import type { Client, ClientScope } from "../protocol/client.ts";
+import type { Caller, Client, ClientScope } from "../protocol/client.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { listChanged, PRIMITIVES } from "../protocol/lists.ts";
 import type { Pool } from "../upstream/pool/pool.ts";
@@ -86,6 +86,16 @@ export class Views {
     this.pool.dropUnseen();
   }
 
+  /** Forgets these callers' views, and ends their own instances at once, whatever is open on them. */
+  shutOut(isBlocked: (caller: Caller) => boolean): void {
+    for (const view of this.byKey.values()) {
+      if (!isBlocked(view.caller)) continue;
+      for (const client of view.clients) this.leave(client);
+      this.drop(view);
+      for (const instance of view.instances.values()) if (instance.callerId) void instance.end();
+    }
+  }
+
   /** Forgets the views that nobody is connected to, needs, or has used since the last sweep, and that run nothing. */
   sweep(): void {
     for (const view of this.byKey.values()) {
@@ -124,9 +134,8 @@ export class Views {
   }
 
   private drop(view: View): void {
-    if (!view.scope.session) this.sharedViews.add(view.caller.id, -1);
+    if (this.byKey.delete(keyOf(view.scope)) && !view.scope.session) this.sharedViews.add(view.caller.id, -1);
     view.detach();
-    this.byKey.delete(keyOf(view.scope));
   }
 }
 

@@ -11,6 +11,10 @@ export interface Caller {
   /** Those that it is surely in. */
   groups: readonly string[];
   groupDoubt?: GroupDoubt;
+  /** In lower case, and only if its provider has verified it. */
+  email?: string | undefined;
+  /** What its provider says of it. */
+  claims?: Readonly<Record<string, unknown>> | undefined;
   /** The folder of the local user's window or command. A remote caller has none. */
   project?: string | undefined;
   /** True for the two generated tokens, which belong to the user who runs the gateway. */

@@ -15,7 +15,7 @@ export class Credential {
   }
 
   get expired(): boolean {
-    return Date.now() >= this.expires;
+    return this.expires !== Number.POSITIVE_INFINITY && Date.now() >= this.expires;
   }
 
   /** Makes this the credential of its caller's latest request. */

@@ -1,4 +1,5 @@
 import { approvals } from "../features/approvals/index.ts";
+import { blocks } from "../features/blocks/index.ts";
 import { events } from "../features/events/index.ts";
 import { lock } from "../features/lock/index.ts";
 import { longResults } from "../features/long-results/index.ts";
@@ -37,4 +38,5 @@ export const FEATURES: readonly Feature[] = [
   subscriptions,
   events,
   nameCheck,
+  blocks,
 ];

@@ -11,6 +11,7 @@ import type { WrittenAccess } from "../config/written-access.ts";
 import { Authenticator } from "../downstream/auth/authenticator.ts";
 import { generatedTokens, retireTokens, type Tokens } from "../downstream/auth/tokens.ts";
 import { HttpFrontEnd } from "../downstream/http/server.ts";
+import { blocks } from "../features/blocks/index.ts";
 import { mountServerCards } from "../features/server-card/index.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import type { Caller } from "../protocol/client.ts";
@@ -18,6 +19,8 @@ import { log } from "../telemetry/log.ts";
 import { mountDashboard } from "./dashboard.ts";
 import { refuseOwnUrl } from "./own-url.ts";
 import type { Reloadable } from "./reload.ts";
+
+const MAINTENANCE_MS = 3_600_000;
 
 type Address = Config["http"];
 
@@ -38,12 +41,19 @@ export class HttpService implements Reloadable {
   private readonly cluster: Cluster | undefined;
   private readonly tokens: Tokens | undefined;
   private http: Address;
+  private maintenance: NodeJS.Timeout | undefined;
 
   static async create(own: OwnProcess, http: Address, cluster: Cluster | undefined): Promise<HttpService> {
     const { gateway } = own;
     const tokens = await tokensFor(gateway.config, gateway.stateDir);
     const routerFor = cluster && (await import("../cluster/router.ts")).Router.within(cluster, gateway);
     const front = new HttpFrontEnd(gateway, http, await authenticatorFor(gateway, gateway.config, tokens), routerFor);
+    const blocked = gateway.stateOf(blocks).blocks;
+    blocked.onChange = () => {
+      front.disconnectRevoked();
+      gateway.shutOut((caller) => blocked.has(caller));
+    };
+    await blocked.follow(gateway.closing);
     return new HttpService(front, own, http, cluster, tokens);
   }
 
@@ -63,6 +73,7 @@ export class HttpService implements Reloadable {
       baseUrl: (request) => front.admission.baseUrl(request),
     });
     const signIns = await mountDashboard(front, own, this.cluster);
+    this.maintainRecords();
     const port = await front.listen().catch(explainListening(this.http.port));
     this.http = { ...this.http, port };
     refuseOwnUrl(gateway.config, this.http.host, port);
@@ -85,7 +96,10 @@ export class HttpService implements Reloadable {
       await tokensFor(next, own.stateDir),
       front.authenticator,
     );
-    return () => front.reconfigure(next, authenticator);
+    return () => {
+      front.reconfigure(next, authenticator);
+      this.maintainRecords();
+    };
   }
 
   revokeAllBut(access: WrittenAccess): void {
@@ -93,6 +107,17 @@ export class HttpService implements Reloadable {
     if (revoked.length === 0) return;
     this.front.disconnectRevoked();
     log.warn("The access that the refused config removes is revoked all the same.", { revoked });
+  }
+
+  /** Once a new config is in force, and every hour. */
+  private maintainRecords(delay = 0): void {
+    const { storage, closing } = this.own.gateway;
+    clearTimeout(this.maintenance);
+    this.maintenance = setTimeout(() => {
+      if (closing.aborted) return;
+      this.maintainRecords(MAINTENANCE_MS);
+      void storage.maintain(closing);
+    }, delay).unref();
   }
 }
 
@@ -111,7 +136,7 @@ function authenticatorFor(
   previous?: Authenticator,
 ): Promise<Authenticator> {
   const isShutOut = (caller: Caller): boolean => gateway.snapshot.policy.shutsOut(caller, gateway.config.servers);
-  return Authenticator.create(config, { generated, previous, isShutOut });
+  return Authenticator.create(config, { generated, previous, isShutOut, blocks: gateway.stateOf(blocks).blocks });
 }
 
 async function tokensFor({ auth, path }: Config, stateDir: string): Promise<Tokens | undefined> {

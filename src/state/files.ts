@@ -5,11 +5,14 @@ import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as z from "zod";
 import { ConfigError } from "../config/error.ts";
+import { log } from "../telemetry/log.ts";
 
 /** How a rename fails while a reader, a virus scanner or an indexer has either file open: on Windows, and on its shares. */
 const IN_USE = new Set(["EPERM", "EBUSY", "EACCES"]);
 const IN_USE_MS = 10_000;
 const LONGEST_PAUSE_MS = 100;
+/** A lock whose holder was killed is taken over after this long. */
+const STALE_LOCK_MS = 10_000;
 
 /** Repeats a rename or a deletion that fails because another process has the file open. */
 export async function retryWhileInUse<T>(action: () => Promise<T>, mostMs = IN_USE_MS): Promise<T> {
@@ -61,5 +64,22 @@ export async function sharedStateFile<T>(path: string, shape: z.ZodType<T>, make
     return shape.parse(JSON.parse(text));
   } catch {
     throw ConfigError.about(path, "is damaged, or was written by a later release. Delete it to have a new one made.");
+  }
+}
+
+/** Runs `action` while no other process does for this path. It waits for about 45 seconds. */
+export async function withFileLock<T>(path: string, action: () => Promise<T>): Promise<T> {
+  const { lock } = (await import("proper-lockfile")).default;
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  const release = await lock(path, {
+    realpath: false,
+    stale: STALE_LOCK_MS,
+    retries: { retries: 450, minTimeout: 5, maxTimeout: LONGEST_PAUSE_MS },
+    onCompromised: () => log.warn(`The lock on ${path} was lost while it was held.`),
+  });
+  try {
+    return await action();
+  } finally {
+    await release().catch(() => {});
   }
 }

@@ -1,9 +1,5 @@
-import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
-import { join } from "node:path";
-import * as z from "zod";
-import { sharedStateFile } from "./files.ts";
-
-const secretFile = z.object({ version: z.literal(1), secret: z.string().min(32) });
+import { createHmac, timingSafeEqual } from "node:crypto";
+import { generatedSecret } from "./keyring.ts";
 
 /** Makes handles that a client can hold and hand back, but cannot forge or pass to another caller. */
 export class Seal {
@@ -15,8 +11,7 @@ export class Seal {
 
   /** The secret is kept, so that handles outlive the process. */
   static async stored(stateDir: string): Promise<Seal> {
-    const make = (): z.output<typeof secretFile> => ({ version: 1, secret: randomBytes(32).toString("base64url") });
-    return new Seal((await sharedStateFile(join(stateDir, "secret.json"), secretFile, make)).secret);
+    return new Seal(await generatedSecret(stateDir));
   }
 
   close(owner: string, fields: readonly string[]): string {

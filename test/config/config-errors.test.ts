@@ -83,7 +83,7 @@ test.each([
   [top("auth: { keys: [{ key: k }] }"), "name is missing"],
   [top("auth: { keys: [{ name: a }] }"), "either key or sha256"],
   [top('auth: { keys: [{ name: a, key: "${EMPTY}" }] }'), "key is empty"],
-  [top("auth: { keys: [{ name: a, key: k }, { name: a, key: l }] }"), "name of an earlier key"],
+  [top("auth: { keys: [{ name: a, key: k }, { name: a, key: l, groups: [x] }] }"), "name of an earlier key"],
   [top("auth: { keys: [{ name: a, key: k }, { name: b, key: k }] }"), "same value"],
 ])("%j is refused with: %s", (text, expected) => {
   expect(refusal(text).message).toContain(expected);

@@ -1,20 +1,13 @@
-import { AdminClient } from "../../admin/client.ts";
+import type { AdminClient } from "../../admin/client.ts";
 import type { Approvals } from "../../admin/model.ts";
 import { firstAnswer, uniqueById } from "../../admin/process-set.ts";
-import { UsageError } from "../../config/error.ts";
-import { locateConfig } from "../../config/locate.ts";
-import { webUrl } from "../../config/schema/values.ts";
 import type { Approval, Decision } from "../../features/approvals/store.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { stateDir } from "../../state/folder.ts";
 import { printable } from "../../telemetry/printable.ts";
-import { complain, EXIT, type Options, print, printJson } from "../output.ts";
+import { gatewaysFor, type RemoteOptions } from "../gateways.ts";
+import { complain, EXIT, print, printJson } from "../output.ts";
 
-interface ApprovalOptions extends Options {
-  url?: string;
-}
-
-export async function listApprovals(options: ApprovalOptions): Promise<void> {
+export async function listApprovals(options: RemoteOptions): Promise<void> {
   const gateways = await gatewaysFor(options);
   const lists = gateways.map((gateway) =>
     // One process that is stuck must not hide what waits in the others.
@@ -36,24 +29,12 @@ async function waitingAt(gateway: AdminClient): Promise<Approval[]> {
   return approvals;
 }
 
-export async function decideApproval(verb: "approve" | "deny", id: string, options: ApprovalOptions): Promise<void> {
+export async function decideApproval(verb: "approve" | "deny", id: string, options: RemoteOptions): Promise<void> {
   const path = `/api/approvals/${encodeURIComponent(id)}/${verb}`;
   const asked = (await gatewaysFor(options)).map((each) => each.send<Decision & { approval: Approval }>("POST", path));
   const decided = await firstAnswer(asked);
   if (options.json) printJson(JSON.stringify(decided));
   else print(`${decided.approved ? "Approved" : "Denied"} ${described(decided.approval)}`);
-}
-
-async function gatewaysFor({ url, config }: ApprovalOptions): Promise<AdminClient[]> {
-  if (url === undefined) {
-    const path = config === undefined ? undefined : locateConfig(config, { workingFolder: true });
-    return (await AdminClient.local(stateDir())).filter(({ process }) => !path || process?.config === path);
-  }
-  if (config !== undefined) throw new UsageError("Choose one of -c and --url.");
-  if (!webUrl.safeParse(url).success) throw new UsageError("--url must start with http:// or https://.");
-  const token = process.env.MANIFOLD_TOKEN?.trim();
-  if (!token) throw new UsageError("--url needs an admin's token in MANIFOLD_TOKEN.");
-  return [AdminClient.at(url, token)];
 }
 
 /** The arguments are never cut to fit: what is approved must be what was read. */

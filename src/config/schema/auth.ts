@@ -1,20 +1,9 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
 
-import { isSecureUrl, nonEmptyText, webUrl } from "./values.ts";
-
-export const who = z
-  .string()
-  .regex(/^(\*|local|(key|user|group):\S.*)$/, 'must be "*", local, key:NAME, user:SUB or group:NAME.')
-  // A group's name may hold commas, as one from LDAP does, and stars.
-  .refine(
-    (one) => !/[,;\s](key|user|group):|,\s*local$/.test(one),
-    'holds several callers. Write each in its own quotes, as in ["group:a", "group:b"].',
-  )
-  .refine(
-    (one) => !/^user:.*\*/.test(one),
-    'has a "*", which is no wildcard in a name. Use a group, or in a rule a condition such as caller.id.endsWith("@example.com").',
-  );
+import { oidcSchema } from "./oidc.ts";
+import { nonEmptyText, secretList } from "./values.ts";
+import { who } from "./who.ts";
 
 const apiKey = z
   .strictObject({
@@ -30,34 +19,15 @@ const apiKey = z
       .optional()
       .describe("The token's SHA-256, in place of key."),
     groups: z.array(nonEmptyText).default([]).describe("The caller's groups, for group:NAME."),
+    expires: z
+      .union(
+        [z.iso.date(), z.iso.datetime({ offset: true })],
+        "must be a date such as 2027-06-30, or a time such as 2027-06-30T18:00:00Z.",
+      )
+      .optional()
+      .describe("When the key stops working. A date means its start, in UTC."),
   })
   .refine((entry) => (entry.key === undefined) !== (entry.sha256 === undefined), "needs either key or sha256.");
-
-const scope = z.string().regex(/^[!#-[\]-~]+$/, "must be one scope, without spaces or quotes.");
-
-const oidc = z.strictObject({
-  issuer: webUrl
-    .refine(isSecureUrl, "must start with https://, unless it is on loopback.")
-    .describe("The identity provider's URL, exactly as in its tokens' iss claim."),
-  audience: nonEmptyText.describe("What a token's aud claim must hold."),
-  groupsClaim: nonEmptyText
-    .default("groups")
-    .describe("The claim that lists the caller's groups; dots lead into objects."),
-  missingGroups: z
-    .enum(["unknown", "none"])
-    .default("unknown")
-    .describe("The groups of a token without that claim. While they are unknown, every group's restrictions apply."),
-  scopes: z
-    .array(
-      scope.refine((one) => one !== "offline_access", "is for clients to ask for, and cannot be required. Remove it."),
-    )
-    .default([])
-    .describe("The scopes that every token must have."),
-  advertisedScopes: z
-    .array(scope)
-    .optional()
-    .describe("The scopes that clients are told to ask for, if tokens name them otherwise. Default: scopes."),
-});
 
 /** Deleting a list's last line leaves it with no value. To refuse that would keep a revoked key in force. */
 function emptiable<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
@@ -69,6 +39,9 @@ function emptiable<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>
 
 const credentials = z
   .strictObject({
+    secret: secretList
+      .optional()
+      .describe("Seals tokens, sessions and stored logins. In a list the first seals, and all open."),
     keys: emptiable(apiKey).optional().describe("The API keys that may connect. An empty list admits none."),
     admins: emptiable(who).prefault([]).describe("Who may use the administrative endpoints, such as /metrics."),
     scrapers: emptiable(
@@ -76,16 +49,21 @@ const credentials = z
     )
       .prefault([])
       .describe("Who may read /metrics and nothing else."),
-    oidc: oidc.optional().describe("The identity provider whose access tokens are accepted."),
+    oidc: oidcSchema.optional().describe("The identity provider whose access tokens are accepted."),
   })
   .superRefine(({ keys = [] }, context) => {
     const refuse = (path: PropertyKey[], message: string): void => context.addIssue({ code: "custom", path, message });
-    const names = new Set<string>();
+    const groupsByName = new Map<string, string>();
     const hashes = new Set<string>();
-    for (const [index, { name, sha256: hash }] of keys.map(hashed).entries()) {
-      if (names.has(name)) refuse(["keys", index, "name"], "is the name of an earlier key. Give each its own.");
+    for (const [index, { name, sha256: hash, groups }] of keys.map(hashed).entries()) {
+      const own = JSON.stringify(groups.toSorted());
+      if (groupsByName.getOrInsert(name, own) !== own) {
+        refuse(
+          ["keys", index, "name"],
+          "is the name of an earlier key with other groups. Give both the same groups, or each its own name.",
+        );
+      }
       if (hashes.has(hash)) refuse(["keys", index], "has the same value as an earlier key. Give each its own.");
-      names.add(name);
       hashes.add(hash);
     }
   });
@@ -97,8 +75,8 @@ export const authSchema = z
   .union([z.literal("none"), credentials], 'must be "none", or a mapping with keys or oidc.')
   .transform((auth) => (auth === "none" ? auth : { ...auth, keys: auth.keys?.map(hashed) }));
 
-function hashed({ name, key = "", sha256: hash, groups }: z.output<typeof apiKey>): ApiKey {
-  return { name, sha256: hash?.toLowerCase() ?? sha256(key), groups };
+function hashed({ name, key = "", sha256: hash, groups, expires }: z.output<typeof apiKey>): ApiKey {
+  return { name, sha256: hash?.toLowerCase() ?? sha256(key), groups, ...(expires && { expires: Date.parse(expires) }) };
 }
 
 export function sha256(text: string): string {
@@ -110,4 +88,6 @@ export interface ApiKey {
   /** In lower-case hex. */
   sha256: string;
   groups: string[];
+  /** In milliseconds since 1970. */
+  expires?: number;
 }

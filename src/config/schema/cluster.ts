@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { nonEmptyText } from "./values.ts";
+import { secretList } from "./values.ts";
 
 /** ioredis would let a query override our options, read any other path as database 0, and throw on a stray `%`. */
 function isRedisUrl(url: string): boolean {
@@ -19,9 +19,7 @@ export const clusterSchema = z.strictObject({
       error: "must be redis:// or rediss://, then [USER:PASSWORD@]HOST[:PORT][/DATABASE]. Percent-encode the password.",
     })
     .describe("The URL of the Redis or Valkey server that the replicas share."),
-  secret: nonEmptyText
-    .min(32, "must be at least 32 characters long. `openssl rand -hex 32` makes one.")
-    .describe("The same on every replica. It proves one replica to another."),
+  secret: secretList.describe("The same on every replica. It proves one replica to another. A list rotates it."),
   advertise: z
     .string()
     .refine((url) => /^https?:\/\/[^/?#@]+\/?$/i.test(url) && URL.canParse(url), {

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { who } from "./auth.ts";
 import { nonEmptyText, webUrl } from "./values.ts";
+import { who } from "./who.ts";
 
 const PORT = "must be a port, from 1 to 65535.";
 const LOOPBACK_REDIRECT = /^http:\/\/(localhost|127\.0\.0\.1|\[::1\])(:[1-9]\d*)?([/?][^\s#]*)?$/i;

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { who } from "./auth.ts";
 import { flag, nonEmptyText } from "./values.ts";
+import { who } from "./who.ts";
 
 export const EFFECTS = ["allow", "confirm", "approve", "deny"] as const;
 

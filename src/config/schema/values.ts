@@ -66,3 +66,8 @@ export const webUrl = z.string().refine((value) => /^https?:\/\//i.test(value) &
   error: "must be a URL that starts with http:// or https://.",
   abort: true,
 });
+
+const secret = nonEmptyText.min(32, "must be at least 32 characters long. `openssl rand -hex 32` makes one.");
+
+/** One secret, or a list of them while it is rotated. */
+export const secretList = z.union([secret.transform((one) => [one]), z.array(secret).min(1, "needs a secret.")]);

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { isDeepStrictEqual } from "node:util";
+import type { ApiKey } from "../../config/schema/auth.ts";
 import type { AuthConfig, Config, OidcConfig } from "../../config/types.ts";
 import { isAmong, membership } from "../../config/who.ts";
 import type { WrittenAccess } from "../../config/written-access.ts";
@@ -18,6 +19,13 @@ export type Role = "clients" | "scrapers" | "admins";
 const NEEDED = "A valid token is needed, in an Authorization: Bearer header.";
 const NO_TOKEN = new LoginFailure(401, "no_token", NEEDED);
 const UNKNOWN_TOKEN = new LoginFailure(401, "unknown_token", NEEDED);
+const EXPIRED_KEY = new LoginFailure(401, "expired", "The key has expired.");
+const BLOCKS_UNKNOWN = new LoginFailure(
+  503,
+  "blocks_unknown",
+  "The gateway cannot tell yet who is blocked. Try again later.",
+);
+const BLOCKED = "This caller is blocked. An admin of the gateway can unblock it.";
 const LOCAL = new Credential(LOCAL_CALLER);
 const FORBIDDEN: Record<Role, string> = {
   clients: "A caller in auth.scrapers may read /metrics and nothing else.",
@@ -32,10 +40,11 @@ const MAYBE_SCRAPER =
 interface Options {
   /** For a config with no keys and no OIDC. */
   generated?: Tokens;
-  /** A key that is unchanged since then keeps its `Caller`. */
+  /** A key whose name and groups are unchanged since then keeps its `Caller`, and so its sessions. */
   previous?: Authenticator;
   /** Whether the rules in force deny a caller everything. */
   isShutOut?(caller: Caller): boolean;
+  blocks?: { readonly list: unknown; has(caller: Caller): boolean };
 }
 
 /** Turns a request's `Authorization` header into a caller. */
@@ -49,6 +58,9 @@ export class Authenticator {
   oidc: OidcVerifier | undefined;
   private readonly audiences: string[];
   private readonly isShutOut: Options["isShutOut"];
+  private readonly blocks: Options["blocks"];
+  /** The credentials that came from a key, whether or not it still exists. */
+  private readonly keys: WeakMap<Credential, string>;
   /** What a refused config still names. An admin must be one by that too. */
   private remaining: WrittenAccess = {};
 
@@ -68,9 +80,11 @@ export class Authenticator {
     auth: AuthConfig,
     oidc: OidcVerifier | undefined,
     audiences: string[],
-    { generated, previous, isShutOut }: Options,
+    { generated, previous, isShutOut, blocks }: Options,
   ) {
     this.isShutOut = isShutOut;
+    this.blocks = blocks;
+    this.keys = previous?.keys ?? new WeakMap();
     this.auth = auth;
     this.oidc = oidc;
     this.audiences = audiences;
@@ -80,23 +94,29 @@ export class Authenticator {
       this.current.add(LOCAL_CALLER);
       return;
     }
-    const made = generated
+    const made: ApiKey[] = generated
       ? (["client", "admin"] as const).map((name) => ({ name, sha256: hash("sha256", generated[name]), groups: [] }))
       : [];
-    for (const { name, sha256, groups } of [...(auth.keys ?? []), ...made]) {
-      const before = previous?.byHash.get(sha256)?.caller;
-      const now = { id: `key:${name}`, groups, ...(generated && { generated: true }) };
-      this.admit(sha256, before && isDeepStrictEqual(before, now) ? before : now);
+    const callers = new Map(previous?.current.values().map((caller) => [JSON.stringify(caller), caller]));
+    for (const { name, sha256, groups, expires } of [...(auth.keys ?? []), ...made]) {
+      const caller = { id: `key:${name}`, groups, ...(generated && { generated: true }) };
+      this.admit(sha256, callers.getOrInsert(JSON.stringify(caller), caller), expires);
     }
   }
 
-  /** Whether the config would still identify a caller in the same way, by the credential that it once showed. */
+  /** Whether the config would still let a caller in as the same one. */
   knows(caller: Caller): boolean {
-    return this.current.has(caller) || this.oidc?.knows(caller) === true;
+    return (this.current.has(caller) || this.oidc?.knows(caller) === true) && !this.blocks?.has(caller);
   }
 
-  stillValid({ expired, caller }: Credential): boolean {
-    return !expired && this.knows(caller);
+  /** Whether it has been taken away. Its caller may have another key. */
+  isRevoked(credential: Credential): boolean {
+    const digest = this.keys.get(credential);
+    return !this.knows(credential.caller) || (digest !== undefined && this.byHash.get(digest)?.expired !== false);
+  }
+
+  stillValid(credential: Credential): boolean {
+    return !credential.expired && !this.isRevoked(credential);
   }
 
   /** Only a token that has not been seen before needs a promise. */
@@ -105,26 +125,28 @@ export class Authenticator {
     const bearer = bearerOf(request);
     if (!bearer) return NO_TOKEN;
     const { token, digest } = bearer;
-    return this.byHash.get(digest) ?? this.oidc?.identify(token, digest, this.audiences) ?? UNKNOWN_TOKEN;
+    const key = this.byHash.get(digest);
+    if (key) return key.expired ? EXPIRED_KEY : key;
+    return this.oidc?.identify(token, digest, this.audiences) ?? UNKNOWN_TOKEN;
   }
 
   isAdmin(caller: Caller): boolean {
-    return this.isNamedAdmin(caller) && !this.isShutOut?.(caller);
+    return this.isNamedAdmin(caller) && !this.isShutOut?.(caller) && !this.blocks?.has(caller);
   }
 
   /** Takes away what a refused config no longer has. It adds nothing. Names the keys, groups and provider that went. */
   revokeAllBut({ keys, admins = this.remaining.admins, oidc }: WrittenAccess): string[] {
     this.remaining = { keys: keys ?? this.remaining.keys, admins };
     const revoked: string[] = [];
-    for (const [digest, { caller }] of this.byHash) {
+    for (const [digest, { caller, expires }] of this.byHash) {
       if (!keys || caller.generated) continue;
       const kept = keys.find(({ name, sha256 = digest }) => `key:${name}` === caller.id && sha256 === digest);
       const lost = caller.groups.filter((group) => kept?.groups?.includes(group) === false);
       if (kept && lost.length === 0) continue;
       revoked.push(kept ? `${caller.id} in ${lost.join(", ")}` : caller.id);
       this.byHash.delete(digest);
-      this.current.delete(caller);
-      if (kept) this.admit(digest, withoutRights(caller, lost));
+      if (!this.byHash.values().some((other) => other.caller === caller)) this.current.delete(caller);
+      if (kept) this.admit(digest, withoutRights(caller, lost), expires);
     }
     if (this.oidc && oidc && !isSameProvider(oidc, this.oidc.config)) {
       void this.oidc.close();
@@ -142,6 +164,8 @@ export class Authenticator {
 
   /** The refusal, if the route is not for this caller. */
   checkRole(caller: Caller, needed: Role): LoginFailure | undefined {
+    if (this.blocks && !this.blocks.list) return BLOCKS_UNKNOWN;
+    if (this.blocks?.has(caller)) return new LoginFailure(403, "blocked", BLOCKED, caller.id);
     const scraper = this.scrapers.length > 0 && membership(caller, this.scrapers);
     if ((scraper === true && needed === "scrapers") || (!scraper && needed === "clients")) return undefined;
     if (this.isAdmin(caller)) return undefined;
@@ -150,8 +174,10 @@ export class Authenticator {
     return new LoginFailure(403, "forbidden", message, caller.id);
   }
 
-  private admit(digest: string, caller: Caller): void {
-    this.byHash.set(digest, new Credential(caller));
+  private admit(digest: string, caller: Caller, expires: number | undefined): void {
+    const credential = new Credential(caller, expires);
+    this.byHash.set(digest, credential);
+    this.keys.set(credential, digest);
     this.current.add(caller);
   }
 

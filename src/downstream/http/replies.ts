@@ -53,7 +53,7 @@ export class HttpReply implements Reply {
   private readonly replies: Replies;
   readonly response: ServerResponse;
   readonly acceptsStream: boolean;
-  private readonly credential: Credential;
+  readonly credential: Credential;
 
   constructor(replies: Replies, response: ServerResponse, credential: Credential) {
     this.replies = replies;

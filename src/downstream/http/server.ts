@@ -159,6 +159,9 @@ export class HttpFrontEnd implements FrontEnd {
   /** Ends the streams, calls and sessions of the callers that the authenticator no longer knows. */
   disconnectRevoked(): void {
     const revoked = (caller: Caller): boolean => !this.authenticator.knows(caller);
+    for (const { credential, response } of this.endpoint.replies.open) {
+      if (this.authenticator.isRevoked(credential)) response.destroy();
+    }
     this.endpoint.disconnect(revoked);
     this.router?.disconnect(revoked);
   }

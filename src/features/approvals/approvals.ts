@@ -3,13 +3,16 @@ import type { FeatureContext } from "../../gateway/feature.ts";
 import type { Caller } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { log } from "../../telemetry/log.ts";
-import type { Approval, ApprovalStore, Decision } from "./store.ts";
+import { RecentMap } from "../../util/recent-map.ts";
+import { type Approval, type ApprovalStore, type Decision, MAX_APPROVALS } from "./store.ts";
 
 export type ApprovalRequest = Omit<Approval, "id" | "requestedAt" | "expiresAt">;
 
 /** Takes requests for approval and admins' decisions on them, and audits both. */
 export class Approvals {
   readonly store: ApprovalStore;
+  /** Who asked through this process. An approval has only the id, and a block may name an email or a group. */
+  private readonly requesters = new RecentMap<Caller>(MAX_APPROVALS);
   private readonly gateway: Pick<FeatureContext, "config" | "audit" | "hasAdminBesides" | "closing">;
 
   constructor(gateway: Approvals["gateway"], store: ApprovalStore) {
@@ -22,7 +25,7 @@ export class Approvals {
   }
 
   /** Joins the approval of an equal call, or else opens and announces one. Throws if there is no room. */
-  async request(request: ApprovalRequest): Promise<Approval> {
+  async request(request: ApprovalRequest, requester: Caller): Promise<Approval> {
     const { expire, perCaller, webhook } = this.gateway.config.policy.approvals;
     const { caller, method, server, tool } = request;
     const binding = hash("sha256", JSON.stringify([caller, method, server, tool, request.arguments]));
@@ -37,6 +40,7 @@ export class Approvals {
       const message = `Too many calls wait for approval: policy.approvals.perCaller is ${perCaller}. Try again later.`;
       throw new GatewayError("over_limit", message, { reason: "policy.approvals.perCaller" });
     }
+    this.requesters.set(approval.id, requester);
     if (approval.id !== fresh.id) return approval;
     const summary = summaryOf(approval);
     this.gateway.audit.event("approval", { action: "requested", ...summary, expiresAt: approval.expiresAt });
@@ -44,6 +48,15 @@ export class Approvals {
     if (webhook)
       void import("./webhook.ts").then(({ announce }) => announce(webhook, approval, summary, this.gateway.closing));
     return approval;
+  }
+
+  /** Denies what these callers wait for. */
+  async withdraw(matches: (caller: Caller) => boolean): Promise<void> {
+    for (const approval of await this.store.waiting()) {
+      if (!matches(this.requesters.get(approval.id) ?? { id: approval.caller, groups: [] })) continue;
+      if (await this.store.decide(approval.id, { approved: false, approver: "a block" }, 1))
+        this.gateway.audit.event("approval", { action: "withdrawn", ...summaryOf(approval) });
+    }
   }
 
   /** Returns the approval, or why this approver cannot decide it. */

@@ -12,7 +12,10 @@ export async function approve(approvals: Approvals, request: ConsentRequest): Pr
     throw refuse("nobody to ask", "This call needs an admin's approval, and there is nobody to ask.");
   }
   const target = { method, server: route.server.name, tool: route.name };
-  const { id } = await approvals.request({ caller: client.caller.id, ...target, arguments: args, rule, message });
+  const { id } = await approvals.request(
+    { caller: client.caller.id, ...target, arguments: args, rule, message },
+    client.caller,
+  );
   const taken = await approvals.store.take(id, signal, () => call.aborted !== undefined);
   if (typeof taken === "string") {
     const text = {

@@ -40,6 +40,7 @@ export const approvals: Feature<Approvals> = {
             (rule) =>
               !rule.observe && (rule.effect === "confirm" || rule.effect === "approve") && appliesTo(rule, caller),
           ),
+      shutOut: (isBlocked) => void state.withdraw(isBlocked).catch(() => {}),
       metrics: () => metricsOf(state),
     };
   },

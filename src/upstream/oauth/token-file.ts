@@ -1,17 +1,15 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
-import { mkdir, rename, rm, stat, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { rename, rm, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import * as z from "zod";
 import type { HttpLaunch } from "../../config/types.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { retryWhileInUse, writeStateFile } from "../../state/files.ts";
+import { retryWhileInUse, withFileLock, writeStateFile } from "../../state/files.ts";
 import { log } from "../../telemetry/log.ts";
 import { isSameIssuer } from "./issuer.ts";
 
 const VERSION = 1;
-/** A lock whose holder was killed is taken over after this long. */
-const STALE_MS = 10_000;
 const RENAME_MS = 1000;
 
 const tokensShape = z.object({
@@ -93,7 +91,7 @@ export class TokenFile {
    * its token, so one that cannot be written is kept in memory, for `read` and `flush`.
    */
   update(change: (stored: Stored) => Promise<Stored | undefined> | Stored | undefined): Promise<void> {
-    return this.locked(async () => {
+    return withFileLock(this.path, async () => {
       const before = this.read();
       const changed = await change(before);
       if (!changed) return;
@@ -119,23 +117,8 @@ export class TokenFile {
 
   async remove(): Promise<void> {
     // Its own file may hide one that was stored without the issuer.
-    while (existsSync(this.path)) await this.locked(() => retryWhileInUse(() => rm(this.path, { force: true })));
-  }
-
-  private async locked(action: () => Promise<void>): Promise<void> {
-    const { lock } = (await import("proper-lockfile")).default;
-    await mkdir(dirname(this.path), { recursive: true, mode: 0o700 });
-    const release = await lock(this.path, {
-      realpath: false,
-      stale: STALE_MS,
-      retries: { retries: 450, factor: 1, minTimeout: 100 },
-      onCompromised: () => log.warn(`The lock on ${this.path} was lost while it was held.`),
-    });
-    try {
-      await action();
-    } finally {
-      await release().catch(() => {});
-    }
+    while (existsSync(this.path))
+      await withFileLock(this.path, () => retryWhileInUse(() => rm(this.path, { force: true })));
   }
 }
 

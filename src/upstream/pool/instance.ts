@@ -144,6 +144,11 @@ export class Instance implements Host, ListsOwner, Supervised {
     void (this.viewers.size === 0 ? this.server.drop(this) : this.supervisor.stop());
   }
 
+  /** Stops it for good, without waiting for its open calls. */
+  async end(): Promise<void> {
+    await Promise.all([this.supervisor.connection?.link.close(), this.server.drop(this)]);
+  }
+
   /** Starts the server unless it is running. Returns the refusal if `limits.instances` is reached. */
   start(): GatewayError | undefined {
     if (this.dropped || this.loginAccess === "barred") return this.whyUnavailable();

@@ -1,0 +1,42 @@
+import * as z from "zod";
+import type { RecordStore } from "../../state/records/store.ts";
+
+const RECORD = ["blocks", "all"] as const;
+const MAX_BLOCKS = 10_000;
+
+const blockList = z.object({
+  version: z.literal(1),
+  /** Rises with each change, so that an older copy of the store can be told. */
+  revision: z.number(),
+  blocks: z.array(z.object({ who: z.string(), by: z.string(), since: z.string() })),
+});
+
+export type BlockList = z.output<typeof blockList>;
+export const NO_BLOCKS: BlockList = { version: 1, revision: 0, blocks: [] };
+
+/** It is not sealed, since blocking must work while the config and its secrets cannot be read. */
+export function storedBlocks(records: RecordStore): Promise<string | undefined> {
+  return records.get(...RECORD);
+}
+
+export function parseBlocks(stored: string | undefined): BlockList {
+  return stored === undefined ? NO_BLOCKS : blockList.parse(JSON.parse(stored));
+}
+
+export function replaceBlocks(records: RecordStore, stored: string | undefined, list: BlockList): Promise<boolean> {
+  return records.swap(...RECORD, stored, JSON.stringify(list));
+}
+
+/** Resolves to whether that changed anything. */
+export async function setBlocked(records: RecordStore, who: string, blocked: boolean, by: string): Promise<boolean> {
+  for (;;) {
+    const stored = await storedBlocks(records);
+    const { revision, blocks } = parseBlocks(stored);
+    const others = blocks.filter((block) => block.who !== who);
+    if (others.length < blocks.length === blocked) return false;
+    if (others.length >= MAX_BLOCKS) throw new Error(`${MAX_BLOCKS} callers are blocked already. Unblock some.`);
+    const next = blocked ? [...others, { who, by, since: new Date().toISOString() }] : others;
+    const list = { ...NO_BLOCKS, revision: Math.max(revision + 1, Date.now()), blocks: next };
+    if (await replaceBlocks(records, stored, list)) return true;
+  }
+}

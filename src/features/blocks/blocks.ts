@@ -1,0 +1,67 @@
+import { isAmong } from "../../config/who.ts";
+import type { Caller } from "../../protocol/client.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import type { RecordStore } from "../../state/records/store.ts";
+import { log } from "../../telemetry/log.ts";
+import { type BlockList, NO_BLOCKS, parseBlocks, replaceBlocks, storedBlocks } from "./block-list.ts";
+
+const POLL_MS = 250;
+
+/** Who is blocked, as this process last read it. */
+export class Blocks {
+  /** Undefined until the store has been read once. Nobody may be let in before that. */
+  list: BlockList | undefined;
+  /** Called when the list has changed. */
+  onChange: (() => void) | undefined;
+  readonly records: RecordStore;
+  private stored: string | undefined;
+  private verdicts = new WeakMap<Caller, boolean>();
+  private reading: Promise<void> = Promise.resolve();
+  private failing = false;
+
+  constructor(records: RecordStore) {
+    this.records = records;
+  }
+
+  has(caller: Caller): boolean {
+    const { blocks } = this.list ?? NO_BLOCKS;
+    if (blocks.length === 0) return false;
+    return this.verdicts.getOrInsertComputed(caller, () =>
+      isAmong(
+        caller,
+        blocks.map(({ who }) => who),
+      ),
+    );
+  }
+
+  /** Reads the store now, and then several times a second, since another process may write it. */
+  async follow(closing: AbortSignal): Promise<void> {
+    await this.refresh();
+    if (!closing.aborted) setTimeout(() => void this.follow(closing), POLL_MS).unref();
+  }
+
+  /** Never rejects: while the store cannot be read, the last list holds. */
+  refresh(): Promise<void> {
+    this.reading = this.reading
+      .then(() => this.read())
+      .catch((error) => {
+        if (!this.failing) log.error(`The list of blocked callers cannot be read: ${messageOf(error)}`);
+        this.failing = true;
+      });
+    return this.reading;
+  }
+
+  private async read(): Promise<void> {
+    const stored = await storedBlocks(this.records);
+    if (this.list && stored === this.stored) return;
+    const list = parseBlocks(stored);
+    this.failing = false;
+    // A store that was emptied, or restored from an old copy, must unblock nobody.
+    if (this.list && list.revision < this.list.revision)
+      return void (await replaceBlocks(this.records, stored, this.list));
+    this.stored = stored;
+    this.list = list;
+    this.verdicts = new WeakMap();
+    this.onChange?.();
+  }
+}

@@ -1,0 +1,46 @@
+import { ApiError, type FeatureRoute } from "../../admin/route.ts";
+import { who as whoSchema } from "../../config/schema/who.ts";
+import type { Feature, FeatureContext } from "../../gateway/feature.ts";
+import { NO_BLOCKS, setBlocked } from "./block-list.ts";
+import { Blocks } from "./blocks.ts";
+
+interface State {
+  blocks: Blocks;
+  gateway: FeatureContext;
+}
+
+/** Why this cannot be blocked, if it cannot. */
+export function blockRefusal(who: string): string | undefined {
+  if (whoSchema.safeParse(who).success && who.includes(":")) return undefined;
+  return "Name a caller as key:NAME, user:SUB, email:ADDRESS or group:NAME.";
+}
+
+/** Shuts callers out, whatever the config says. The HTTP front end enforces it, as part of authentication. */
+export const blocks: Feature<State> = {
+  start: (gateway) => ({ blocks: new Blocks(gateway.storage.records), gateway }),
+  adminRoutes: [
+    {
+      method: "GET",
+      path: "/api/blocks",
+      merge: "list",
+      async answer({ blocks }) {
+        await blocks.refresh();
+        return { blocks: (blocks.list ?? NO_BLOCKS).blocks.map((block) => ({ id: block.who, ...block })) };
+      },
+    },
+    { method: "POST", path: "/api/callers/:who/block", merge: "first", answer: setting(true) },
+    { method: "POST", path: "/api/callers/:who/unblock", merge: "first", answer: setting(false) },
+  ],
+  hooks: () => ({}),
+};
+
+function setting(blocked: boolean): FeatureRoute<State>["answer"] {
+  return async ({ blocks, gateway }, { admin }, { who = "" }) => {
+    const refusal = blockRefusal(who);
+    if (refusal) throw new ApiError(400, refusal);
+    const changed = await setBlocked(blocks.records, who, blocked, admin);
+    if (changed) gateway.audit.event(blocked ? "block" : "unblock", { caller: who, admin });
+    await blocks.refresh();
+    return { who, blocked, changed, replicas: gateway.store !== undefined };
+  };
+}
