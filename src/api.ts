@@ -71,7 +71,7 @@ export interface Denial {
 /** A call on its way to a server. It is frozen, and the same object for both hooks. */
 export interface PluginCall {
   /** `id` is `local`, `key:NAME` or `user:SUB`. Reading `groups` throws if the caller's token leaves them unknown. */
-  readonly caller: { readonly id: string; readonly groups: readonly string[] };
+  readonly caller: { readonly id: string; readonly groups: readonly string[]; readonly email?: string };
   /** Such as `tools/call`, `prompts/get` or `resources/read`. */
   readonly method: string;
   /** The server's name in the config. */

@@ -36,7 +36,9 @@ export interface ImpersonatingOptions extends Options {
 export function clientAs({ as = "local" }: ImpersonatingOptions, { config }: Gateway): Client {
   const names = as.split(",").map((name) => name.trim());
   if (!names.every((name) => who.safeParse(name).success)) {
-    throw new UsageError("--as takes local, key:NAME, user:SUB or group:NAME, or several with commas between them.");
+    throw new UsageError(
+      "--as takes local, key:NAME, user:SUB, email:ADDRESS or group:NAME, or several with commas between them.",
+    );
   }
   return { ...CLIENT, caller: callerNamed(names, config.auth) };
 }

@@ -21,7 +21,10 @@ function port(text: string): number {
 
 const STDIN = ["after", "\nWith - in place of the JSON, the arguments are read from stdin."] as const;
 const PROFILE = ["--profile <name>", "offer only what this profile of the config does"] as const;
-const AS = ["--as <who>", "the caller: local, key:NAME, user:SUB or group:NAME, or several with commas"] as const;
+const AS = [
+  "--as <who>",
+  "the caller: local, key:NAME, user:SUB, email:ADDRESS or group:NAME, or several with commas",
+] as const;
 const REMOTE = ["--url <url>", "ask this gateway, with the token in MANIFOLD_TOKEN, not your own processes"] as const;
 
 program.commandsGroup("Serve:");

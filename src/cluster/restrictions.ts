@@ -71,7 +71,7 @@ export function configUnder(own: Snapshot, theirs: Restrictions, features: reado
 
 export function groupsFrom({ auth }: Config): string {
   const oidc = auth === "none" ? undefined : auth.oidc;
-  return JSON.stringify([oidc?.groupsClaim, oidc?.missingGroups]);
+  return JSON.stringify([oidc?.groupsClaim, oidc?.missingGroups, ...(oidc?.claimReaders ? [oidc.claimReaders] : [])]);
 }
 
 /** Every setting is present, so that an unset one replaces this replica's own. */

@@ -1,4 +1,5 @@
 import { secretValues } from "../secrets/passwords.ts";
+import { withoutPlaceholders } from "./caller-headers.ts";
 import { readEnvFile } from "./env-file.ts";
 import { fillIn, usesVariable } from "./launch-variables.ts";
 import { launchProject } from "./project.ts";
@@ -50,15 +51,17 @@ function httpLaunch(section: Section, entry: ServerEntry, url: string): HttpLaun
   if (entry.oauth && headers.has("authorization")) {
     section.report(["oauth"], "cannot be used with an Authorization header or a user name in the url. Keep one.");
   }
-  if (entry.oauth?.grant === "token_exchange") {
-    const why = "cannot be used with token_exchange, where each caller has a connection of their own. Remove it.";
+  const byCaller = Object.groupBy(headers, ([, value]) => (withoutPlaceholders(value) === value ? "fixed" : "own"));
+  if (entry.oauth?.grant === "token_exchange" || byCaller.own) {
+    const why = `cannot be used with ${byCaller.own ? "${caller.…} in a header" : "token_exchange"}, where each caller has a connection of their own. Remove it.`;
     if (entry.isolation === "shared") section.report(["isolation"], why);
     if (entry.required) section.report(["required"], why);
   }
   return {
     kind: "http",
     url,
-    headers: Object.fromEntries(headers),
+    headers: Object.fromEntries(byCaller.fixed ?? []),
+    ...(byCaller.own && { callerHeaders: Object.fromEntries(byCaller.own) }),
     type: entry.type === "stdio" ? "auto" : entry.type,
     ...(entry.oauth && { oauth: entry.oauth }),
   };

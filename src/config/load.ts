@@ -74,6 +74,7 @@ export class ConfigReader {
       files: onDisk ? [...source.files] : [],
       warnings: [...source.warnings],
     } as Config;
+    if (config.auth !== "none" && config.auth.oidc) config.auth.oidc.claimReaders = claimReaders(config);
     for (const extension of this.extensions) extension.read?.(config, section);
     if (source.hasProblems) throw source.error();
     return config;
@@ -111,6 +112,14 @@ export function configText(path: string): string {
   const file = readText(path);
   if ("failure" in file) throw ConfigError.about(path, file.failure);
   return file.text;
+}
+
+function claimReaders({ policy, servers }: Config): string | undefined {
+  const headers = servers.flatMap(({ launch }) =>
+    Object.values((launch.kind === "http" && launch.callerHeaders) || {}),
+  );
+  const texts = [...policy.rules.map(({ when = "" }) => when), ...headers].filter((text) => text.includes("claims"));
+  return texts.join("\n") || undefined;
 }
 
 function withFolder(source: Source, audit: AuditConfig): AuditConfig {

@@ -39,9 +39,11 @@ export function readPolicy(file: Section, policy: Written): { rules: RuleConfig[
   });
   const tests = policy.tests.map((test, index) => {
     const path = ["policy", "tests", index];
-    const args = Object.keys(test.args).length > 0 ? file.data([...path, "args"]) : {};
+    const [args, claims] = (["args", "claims"] as const).map((key) =>
+      Object.keys(test[key]).length > 0 ? file.data([...path, key]) : {},
+    );
     const project = test.project && file.source.resolve(test.project);
-    return { ...test, args, project, position: file.positionOf(path) } as PolicyTest;
+    return { ...test, args, claims, project, position: file.positionOf(path) } as PolicyTest;
   });
   return { rules, tests };
 }

@@ -3,7 +3,7 @@ import type { Position } from "./error.ts";
 import { nearest } from "./nearest.ts";
 import { closest, label, type Path, SERVER_LISTS, type Setting } from "./setting.ts";
 import type { Source } from "./source.ts";
-import { expand } from "./variables.ts";
+import { expand, type Place } from "./variables.ts";
 
 const SHAPES: Record<string, string> = {
   array: "a list, such as [a, b]",
@@ -98,7 +98,7 @@ export class Section {
     if (value instanceof Map) {
       return Object.fromEntries([...value].map(([key, child]) => [key, this.#plain(child, [...path, key], typed)]));
     }
-    const expansion = expand(this.source, value, offset, isLaunchSetting([...this.#path, ...path]));
+    const expansion = expand(this.source, value, offset, placeOf([...this.#path, ...path]));
     if (!expansion) {
       this.#unexpanded.add(setting);
       this.unresolvedKeys.add(path[0]);
@@ -131,8 +131,10 @@ export class Section {
   }
 }
 
-function isLaunchSetting([list, _server, key]: Path): boolean {
-  return SERVER_LISTS.has(String(list)) && (key === "args" || key === "env" || key === "cwd");
+function placeOf([list, _server, key]: Path): Place {
+  if (!SERVER_LISTS.has(String(list))) return undefined;
+  if (key === "args" || key === "env" || key === "cwd") return "launch";
+  return key === "headers" ? key : undefined;
 }
 
 /** YAML reads `~` and `null` as no value, but to a program they are text, and to a path `~` is the home folder. */

@@ -116,6 +116,8 @@ export interface HttpLaunch {
   url: string;
   /** Names are in lower case. */
   headers: Record<string, string>;
+  /** Those that use `${caller.…}`, with placeholders. `Instance.launch` has them filled in, among `headers`. */
+  callerHeaders?: Record<string, string>;
   type: "auto" | "http" | "sse";
   oauth?: OAuthConfig;
 }

@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import { basename, sep } from "node:path";
 import { variableIn } from "../platform/variables.ts";
 import { SECRET_NAME } from "../secrets/keychain-file.ts";
+import { callerPlaceholder } from "./caller-headers.ts";
 import { workspaceFolder } from "./client-keys.ts";
 import { isLaunchVariable, placeholder } from "./placeholders.ts";
 import type { Source } from "./source.ts";
@@ -11,6 +12,8 @@ const BRACED = /\$\$\{|\$\{([^}]*)(\}?)/g;
 const BRACED_OR_BARE = new RegExp(`${BRACED.source}|\\$([A-Za-z_]\\w*)`, "g");
 const VARIABLE = /^(?:env:)?([A-Za-z_]\w*)(?::-((?:(?!\$\{).)*))?$/s;
 
+export type Place = "launch" | "headers" | undefined;
+
 export interface Expansion {
   text: string;
   /** What came from the environment, a file or a stored secret. */
@@ -18,10 +21,10 @@ export interface Expansion {
 }
 
 /**
- * Fills in a scalar's variables, or reports why it cannot. What a variable holds is never expanded again. `inLaunch`
- * is for a local server's `args`, `env` and `cwd`.
+ * Fills in a scalar's variables, or reports why it cannot. What a variable holds is never expanded again. `place`
+ * is `launch` in a local server's `args`, `env` and `cwd`, and `headers` in a remote one's.
  */
-export function expand(source: Source, template: string, offset: number, inLaunch: boolean): Expansion | undefined {
+export function expand(source: Source, template: string, offset: number, place: Place): Expansion | undefined {
   const inserted: string[] = [];
   let complete = true;
 
@@ -47,6 +50,13 @@ export function expand(source: Source, template: string, offset: number, inLaunc
       return keep(source.secret(reference.slice(7), offset));
     if (reference.startsWith("input:"))
       return missing("Manifold cannot prompt for ${input:...}. Use ${NAME} or ${file:PATH}.");
+    if (reference.startsWith("caller.")) {
+      if (place !== "headers") return fail("${caller.…} works only in a remote server's headers.");
+      return (
+        callerPlaceholder(reference) ??
+        fail("A header can use caller.id, caller.email, caller.groups and caller.claims.NAME.")
+      );
+    }
     if (reference === "/" || reference === "pathSeparator") return sep;
     if (reference === "userHome") return homedir();
     if (reference === "workspaceFolder") return workspaceFolder(source);
@@ -55,7 +65,7 @@ export function expand(source: Source, template: string, offset: number, inLaunc
     if (!name)
       return fail('This "${" starts no ${NAME}, ${NAME:-default} or ${file:PATH}. For the text itself, write "$${".');
     if (isLaunchVariable(name) && !reference.startsWith("env:")) {
-      if (inLaunch) return placeholder(name, fallback);
+      if (place === "launch") return placeholder(name, fallback);
       const variable = `For the environment variable, write \${env:${name}}.`;
       return fail(`\${${name}} works only in a local server's args, env and cwd. ${variable}`);
     }

@@ -1,19 +1,29 @@
 import type { Caller } from "../protocol/client.ts";
+import { glob, type Matcher } from "./patterns.ts";
 import type { AuthConfig } from "./types.ts";
+
+const emailPatterns = new Map<string, Matcher>();
+const emailPattern = (who: string): Matcher => glob(foldEmail(who.slice("email:".length)));
+
+/** Only ASCII, since Unicode would fold the Kelvin sign in one address to the "k" of another. */
+export function foldEmail(email: string): string {
+  return email.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+}
 
 type Scope = Record<"who" | "except", readonly string[]>;
 
-/** Whether a caller is surely one of `*`, `local`, `key:NAME`, `user:SUB` or `group:NAME`. For what grants. */
+/** Whether a caller is surely one of `*`, `local`, `key:NAME`, `user:SUB`, `email:PATTERN` or `group:NAME`. For what grants. */
 export function isAmong(caller: Caller, who: readonly string[]): boolean {
   return membership(caller, who) === true;
 }
 
 /** "maybe" where it depends on a group that the caller only `mayBeIn`. */
 export function membership(caller: Caller, who: readonly string[]): boolean | "maybe" {
-  const { id, groups, groupDoubt } = caller;
+  const { id, email, groups, groupDoubt } = caller;
   let maybe = false;
   for (const one of who) {
     if (one === "*" || one === id) return true;
+    if (email && one.startsWith("email:") && emailPatterns.getOrInsertComputed(one, emailPattern)(email)) return true;
     if (!one.startsWith("group:")) continue;
     const name = one.slice(6);
     if (groups.includes(name)) return true;
@@ -60,11 +70,17 @@ export function appliesTo(scope: Scope, caller: Caller): boolean {
 
 /** The caller that a list such as `key:ci, group:bots` describes. A key brings the groups that the config gives it. */
 export function callerNamed(who: readonly string[], auth: AuthConfig): Caller {
-  const id = who.find((one) => one !== "*" && !one.startsWith("group:")) ?? "user:(anyone)";
+  const id = who.find((one) => one !== "*" && !/^(group|email):/.test(one)) ?? "user:(anyone)";
+  const email = who.find((one) => one.startsWith("email:"))?.slice(6);
   const key = auth === "none" ? undefined : auth.keys?.find(({ name }) => `key:${name}` === id);
   const groups = who.filter((one) => one.startsWith("group:")).map((one) => one.slice(6));
   const generated = usesGeneratedTokens(auth) && (id === "key:client" || id === "key:admin");
-  return { id, groups: [...(key?.groups ?? []), ...groups], ...(generated && { generated }) };
+  return {
+    id,
+    groups: [...(key?.groups ?? []), ...groups],
+    ...(email && { email: foldEmail(email) }),
+    ...(generated && { generated }),
+  };
 }
 
 export function usesGeneratedTokens(auth: AuthConfig): boolean {

@@ -9,6 +9,8 @@ export function callerVariable(caller: Caller): object {
     get groups(): readonly string[] {
       return caller.groups;
     },
+    email: caller.email ?? "",
+    claims: caller.claims ?? {},
     project: caller.project ?? "",
   }));
 }

@@ -57,7 +57,10 @@ const TOUCHES_ADVICE =
 
 const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false })
   .registerVariable("args", "map")
-  .registerVariable({ name: "caller", schema: { id: "string", groups: "list<string>", project: "string" } })
+  .registerVariable({
+    name: "caller",
+    schema: { id: "string", groups: "list<string>", email: "string", claims: "map", project: "string" },
+  })
   .registerVariable({ name: "tool", schema: { server: "string", name: "string", annotations: "map" } })
   .registerVariable("now", "google.protobuf.Timestamp")
   .registerFunction(

@@ -44,7 +44,7 @@ function outcomeOf(config: Config, policy: Policy, test: PolicyTest): { failure?
       definition,
       hiddenBy: allowlist(server, primitive)(name, definition),
     } as const;
-    const caller = { ...callerNamed(test.as, config.auth), project: test.project };
+    const caller = { ...callerNamed(test.as, config.auth), claims: test.claims, project: test.project };
     const missing = missingKey(config, caller);
     if (missing) return { skip: missing };
     const now = test.at ? new Date(test.at) : undefined;

@@ -11,6 +11,7 @@ import type { WrittenAccess } from "../config/written-access.ts";
 import { Authenticator } from "../downstream/auth/authenticator.ts";
 import { generatedTokens, retireTokens, type Tokens } from "../downstream/auth/tokens.ts";
 import { HttpFrontEnd } from "../downstream/http/server.ts";
+import { mountAccountPages } from "../features/accounts/pages.ts";
 import { blocks } from "../features/blocks/index.ts";
 import { mountServerCards } from "../features/server-card/index.ts";
 import type { Gateway } from "../gateway/gateway.ts";
@@ -71,6 +72,11 @@ export class HttpService implements Reloadable {
     mountServerCards(front.app, {
       config: () => gateway.config,
       baseUrl: (request) => front.admission.baseUrl(request),
+    });
+    mountAccountPages(front.app, {
+      gateway,
+      baseUrl: (request) => front.admission.baseUrl(request),
+      personAt: async (_request, reply) => void reply.code(404).send(),
     });
     const signIns = await mountDashboard(front, own, this.cluster);
     this.maintainRecords();

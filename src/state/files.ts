@@ -72,7 +72,7 @@ export async function withFileLock<T>(path: string, action: () => Promise<T>): P
   const { lock } = (await import("proper-lockfile")).default;
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   const release = await lock(path, {
-    realpath: false,
+    realpath: existsSync(path),
     stale: STALE_LOCK_MS,
     retries: { retries: 450, minTimeout: 5, maxTimeout: LONGEST_PAUSE_MS },
     onCompromised: () => log.warn(`The lock on ${path} was lost while it was held.`),

@@ -8,6 +8,9 @@ export const oidcSchema = z.strictObject({
     .refine(isSecureUrl, "must start with https://, unless it is on loopback.")
     .describe("The identity provider's URL, exactly as in its tokens' iss claim."),
   audience: nonEmptyText.describe("What a token's aud claim must hold."),
+  clientId: nonEmptyText
+    .optional()
+    .describe("The gateway's client at the provider. With it, the gateway hosts the sign-in."),
   groupsClaim: nonEmptyText
     .default("groups")
     .describe("The claim that lists the caller's groups; dots lead into objects."),
@@ -27,4 +30,7 @@ export const oidcSchema = z.strictObject({
     .describe("The scopes that clients are told to ask for, if tokens name them otherwise. Default: scopes."),
 });
 
-export type OidcConfig = z.output<typeof oidcSchema>;
+export type OidcConfig = z.output<typeof oidcSchema> & {
+  /** The text of the rules and headers that read `caller.claims`, if any do. */
+  claimReaders?: string | undefined;
+};

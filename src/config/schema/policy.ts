@@ -43,6 +43,7 @@ const test = z
     tool: target.optional().describe("SERVER/NAME."),
     prompt: target.optional().describe("SERVER/NAME."),
     resource: target.optional().describe("SERVER/URI."),
+    claims: z.record(z.string(), z.unknown()).default({}).describe("The value of caller.claims."),
     project: nonEmptyText.optional().describe("The value of caller.project."),
     args: z.record(z.string(), z.unknown()).default({}).describe("The call's arguments."),
     annotations: z.record(z.string(), flag).default({}).describe("The tool's annotations, as no server is started."),

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { withoutPlaceholders } from "../caller-headers.ts";
 import { oauthSchema } from "./oauth.ts";
 import { duration, flag, namePart, nonEmptyText, text, webUrl } from "./values.ts";
 
@@ -15,7 +16,10 @@ const headerName = z
 const headerValue = z
   .string()
   .trim()
-  .regex(/^[\t\x20-\x7e\xa0-\xff]*$/, "holds a line break or another character that a header cannot carry.");
+  .refine(
+    (value) => /^[\t\x20-\x7e\xa0-\xff]*$/.test(withoutPlaceholders(value)),
+    "holds a line break or another character that a header cannot carry.",
+  );
 
 const bounds = {
   timeout: duration.optional().describe("How long a whole call may take."),

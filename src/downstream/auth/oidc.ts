@@ -10,6 +10,7 @@ import type { OidcConfig } from "../../config/types.ts";
 import type { Caller } from "../../protocol/client.ts";
 import { Credential } from "../../protocol/credential.ts";
 import { log } from "../../telemetry/log.ts";
+import { identityIn } from "./claims.ts";
 import { groupsIn } from "./groups.ts";
 import { type IssuerKeys, IssuerUnavailable, issuerKeys } from "./issuer-keys.ts";
 import { LoginFailure } from "./login-failures.ts";
@@ -120,9 +121,10 @@ export class OidcVerifier {
 
   private callerOf(id: string, claims: JWTPayload): Caller {
     const { groups, doubt } = groupsIn(claims, this.config);
-    if (!doubt) return { id, groups };
+    const caller = { id, groups, ...identityIn(claims, this.config.claimReaders) };
+    if (!doubt) return caller;
     const { why, ...open } = doubt;
-    return { id, groups, groupDoubt: { ...open, report: () => this.reportDoubt(id, why) } };
+    return { ...caller, groupDoubt: { ...open, report: () => this.reportDoubt(id, why) } };
   }
 
   private reportDoubt(caller: string, why: string): void {

@@ -6,7 +6,7 @@ import type { Json } from "../../json/json.ts";
 import { LOCAL_CALLER } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { DELIVERY_METHODS, type DeliveryMode } from "../../protocol/events.ts";
-import { isPersonal } from "../../upstream/oauth/authorizers.ts";
+import { hasOwnLogins } from "../../upstream/oauth/authorizers.ts";
 
 /** The gateway cannot end a webhook subscription. Its client must renew it this often, and is judged again then. */
 const LONGEST_WEBHOOK_MS = 3_600_000;
@@ -58,5 +58,5 @@ export function webhookTtl(params: Json): number {
 
 /** A server keeps webhook subscriptions by login. The local user and the generated tokens are one person. */
 function sharesLogin({ caller }: View, { server }: Route): boolean {
-  return !(caller.id === LOCAL_CALLER.id || caller.generated || isPersonal(server));
+  return !(caller.id === LOCAL_CALLER.id || caller.generated || hasOwnLogins(server));
 }

@@ -34,8 +34,8 @@ function argumentsOf({ method, params, arguments: given }: Call): unknown {
 }
 
 /** Reading groups that are unknown throws, so that a hook which denies a group fails closed. */
-function pluginCaller({ id, groups, groupDoubt }: Caller): PluginCall["caller"] {
-  const caller = { id, groups: [...groups] };
+function pluginCaller({ id, email, groups, groupDoubt }: Caller): PluginCall["caller"] {
+  const caller = { id, groups: [...groups], ...(email && { email }) };
   if (!groupDoubt?.incomplete) return frozen(caller);
   const get = (): never => {
     groupDoubt.report();

@@ -2,9 +2,9 @@ import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { ConfigError, type Problem, UsageError } from "../../config/error.ts";
 import { Source } from "../../config/source.ts";
 import { configReader, takeSnapshot } from "../../runtime/config.ts";
+import { withFileLock } from "../../state/files.ts";
 import { replaceFile, textAt } from "../clients/formats.ts";
 import { ConfigText } from "./config-text.ts";
-import { withFileLock } from "./file-lock.ts";
 
 /** The secrets that a change brings. They are stored only if it is made. */
 interface PendingSecrets {

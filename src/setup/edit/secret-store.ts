@@ -2,8 +2,7 @@ import { randomUUID } from "node:crypto";
 import { messageOf } from "../../protocol/errors.ts";
 import { type Keychain, sessionBus, systemKeychain } from "../../secrets/keychain.ts";
 import { readSecretRecords, type SecretRecords, secretRecordsText, secretsPath } from "../../secrets/keychain-file.ts";
-import { writeStateFile } from "../../state/files.ts";
-import { withFileLock } from "./file-lock.ts";
+import { withFileLock, writeStateFile } from "../../state/files.ts";
 
 export interface Stored {
   store: "keychain" | "file";

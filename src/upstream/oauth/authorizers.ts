@@ -11,6 +11,11 @@ import { InspectionGrant, UnattendedGrant } from "./unattended.ts";
 
 /** Whether each caller reaches this server as themselves, so that nothing it says holds for another. */
 export function isPersonal(config: ServerConfig): boolean {
+  return hasOwnLogins(config) || connectorFor(config).remote?.callerHeaders !== undefined;
+}
+
+/** Whether each caller has a token of their own at this server. */
+export function hasOwnLogins(config: ServerConfig): boolean {
   return connectorFor(config).remote?.oauth?.grant === "token_exchange";
 }
 
@@ -34,7 +39,7 @@ export class Authorizers {
     const launch = connectorFor(server.config).remote;
     if (!launch || launch.headers.authorization) return undefined;
     if (instance.loginAccess !== "full") return new NoLogin(server, launch);
-    if (isPersonal(server.config)) {
+    if (hasOwnLogins(server.config)) {
       if (this.inspected.has(instance)) return this.forOperator(launch);
       return this.personal.getOrInsertComputed(
         instance,

@@ -1,9 +1,11 @@
 // A server's launch settings, with the values that `${project}` and `${instanceDir}` have for one instance.
 
+import { headersFor } from "../../config/caller-headers.ts";
 import { fillIn, usesVariable } from "../../config/launch-variables.ts";
 import { folderOf, nearness, type Project, projectIn } from "../../config/project.ts";
 import type { LaunchTemplate, ServerConfig } from "../../config/types.ts";
 import type { Json } from "../../json/json.ts";
+import type { Caller } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 
 /** Where the pool reads the project. */
@@ -35,13 +37,20 @@ export function projectToExamine({ projects }: ServerConfig, project: Project): 
   return first ? projectIn(first, "the first of its projects is") : project;
 }
 
+export function callerHeadersOf({ launch }: ServerConfig, caller: Caller): Record<string, string> | undefined {
+  return launch.kind === "http" && launch.callerHeaders ? headersFor(launch.callerHeaders, caller) : undefined;
+}
+
 export function launchFor(
   config: ServerConfig,
   project: Project | undefined,
-  folder: string | undefined,
+  folder?: string,
+  caller?: Caller,
 ): ServerConfig["launch"] {
-  const template = templateOf(config);
-  return template ? fillIn(template, project, folder) : config.launch;
+  const { launch } = config;
+  if (launch.kind === "stdio") return launch.template ? fillIn(launch.template, project, folder) : launch;
+  const own = caller && callerHeadersOf(config, caller);
+  return own ? { ...launch, headers: { ...launch.headers, ...own } } : launch;
 }
 
 /** Throws if the server needs a project, and there is none. */

@@ -89,6 +89,7 @@ export class Instance implements Host, ListsOwner, Supervised {
   readonly storage: InstanceFolder | undefined;
   readonly loginAccess: LoginAccess;
   readonly project: Project;
+  readonly caller: Caller | undefined;
   readonly roots: Json | undefined;
   cached: CachedLists;
 
@@ -98,6 +99,7 @@ export class Instance implements Host, ListsOwner, Supervised {
     this.loginAccess = identity.loginAccess;
     this.storage = identity.storage;
     this.project = identity.project;
+    this.caller = identity.caller;
     this.roots = identity.roots;
     this.cached = cached;
   }
@@ -107,9 +109,9 @@ export class Instance implements Host, ListsOwner, Supervised {
     return this.storage?.path;
   }
 
-  /** Its server's launch settings, with `${project}` and `${instanceDir}` filled in. */
+  /** Its server's launch settings, with `${project}`, `${instanceDir}` and `${caller.…}` filled in. */
   get launch(): ServerConfig["launch"] {
-    return launchFor(this.server.config, this.project, this.folder);
+    return launchFor(this.server.config, this.project, this.folder, this.caller);
   }
 
   /** The result of its own handshake, or else of any that its callers may know of. */

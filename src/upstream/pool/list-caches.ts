@@ -4,6 +4,7 @@ import { folderOf, type Project } from "../../config/project.ts";
 import type { ServerConfig } from "../../config/types.ts";
 import type { Json } from "../../json/json.ts";
 import type { Capabilities } from "../../protocol/capabilities.ts";
+import type { Caller } from "../../protocol/client.ts";
 import { LIST_KINDS } from "../../protocol/lists.ts";
 import { CachedLists, SHARED_KINDS } from "../lists/cached-lists.ts";
 import { isPersonal } from "../oauth/authorizers.ts";
@@ -22,6 +23,8 @@ export interface InstanceIdentity {
   readonly loginAccess: LoginAccess;
   readonly storage: InstanceFolder | undefined;
   readonly project: Project;
+  /** The first that it was made for. Any other that it serves has the same `${caller.…}` values. */
+  readonly caller: Caller | undefined;
   /** The roots that it keeps, whatever the client says later. */
   readonly roots: Json | undefined;
 }

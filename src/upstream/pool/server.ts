@@ -26,6 +26,7 @@ import { instanceToEvict } from "./eviction.ts";
 import { Instance, type InstanceOwner } from "./instance.ts";
 import { folderFor, hasInstanceFolders, removeIfTemporary } from "./instance-folder.ts";
 import {
+  callerHeadersOf,
   dependsOnProject,
   type ProjectSource,
   projectToExamine,
@@ -166,7 +167,14 @@ export class Server implements InstanceOwner {
     const access = loginAccessOf(this.config, caller);
     const owner = isPerSession(this.config, client) ? [caller.id, session] : shared;
     const project = usesVariable(templateOf(this.config), "project") && folderOf(this.project);
-    const key = JSON.stringify([capabilities.key, owner, access, project, this.sharedRoots?.text]);
+    const key = JSON.stringify([
+      capabilities.key,
+      owner,
+      access,
+      project,
+      this.sharedRoots?.text,
+      callerHeadersOf(this.config, caller),
+    ]);
     const instance =
       this.byKey.get(key) ?? this.adoptSpare(capabilities, access) ?? this.create(capabilities, access, client);
     instance.key = key;
@@ -259,6 +267,7 @@ export class Server implements InstanceOwner {
       each.isolation,
       each.roots,
       isPersonal(each),
+      each.launch.kind === "http" && each.launch.callerHeaders,
       hasInstanceFolders(each),
     ];
     const bestAccess = this.bestAccessUnder(config);
@@ -376,7 +385,14 @@ export class Server implements InstanceOwner {
 
   private create(capabilities: Capabilities, access: LoginAccess, client?: ClientScope): Instance {
     const storage = folderFor(this.context.stateDir, this.config, client);
-    const identity = { capabilities, loginAccess: access, storage, project: this.project, roots: this.sharedRoots };
+    const identity = {
+      capabilities,
+      loginAccess: access,
+      storage,
+      project: this.project,
+      roots: this.sharedRoots,
+      caller: client?.caller,
+    };
     return new Instance(this, identity, this.caches.for(this.config, identity));
   }
 }

@@ -36,7 +36,7 @@ const commandOf = ({ command, args }: Entry): string[] => (command ? [String(com
 
 /** Clients compare what they would run. A text whose variables are not set is compared as it is written. */
 function filled(texts: string[]): string[] {
-  return texts.map((text) => expand(new Source("", "list.json", process.env), text, 0, false)?.text ?? text);
+  return texts.map((text) => expand(new Source("", "list.json", process.env), text, 0, undefined)?.text ?? text);
 }
 
 /** The origin and the path are matched apart, so that a `*` in the host never reaches into the path. */
