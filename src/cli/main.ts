@@ -25,6 +25,7 @@ const AS = [
   "--as <who>",
   "the caller: local, key:NAME, user:SUB, email:ADDRESS or group:NAME, or several with commas",
 ] as const;
+const LINKED = ["--as <who>", "the linked account of this caller: key:NAME or user:SUB"] as const;
 const REMOTE = ["--url <url>", "ask this gateway, with the token in MANIFOLD_TOKEN, not your own processes"] as const;
 
 program.commandsGroup("Serve:");
@@ -61,9 +62,9 @@ program
   .option("-c, --config <file>")
   .action(async (client, options) => (await import("./commands/list-servers.ts")).listServers(client, options));
 addEditCommands();
-commandWithJson("check", "Check the config and run its policy tests.", ["", "-c .mcp.json"]).action(async (options) =>
-  (await import("./commands/check.ts")).check(options),
-);
+commandWithJson("check", "Check the config and run its policy tests.", ["", "-c team.yaml --no-secrets"])
+  .option("--no-secrets", "do without the variables, files and secrets that are missing, as in a CI")
+  .action(async (options) => (await import("./commands/check.ts")).check(options));
 commandWithJson("doctor", "Start each server, and say what is wrong.", ["", "-c .mcp.json --json"]).action(
   async (options) => (await import("./commands/doctor.ts")).doctor(options),
 );
@@ -72,10 +73,11 @@ commandWithJson("lock", "Pin tool definitions in gateway.lock.", ["", "--check"]
   .action(async (options) => (await import("./commands/lock.ts")).lock(options));
 commandWithJson("login <server>", "Log in to a remote server with OAuth.", ["github", "github --no-browser"])
   .option("--no-browser", "only print the address to open")
+  .option(...LINKED)
   .action(async (name, options) => (await import("./commands/login.ts")).login(name, options));
-commandWithJson("logout <server>", "Delete a server's stored login.", ["github"]).action(async (name, options) =>
-  (await import("./commands/login.ts")).logout(name, options),
-);
+commandWithJson("logout <server>", "Delete a server's stored login.", ["github"])
+  .option(...LINKED)
+  .action(async (name, options) => (await import("./commands/login.ts")).logout(name, options));
 commandWithJson("key <name>", "Make an API key, with its entry for the config.", ["ci --groups bots"])
   .option("--groups <groups...>", "the key's groups")
   .action(async (name, options) => (await import("./commands/key.ts")).key(name, options));
