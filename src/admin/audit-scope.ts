@@ -7,7 +7,7 @@ export interface AuditSource {
   dirs(): Promise<string[]>;
   /** Configs can share a folder, and one's admins may not read another's calls. Without it, every config. */
   config?: string;
-  hmacKey?: string;
+  hmacKey?: string[];
 }
 
 /** The part of the audit log that one dashboard shows. */

@@ -58,7 +58,7 @@ export class ChainWatch {
       if (!checkable) keyed++;
       return checkable;
     });
-    const report = await verifyAudit("", { hmacKey, series, check: (part, hashing) => this.check(part, hashing) });
+    const report = await verifyAudit("", { hmacKey, series, check: (part, hashings) => this.check(part, hashings) });
     const { ok, records } = report;
     if (ok && keyed > 0) {
       const why = `${keyed} of the series are keyed. Run "manifold dashboard -c FILE" with the config that has the key.`;
@@ -70,12 +70,12 @@ export class ChainWatch {
     return { state: ok ? "intact" : "broken", records, problems };
   }
 
-  private async check(part: Part, hashing: Hashing): Promise<CheckedPart> {
+  private async check(part: Part, hashings: readonly Hashing[]): Promise<CheckedPart> {
     const { size = 0, ctimeMs: changed = 0 } = (await stat(part.path).catch(unlessMissing)) ?? {};
     const before = this.checked.get(part.path);
     if (before?.size === size && before.changed === changed) return before;
     const from = before && size > before.size ? before : undefined;
-    const checked = await checkPart(part, hashing, { from, until: size, afterSlice: (lines) => this.pause(lines) });
+    const checked = await checkPart(part, hashings, { from, until: size, afterSlice: (lines) => this.pause(lines) });
     this.checked.set(part.path, { ...checked, size, changed });
     return checked;
   }

@@ -17,6 +17,14 @@ export interface Hashing {
   digest: Digest;
 }
 
+/** `audit.hmacKey`. The first of a list keys what is written, and any may have keyed what is checked. */
+export type HmacKeys = string | readonly string[];
+
+export function hashingsFor(hmacKeys: HmacKeys | undefined): [Hashing, ...Hashing[]] {
+  const [first, ...older] = [hmacKeys].flat();
+  return [hashingFor(first), ...older.map(hashingFor)];
+}
+
 export function hashingFor(hmacKey: string | undefined): Hashing {
   if (hmacKey === undefined) return { algorithm: "sha256", digest: sha256 };
   const key = createSecretKey(hmacKey, "utf8");

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, statSync, unlinkSync, writeSync } from "node:fs";
-import { Chain, GENESIS, type Hashing, hashingFor } from "./chain.ts";
+import { Chain, GENESIS, type Hashing, type HmacKeys, hashingsFor } from "./chain.ts";
 import { DAY_MS, FORMAT_VERSION, partPath } from "./parts.ts";
 import { eventRecord } from "./records.ts";
 import { restoreDeleted } from "./restore.ts";
@@ -11,7 +11,7 @@ const CLOCK_SET_BACK_MS = 5000;
 
 export interface SeriesOptions {
   dir: string;
-  hmacKey?: string;
+  hmacKey?: HmacKeys;
   /** Gets a copy of the lines that have been written. */
   copy?: (lines: string) => void;
 }
@@ -50,7 +50,7 @@ export class Series {
 
   constructor(options: SeriesOptions) {
     this.#options = options;
-    this.#hashing = hashingFor(options.hmacKey);
+    [this.#hashing] = hashingsFor(options.hmacKey);
     this.#chain = new Chain(GENESIS, this.#hashing.digest);
   }
 

@@ -40,12 +40,18 @@ interface CheckOptions {
   afterSlice?(lines: number): Promise<void>;
 }
 
-export async function checkPart(part: Part, hashing: Hashing, options: CheckOptions = {}): Promise<CheckedPart> {
+export async function checkPart(
+  part: Part,
+  hashings: readonly Hashing[],
+  options: CheckOptions = {},
+): Promise<CheckedPart> {
   const { markedLine, from, until = Infinity, afterSlice } = options;
   const checked: CheckedPart = from?.end
     ? { ...from, torn: false, gaps: [...from.gaps] }
     : { lines: 0, head: GENESIS, torn: false, gaps: [], deletedBefore: "" };
-  const chain = new Chain(checked.head, hashing.digest);
+  const hashingOf = (header: Header | undefined): Hashing =>
+    hashings.find(({ keyId }) => keyId === header?.keyId) ?? (hashings[0] as Hashing);
+  let chain = new Chain(checked.head, hashingOf(checked.header).digest);
   for await (const { lines, end, unfinished, notUtf8 } of linesForward(part.path, checked.end)) {
     checked.end = undefined;
     if (unfinished && isTorn(unfinished)) checked.torn = true;
@@ -54,10 +60,10 @@ export async function checkPart(part: Part, hashing: Hashing, options: CheckOpti
       const line = lines[index] as string;
       if (checked.lines === 0) {
         const header = parseHeader(line);
-        checked.fault = headerFault(header, part, hashing);
+        checked.fault = headerFault(header, part, hashingOf(header));
         if (!header || checked.fault) return checked;
         checked.header = header;
-        chain.head = header.previous;
+        chain = new Chain(header.previous, hashingOf(header).digest);
       }
       if (index === notUtf8) return { ...checked, fault: NOT_UTF8 };
       if (!chain.check(line)) return { ...checked, fault: lineFault(line) };
@@ -93,7 +99,7 @@ function headerFault(header: Header | undefined, part: Part, { algorithm, keyId 
   if (!keyId) return "The chain is keyed, so it cannot be checked without a config that has its audit.hmacKey.";
   return header.algorithm === hashingFor(undefined).algorithm
     ? "The chain is not keyed: it was hashed again without the key, or written before audit.hmacKey was set."
-    : "The chain was made with another key than audit.hmacKey.";
+    : "The chain was made with another key than audit.hmacKey. If you changed it, list both: [NEW, OLD].";
 }
 
 function lineFault(line: string): string {

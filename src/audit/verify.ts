@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { GENESIS, hashingFor } from "./chain.ts";
+import { GENESIS, type HmacKeys, hashingsFor } from "./chain.ts";
 import { FORMAT_VERSION, listSeries, type Part, partPath } from "./parts.ts";
 import { startOfDay } from "./retention.ts";
 import { type CheckedPart, checkPart, type Finding } from "./verify-part.ts";
@@ -23,7 +23,7 @@ type Head = z.output<typeof headSchema>;
 export type Checkpoint = z.output<typeof checkpointSchema>;
 
 export interface VerifyOptions {
-  hmacKey?: string;
+  hmacKey?: HmacKeys;
   retain?: number;
   against?: Checkpoint;
   /** In place of every series in the folder. */
@@ -53,7 +53,7 @@ interface MissingFile extends Finding {
 
 export async function verifyAudit(dir: string, options: VerifyOptions = {}): Promise<Report> {
   const { hmacKey, retain, against, check = checkPart } = options;
-  const hashing = hashingFor(hmacKey);
+  const hashings = hashingsFor(hmacKey);
   const checkpoint: Checkpoint = { version: FORMAT_VERSION, time: new Date().toISOString(), heads: [] };
   const all = options.series ?? (await listSeries(dir));
   const unseen = new Map(against?.heads.map((head) => [partPath(dir, head.series, head.part), head]));
@@ -71,7 +71,7 @@ export async function verifyAudit(dir: string, options: VerifyOptions = {}): Pro
       const { path: file, number } = part;
       const mark = unseen.get(file);
       unseen.delete(file);
-      const checked = await check(part, hashing, { markedLine: mark?.line });
+      const checked = await check(part, hashings, { markedLine: mark?.line });
       const { header, lines, fault, deletedBefore } = checked;
       files++;
       records += Math.max(0, lines - 1);
@@ -129,7 +129,7 @@ function cannotProve({ hmacKey, against }: VerifyOptions): string[] {
   const what = against ? `what was written after ${against.time}` : "the log";
   return [
     hmacKey
-      ? `that nobody who has the key rewrote ${what}`
+      ? `that nobody who has ${[hmacKey].flat().length > 1 ? "one of the keys" : "the key"} rewrote ${what}`
       : `that nobody rewrote ${what} and its hashes, as no key was used (set audit.hmacKey)`,
     against
       ? `that no end was cut off and no series deleted in ${what}`

@@ -3,6 +3,7 @@ import type { Position } from "./error.ts";
 import { nearest } from "./nearest.ts";
 import { closest, label, type Path, SERVER_LISTS, type Setting } from "./setting.ts";
 import type { Source } from "./source.ts";
+import { wholeStandIn } from "./stand-ins.ts";
 import { expand, type Place } from "./variables.ts";
 
 const SHAPES: Record<string, string> = {
@@ -27,6 +28,8 @@ export class Section {
   readonly #unexpanded = new Set<Setting>();
   /** Scalars that variables have filled in. If one is not valid, the fault may lie with the variable. */
   readonly #filled = new Set<Setting>();
+  /** Scalars that hold a stand-in, each with how many the schema has refused. */
+  readonly #standIns = new Map<Setting, number>();
 
   constructor(source: Source, setting: Setting, path: Path) {
     this.source = source;
@@ -36,6 +39,7 @@ export class Section {
 
   parse<Schema extends z.ZodType>(schema: Schema): z.output<Schema> | undefined {
     const result = schema.safeParse(this.#plain(this.#setting, []), { error: explain });
+    if (this.#tryOtherStandIns(result.error?.issues ?? [])) return this.parse(schema);
     for (const issue of result.error?.issues ?? []) this.#reportIssue(issue, []);
     return this.#unexpanded.size ? undefined : result.data;
   }
@@ -104,7 +108,27 @@ export class Section {
       this.unresolvedKeys.add(path[0]);
     } else if (expansion.text !== value) this.#filled.add(setting);
     for (const text of expansion?.inserted ?? []) this.#inserted.getOrInsertComputed(path[0], () => []).push(text);
-    return expansion?.text ?? value;
+    if (!expansion?.hasStandIn) return expansion?.text ?? value;
+    return wholeStandIn(this.#standIns.getOrInsert(setting, 0)) ?? expansion.text;
+  }
+
+  /** Moves each stand-in that was refused on to the next. Returns whether any had a next. */
+  #tryOtherStandIns(issues: readonly z.core.$ZodIssue[]): boolean {
+    const leaves = (issue: z.core.$ZodIssue, above: Path): Path[] => {
+      const path = [...above, ...issue.path];
+      const inner = issue.code === "invalid_union" ? issue.errors.flat() : [];
+      return [path, ...inner.flatMap((each) => leaves(each, path))];
+    };
+    let hasNext = false;
+    for (const setting of new Set(
+      issues.flatMap((issue) => leaves(issue, [])).map((path) => closest(this.#setting, path)),
+    )) {
+      const failures = this.#standIns.get(setting);
+      if (failures === undefined || !wholeStandIn(failures + 1)) continue;
+      this.#standIns.set(setting, failures + 1);
+      hasNext = true;
+    }
+    return hasNext;
   }
 
   #reportIssue(issue: z.core.$ZodIssue, above: Path): void {

@@ -22,6 +22,8 @@ export class Source {
   readonly serverNames: string[] = [];
   /** While this is set, values that cannot be resolved go here with their offsets, and are not problems of the file's. */
   unresolved: Map<string, number> | undefined;
+  /** If set, a variable, file or secret that is missing is no problem. It is named here, and gets a stand-in. */
+  missing: Set<string> | undefined;
   #expansion = 0;
   #problemCount = 0;
   readonly #texts = new Map<string, ReturnType<typeof readText>>();
@@ -68,6 +70,12 @@ export class Source {
     else this.report(offset, message);
   }
 
+  /** `name` is a variable, a file or a secret. */
+  reportMissing(offset: number, name: string, message: string): void {
+    if (this.missing) this.missing.add(name);
+    else this.reportUnresolved(offset, message);
+  }
+
   /** Counts text that an alias, a variable or a file brings in. */
   expandBy(characters: number, offset: number): void {
     this.#expansion += characters;
@@ -85,7 +93,7 @@ export class Source {
     this.files.add(path);
     const file = this.#texts.getOrInsertComputed(path, readText);
     if ("failure" in file) {
-      this.reportUnresolved(offset, `${path} ${file.failure}`);
+      this.reportMissing(offset, name, `${path} ${file.failure}`);
       return undefined;
     }
     this.expandBy(file.text.length, offset);
@@ -100,7 +108,7 @@ export class Source {
     try {
       value = readSecret(path, name);
     } catch (error) {
-      this.reportUnresolved(offset, messageOf(error));
+      this.reportMissing(offset, `secret:${name}`, messageOf(error));
     }
     this.expandBy(value?.length ?? 0, offset);
     return value;

@@ -6,6 +6,7 @@ import { callerPlaceholder } from "./caller-headers.ts";
 import { workspaceFolder } from "./client-keys.ts";
 import { isLaunchVariable, placeholder } from "./placeholders.ts";
 import type { Source } from "./source.ts";
+import { standInFor } from "./stand-ins.ts";
 
 const BRACED = /\$\$\{|\$\{([^}]*)(\}?)/g;
 /** Gemini CLI also reads `$NAME`. */
@@ -18,6 +19,7 @@ export interface Expansion {
   text: string;
   /** What came from the environment, a file or a stored secret. */
   inserted: string[];
+  hasStandIn: boolean;
 }
 
 /**
@@ -27,14 +29,15 @@ export interface Expansion {
 export function expand(source: Source, template: string, offset: number, place: Place): Expansion | undefined {
   const inserted: string[] = [];
   let complete = true;
+  let hasStandIn = false;
 
   function fail(message: string): undefined {
     source.report(offset, message);
     return undefined;
   }
 
-  function missing(message: string): undefined {
-    source.reportUnresolved(offset, message);
+  function missing(name: string, message: string): undefined {
+    source.reportMissing(offset, name, message);
     return undefined;
   }
 
@@ -49,7 +52,7 @@ export function expand(source: Source, template: string, offset: number, place: 
     if (reference.startsWith("secret:") && SECRET_NAME.test(reference.slice(7)))
       return keep(source.secret(reference.slice(7), offset));
     if (reference.startsWith("input:"))
-      return missing("Manifold cannot prompt for ${input:...}. Use ${NAME} or ${file:PATH}.");
+      return missing(reference, "Manifold cannot prompt for ${input:...}. Use ${NAME} or ${file:PATH}.");
     if (reference.startsWith("caller.")) {
       if (place !== "headers") return fail("${caller.…} works only in a remote server's headers.");
       return (
@@ -72,15 +75,17 @@ export function expand(source: Source, template: string, offset: number, place: 
     const value = keep(variableIn(source.env, name));
     source.expandBy(value?.length ?? 0, offset);
     if (fallback !== undefined) return value || fallback;
-    return value ?? missing(`The variable ${name} is not set. Set it, or give a default: \${${name}:-value}.`);
+    return value ?? missing(name, `The variable ${name} is not set. Set it, or give a default: \${${name}:-value}.`);
   }
 
   const pattern = basename(source.folder) === ".gemini" ? BRACED_OR_BARE : BRACED;
   const text = template.replace(pattern, (match: string, reference?: string, closed?: string) => {
     if (match === "$${") return "${";
     const value = lookUp(reference === undefined ? match.slice(1) : closed ? reference : "");
-    if (value === undefined) complete = false;
-    return value ?? "";
+    if (value !== undefined) return value;
+    if (source.missing) hasStandIn = true;
+    else complete = false;
+    return standInFor(match);
   });
-  return complete ? { text, inserted } : undefined;
+  return complete ? { text, inserted, hasStandIn } : undefined;
 }

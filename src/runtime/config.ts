@@ -21,6 +21,13 @@ export function loadStrictConfig(path: string, env: NodeJS.ProcessEnv = process.
   return parseConfig(configText(path), path, env);
 }
 
+/** As `loadStrictConfig`, with stand-ins for what is missing, which `missing` is given the names of. It is not for serving. */
+export function loadWithStandIns(path: string, missing: Set<string>): Config {
+  const text = configText(path);
+  const source = Object.assign(new Source(text, path, process.env), { missing });
+  return configReader.parse(source, hash("sha256", text), { onDisk: true, strict: true });
+}
+
 /** As `loadStrictConfig`, for text that is to be read as if it were at `path`. */
 export function parseConfig(text: string, path: string, env: NodeJS.ProcessEnv = process.env): Config {
   return configReader.parse(new Source(text, path, env), hash("sha256", text), { onDisk: true, strict: true });

@@ -3,15 +3,16 @@ import { locateConfig } from "../../config/locate.ts";
 import type { Config } from "../../config/types.ts";
 import { lockPath } from "../../features/lock/lock-file.ts";
 import { runTests } from "../../policy/tests.ts";
-import { loadStrictConfig, takeSnapshot } from "../../runtime/config.ts";
+import { loadStrictConfig, loadWithStandIns, takeSnapshot } from "../../runtime/config.ts";
 import type { Finding } from "../../setup/doctor/finding.ts";
 import { lockFindings } from "../../setup/doctor/lists.ts";
 import { settingFindings } from "../../setup/doctor/settings.ts";
 import { complain, count, EXIT, type Options, print, printJson } from "../output.ts";
 
-export async function check(options: Options): Promise<void> {
+export async function check(options: Options & { secrets?: boolean }): Promise<void> {
   try {
-    const snapshot = await takeSnapshot(await load(locateConfig(options.config, { workingFolder: true })));
+    const missing = options.secrets === false ? new Set<string>() : undefined;
+    const snapshot = await takeSnapshot(await load(locateConfig(options.config, { workingFolder: true }), missing));
     const { config, policy } = snapshot;
     if (config.lock?.damage) throw ConfigError.about(lockPath(config.path), config.lock.damage);
     const servers = config.servers.map(({ name }) => name);
@@ -30,7 +31,18 @@ export async function check(options: Options): Promise<void> {
     const ok = problems.length === 0;
     if (!ok) process.exitCode = EXIT.failed;
     const warnings = findings.filter(({ level }) => level === "warning").map(({ message, fix }) => ({ message, fix }));
-    if (options.json) return printJson(JSON.stringify({ ok, config: config.path, servers, tests, problems, warnings }));
+    if (options.json)
+      return printJson(
+        JSON.stringify({
+          ok,
+          config: config.path,
+          servers,
+          tests,
+          problems,
+          warnings,
+          missing: missing && [...missing],
+        }),
+      );
     for (const { message, fix } of warnings) complain(`warning: ${message}${fix ? `\n  ${fix}` : ""}`);
     if (!ok) complain(new ConfigError(config.path, problems).message);
     else {
@@ -39,6 +51,7 @@ export async function check(options: Options): Promise<void> {
       if (tests > 0) parts.push(`${count(tests, "policy test")} passed`);
       if (skipped.length > 0) parts.push(`${count(skipped.length, "policy test")} skipped`);
       print(`${config.path} is valid: ${parts.join(", ")}.`);
+      if (missing?.size) print(`Checked without ${[...missing].join(", ")}.`);
     }
   } catch (error) {
     if (!options.json || !(error instanceof ConfigError)) throw error;
@@ -48,9 +61,9 @@ export async function check(options: Options): Promise<void> {
 }
 
 /** A client's file that cannot be served as it is may still be imported. */
-async function load(path: string): Promise<Config> {
+async function load(path: string, missing: Set<string> | undefined): Promise<Config> {
   try {
-    return loadStrictConfig(path);
+    return missing ? loadWithStandIns(path, missing) : loadStrictConfig(path);
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     if (!(await import("../../setup/clients/client-file.ts")).isClientFile(path)) throw error;

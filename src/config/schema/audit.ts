@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { flag, nonEmptyText, period, size } from "./values.ts";
+import { flag, nonEmptyText, period, secretList, size } from "./values.ts";
 
 export const auditSchema = z.strictObject({
   dir: nonEmptyText.optional().describe("The audit log's folder. Default: in the state folder."),
@@ -9,10 +9,7 @@ export const auditSchema = z.strictObject({
     })
     .default("keys")
     .describe("How much of a call's arguments is recorded."),
-  hmacKey: nonEmptyText
-    .min(32, "must be at least 32 characters long. `openssl rand -hex 32` makes one.")
-    .optional()
-    .describe("A secret that keys the hash chain."),
+  hmacKey: secretList.optional().describe("A secret that keys the hash chain. In a list, the first keys new records."),
   rotateSize: size.prefault("64MiB").describe("A file that has reached this size is followed by a new one."),
   retain: period
     .pipe(

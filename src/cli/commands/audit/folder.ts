@@ -16,7 +16,7 @@ const ELSEWHERE = "The first call starts one. If it is elsewhere, name its folde
 export function auditSettings(
   options: AuditOptions,
   { withKey = false, mayBeGone = false } = {},
-): { dir: string; hmacKey?: string; retain?: number } {
+): { dir: string; hmacKey?: string[]; retain?: number } {
   const path = withKey || options.dir === undefined ? configIfAny(options) : undefined;
   const audit = path ? loadAuditConfig(path, withKey ? [] : ["hmacKey"]) : undefined;
   const dir = options.dir === undefined ? auditDir(audit ?? {}, stateDir()) : absolutePath(options.dir);
