@@ -49,8 +49,13 @@ services:
     image: redis:7.2-alpine
     user: redis
     read_only: true
-    # Nothing is saved: an older copy could bring back an approval that has been used.
-    command: [sh, -c, 'exec redis-server --save "" --requirepass "$$REDISCLI_AUTH"']
+    # It holds blocks, linked accounts and sign-ins, so it logs each write and evicts nothing.
+    command:
+      - sh
+      - -c
+      - exec redis-server --appendonly yes --save "" --maxmemory-policy noeviction --requirepass "$$REDISCLI_AUTH"
+    working_dir: /data
+    volumes: ["redis:/data"]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?run ./make-env.sh}
     healthcheck:
@@ -93,5 +98,6 @@ networks:
 
 volumes:
   audit: {}
+  redis: {}
   prometheus: {}
   grafana: {}

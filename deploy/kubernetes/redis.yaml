@@ -17,12 +17,20 @@ spec:
         runAsNonRoot: true
         runAsUser: 999
         runAsGroup: 1000
+        fsGroup: 1000
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: redis
           image: redis:7.2-alpine
-          # Nothing is saved: an older copy could bring back an approval that has been used.
-          command: [sh, -c, 'exec redis-server --save "" --requirepass "${REDISCLI_AUTH:?}"']
+          # It holds blocks, linked accounts and sign-ins, so it logs each write and evicts nothing.
+          command:
+            - sh
+            - -c
+            - >-
+              exec redis-server --appendonly yes --save "" --maxmemory 256mb --maxmemory-policy noeviction
+              --requirepass "${REDISCLI_AUTH:?}"
+          workingDir: /data
+          volumeMounts: [{ name: data, mountPath: /data }]
           env:
             - name: REDISCLI_AUTH
               valueFrom: { secretKeyRef: { name: manifold, key: REDIS_PASSWORD } }
@@ -32,13 +40,23 @@ spec:
             periodSeconds: 2
           livenessProbe:
             tcpSocket: { port: redis }
-          resources:
-            requests: { cpu: 100m, memory: 256Mi }
-            limits: { memory: 256Mi }
+          resources: # twice maxmemory, since Redis forks to compact its file
+            requests: { cpu: 100m, memory: 512Mi }
+            limits: { memory: 512Mi }
           securityContext:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }
+      volumes:
+        - { name: data, persistentVolumeClaim: { claimName: manifold-redis } }
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: manifold-redis
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: { requests: { storage: 2Gi } }
 ---
 apiVersion: v1
 kind: Service

@@ -1,12 +1,14 @@
-import { hkdfSync, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import type { Redis } from "ioredis";
 import type { ClusterConfig } from "../config/schema/cluster.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { SharedStore } from "../state/shared-store.ts";
 import { log } from "../telemetry/log.ts";
+import { warnUnlessDurable } from "./durability.ts";
 import { Lease, type Replica } from "./lease.ts";
-import { OwnConfig } from "./own-config.ts";
+import { OwnConfig, sameDigest } from "./own-config.ts";
+import { clusterKeys, ownPrefixes } from "./prefix.ts";
 import { redisAt } from "./redis.ts";
 import { Signatures } from "./signatures.ts";
 
@@ -14,14 +16,13 @@ import { Signatures } from "./signatures.ts";
 export class Cluster implements SharedStore {
   /** New at each start. */
   readonly id = randomBytes(9).toString("base64url");
-  /** Begins every key, so that clusters with different secrets can share a Redis. It carries the keys' version. */
-  readonly prefix: string;
   readonly redis: Redis;
   readonly lease: Lease;
-  readonly ownConfig: OwnConfig;
+  readonly ownConfig = new OwnConfig();
   /** As of the latest heartbeat. */
   private living: Replica[] = [];
-  private readonly signatures: Signatures;
+  private readonly signatures = new Signatures([], this.id);
+  private secrets: readonly string[] = [];
   /** From an error of Redis until the lease is next renewed. */
   failing = false;
   readonly config: ClusterConfig;
@@ -36,11 +37,10 @@ export class Cluster implements SharedStore {
 
   private constructor(config: ClusterConfig) {
     this.config = config;
-    this.prefix = `manifold:1:${this.key("prefix").toString("hex", 0, 6)}:`;
-    this.signatures = new Signatures(this.key("peer"), this.id);
-    this.ownConfig = new OwnConfig(this.key("config"));
     this.redis = redisAt(config.redis);
-    this.lease = new Lease(this.redis, this.prefix, { id: this.id, advertise: config.advertise, draining: false });
+    this.lease = new Lease(this.redis, { id: this.id, advertise: config.advertise, draining: false });
+    this.useSecrets(config.secret);
+    this.lease.once("heartbeat", () => void warnUnlessDurable(this.redis));
     this.redis.on("error", (error: NodeJS.ErrnoException) => {
       // A system error's message holds the address.
       const cause = error.code ?? messageOf(error);
@@ -54,6 +54,10 @@ export class Cluster implements SharedStore {
     });
   }
 
+  get prefix(): string {
+    return this.lease.prefix;
+  }
+
   get down(): boolean {
     return this.failing || this.redis.status !== "ready";
   }
@@ -65,19 +69,20 @@ export class Cluster implements SharedStore {
 
   get differing(): string[] {
     const { digest } = this.ownConfig;
-    const others = this.peers.filter(({ config }) => config !== undefined && config !== digest);
+    const others = this.peers.filter(({ config }) => config !== undefined && !sameDigest(config, digest));
     return others.map(({ advertise }) => advertise).sort();
   }
 
-  /** Tells the other replicas which config this one has. */
+  /** Takes up the config's secrets, and tells the other replicas which config this one has. */
   publish({ snapshot, features }: Gateway): void {
-    this.ownConfig.adopt(snapshot, features);
+    this.useSecrets(snapshot.config.cluster?.secret ?? this.secrets);
+    this.ownConfig.adopt(snapshot, features, this.keys("config"));
     this.lease.self.config = this.ownConfig.digest;
     void this.lease.renew();
   }
 
-  key(purpose: string): Buffer {
-    return clusterKey(this.config.secret[0] as string, purpose);
+  keys(purpose: string): Buffer[] {
+    return clusterKeys(this.secrets, purpose);
   }
 
   /** Those that are alive, with this one. Rejects while Redis is down. */
@@ -100,8 +105,10 @@ export class Cluster implements SharedStore {
     await this.lease.end();
     this.redis.disconnect();
   }
-}
 
-export function clusterKey(secret: string, purpose: string): Buffer {
-  return Buffer.from(hkdfSync("sha256", secret, "manifold cluster", purpose, 32));
+  private useSecrets(secrets: readonly string[]): void {
+    this.secrets = secrets;
+    this.signatures.keys = this.keys("peer");
+    this.lease.ownPrefixes = ownPrefixes(secrets);
+  }
 }

@@ -12,6 +12,7 @@ import { askPeer } from "./admin-peers.ts";
 import type { Cluster } from "./cluster.ts";
 import { EntryConfig } from "./entry-config.ts";
 import type { Replica } from "./lease.ts";
+import { sameDigest } from "./own-config.ts";
 
 /** On a forwarded request: the digest of the restrictions of the replica that it entered by. */
 export const RESTRICTIONS_HEADER = "manifold-restrictions";
@@ -49,7 +50,7 @@ export class EntryConfigs {
   /** Ties a peer's request to its restrictions. Returns false if they have to be loaded first. */
   attach(headers: HttpHeaders): boolean {
     const digest = headers[RESTRICTIONS_HEADER];
-    if (digest === undefined || digest === this.cluster.ownConfig.restrictionsDigest) return true;
+    if (digest === undefined || sameDigest(String(digest), this.cluster.ownConfig.restrictionsDigest)) return true;
     const known = this.known.get(String(digest));
     if (known?.config.base !== this.gateway.snapshot) return false;
     known.usedAt = performance.now();
@@ -71,7 +72,7 @@ export class EntryConfigs {
     const { cluster, gateway } = this;
     const request = get(`/api/restrictions?${new URLSearchParams({ digest })}`);
     const { text } = await askPeer<{ text: string }>(cluster, sender, request, this.agent);
-    if (cluster.ownConfig.digestOf(text) !== digest) throw new Error("They do not match their digest.");
+    if (!sameDigest(cluster.ownConfig.digestOf(text), digest)) throw new Error("They do not match their digest.");
     this.known.set(digest, { config: await EntryConfig.compile(gateway, JSON.parse(text)), usedAt: performance.now() });
   }
 

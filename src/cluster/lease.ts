@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { Redis } from "ioredis";
+import { FIND_PREFIX, moveRecords } from "./prefix.ts";
 
 export const HEARTBEAT_MS = 1000;
 const LEASE_MS = 5000;
@@ -30,14 +31,16 @@ local function living()
   return found
 end`;
 
-const RENEW = `${LIVING}
+const RENEW = `${LIVING}${FIND_PREFIX}
+local merged
+prefix, merged = findPrefix(prefix, { unpack(ARGV, 5) })
 local id, lease, rejoining = ARGV[2], ARGV[3], ARGV[4] == "true"
 if not redis.call("SET", prefix .. "pulse", 1, "PX", ${PULSE_MS}, "GET") and rejoining then
   redis.call("SET", prefix .. "settling", 1, "PX", ${SETTLE_MS})
 end
 local before = redis.call("SET", prefix .. "lease:" .. id, lease, "PX", ${LEASE_MS}, "GET")
 redis.call("SADD", prefix .. "replicas", id)
-return { before and 1 or 0, redis.call("EXISTS", prefix .. "settling"), living() }`;
+return { before and 1 or 0, redis.call("EXISTS", prefix .. "settling"), living(), prefix, merged }`;
 
 export interface Heartbeat {
   /** Whether others may have taken this replica's callers, or Redis may have forgotten them. */
@@ -49,37 +52,49 @@ export interface Heartbeat {
 
 /** The Redis key that shows this replica to be alive. It emits `heartbeat` at each renewal. */
 export class Lease extends EventEmitter<{ heartbeat: [Heartbeat] }> {
-  /** Whether it has ever been held. */
-  joined = false;
+  /** Where it was last held. Each renewal looks the prefix up again, since Redis may have been emptied. */
+  private heldAt: string | undefined;
+  /** See `ownPrefixes`. */
+  ownPrefixes: string[] = [];
   /** While set, the others see it as draining, though it is not about to stop. */
   standsAside = false;
   private interrupted = false;
   private readonly timer = setInterval(() => void this.renew(), HEARTBEAT_MS).unref();
   private readonly redis: Redis;
-  private readonly prefix: string;
   readonly self: Replica;
 
-  constructor(redis: Redis, prefix: string, self: Replica) {
+  constructor(redis: Redis, self: Replica) {
     super();
     this.redis = redis;
-    this.prefix = prefix;
     this.self = self;
     redis.on("ready", this.reconnected);
   }
 
+  /** Whether it has ever been held. */
+  get joined(): boolean {
+    return this.heldAt !== undefined;
+  }
+
+  /** Throws until Redis has named it: under a guess, a replica would find nobody blocked. */
+  get prefix(): string {
+    if (this.heldAt === undefined) throw new Error("Redis (cluster.redis) has not been reached yet.");
+    return this.heldAt;
+  }
+
   /** Returns whether Redis took it. */
   async renew(): Promise<boolean> {
-    const { redis, prefix, self } = this;
+    const { redis, self, ownPrefixes, heldAt = ownPrefixes[0] as string } = this;
     const shown = { ...self, draining: self.draining || this.standsAside };
     const reply = await redis
-      .eval(RENEW, 0, prefix, self.id, JSON.stringify(shown), String(this.joined))
+      .eval(RENEW, 0, heldAt, self.id, JSON.stringify(shown), String(this.joined), ...ownPrefixes)
       .catch(this.refused);
     if (!reply) return false;
-    const [held, settling, living] = reply as [number, number, string[]];
+    const [held, settling, living, prefix, merged] = reply as [number, number, string[], string, string[]];
     const lapsed = !held || this.interrupted;
-    this.joined = true;
+    this.heldAt = prefix;
     this.interrupted = false;
     this.emit("heartbeat", { lapsed, settling: settling === 1, replicas: living.map(readReplica) });
+    await moveRecords(redis, merged, prefix).catch(this.refused);
     return true;
   }
 
@@ -90,7 +105,7 @@ export class Lease extends EventEmitter<{ heartbeat: [Heartbeat] }> {
   async end(): Promise<void> {
     clearInterval(this.timer);
     this.redis.off("ready", this.reconnected);
-    await this.redis.del(`${this.prefix}lease:${this.self.id}`).catch(() => {});
+    if (this.joined) await this.redis.del(`${this.prefix}lease:${this.self.id}`).catch(() => {});
   }
 
   private readonly reconnected = (): void => {

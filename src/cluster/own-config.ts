@@ -13,27 +13,34 @@ const LOCAL_KEYS = new Set(["position", "cwd", "env", "headers", "secrets"]);
 
 /** What this replica tells the others of its config. A digest is keyed, since a config holds secrets. */
 export class OwnConfig {
-  /** Equal on replicas that have the same config, apart from addresses and folders. */
+  /** The same, by `sameDigest`, on replicas that have the same config, apart from addresses and folders. */
   digest = "";
   restrictionsDigest = "";
   /** The texts of its recent restrictions, by their digests. */
   readonly restrictions = new RecentMap<string>(VERSIONS_KEPT);
-  private readonly key: Buffer;
+  private keys: readonly Buffer[] = [];
 
-  constructor(key: Buffer) {
-    this.key = key;
-  }
-
-  adopt(snapshot: Snapshot, features: readonly Feature[]): void {
+  adopt(snapshot: Snapshot, features: readonly Feature[], keys: readonly Buffer[]): void {
+    this.keys = keys;
     const text = restrictionsText(snapshot, features);
     this.restrictionsDigest = this.digestOf(text);
     this.restrictions.set(this.restrictionsDigest, text);
-    this.digest = this.digestOf(this.restrictionsDigest + commonText(snapshot.config));
+    const common = commonText(snapshot.config);
+    this.digest = keys.map((key) => digestUnder(key, digestUnder(key, text) + common)).join(".");
   }
 
   digestOf(text: string): string {
-    return createHmac("sha256", this.key).update(text).digest("hex").slice(0, 32);
+    return this.keys.map((key) => digestUnder(key, text)).join(".");
   }
+}
+
+/** A digest has a part for each secret, and replicas may have only one secret in common. */
+export function sameDigest(one: string, other: string): boolean {
+  return one === other || one.split(".").some((part) => other.split(".").includes(part));
+}
+
+function digestUnder(key: Buffer, text: string): string {
+  return createHmac("sha256", key).update(text).digest("hex").slice(0, 32);
 }
 
 function commonText({ path, hash, files, warnings, cluster, http, audit, lock, ...common }: Config): string {

@@ -1,4 +1,4 @@
-import { createHmac, timingSafeEqual } from "node:crypto";
+import { anyMacMatches, macsOf } from "../util/macs.ts";
 import { RecentMap } from "../util/recent-map.ts";
 
 /** The header that carries a signature. */
@@ -8,27 +8,30 @@ export const PEER_HEADER = "manifold-peer";
 const WINDOW = 8192;
 const MAX_SENDERS = 512;
 
-/** Proof that a request comes from a replica. A signature is for one process and one subject, and works once. */
+/**
+ * Proof that a request comes from a replica. A signature is for one process and one subject, and works once. It has a MAC
+ * under each key, so two replicas need only one in common.
+ */
 export class Signatures {
   private sent = 0;
   /** For each sender, the latest serial number seen in each slot of the window. This needs no common clock. */
   private readonly seen = new RecentMap<Float64Array>(MAX_SENDERS);
-  private readonly key: Buffer;
+  keys: readonly Buffer[];
   private readonly id: string;
 
-  constructor(key: Buffer, id: string) {
-    this.key = key;
+  constructor(keys: readonly Buffer[], id: string) {
+    this.keys = keys;
     this.id = id;
   }
 
   sign(to: string, subject: string): string {
     const serial = String(++this.sent);
-    return `${this.id}.${serial}.${this.mac(this.id, to, serial, subject)}`;
+    return `${this.id}.${serial}.${this.macs(this.id, to, serial, subject).join(".")}`;
   }
 
   check(signature: string | string[] | undefined, subject: string): boolean {
-    const [, from = "", serial = "", mac] = /^([\w-]+)\.(\d+)\.([\w-]{43})$/.exec(String(signature)) ?? [];
-    if (!mac || !timingSafeEqual(Buffer.from(mac), Buffer.from(this.mac(from, this.id, serial, subject)))) return false;
+    const [, from = "", serial = "", macs] = /^([\w-]+)\.(\d+)\.([\w.-]+)$/.exec(String(signature)) ?? [];
+    if (!macs || !anyMacMatches(macs.split("."), this.macs(from, this.id, serial, subject))) return false;
     const slots = this.seen.get(from) ?? new Float64Array(WINDOW);
     this.seen.set(from, slots);
     const number = Number(serial);
@@ -37,8 +40,8 @@ export class Signatures {
     return true;
   }
 
-  private mac(from: string, to: string, serial: string, subject: string): string {
-    return createHmac("sha256", this.key).update(`${from}\n${to}\n${serial}\n${subject}`).digest("base64url");
+  private macs(from: string, to: string, serial: string, subject: string): string[] {
+    return macsOf(this.keys, `${from}\n${to}\n${serial}\n${subject}`);
   }
 }
 

@@ -25,7 +25,7 @@ const NEEDS_RESTART: Record<string, (config: Config) => unknown> = {
   "audit.dir": ({ audit }) => audit.dir,
   "audit.hmacKey": ({ audit }) => audit.hmacKey,
   "audit.stdout": ({ audit }) => audit.stdout,
-  cluster: ({ cluster }) => cluster,
+  cluster: ({ cluster }) => [cluster?.redis, cluster?.advertise],
 };
 
 /** A front end that has a part in a reload. */

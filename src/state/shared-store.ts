@@ -6,13 +6,13 @@ export interface SharedStore {
   /** This process's name among the replicas. */
   readonly id: string;
   readonly redis: Redis;
-  /** Begins every Redis key. */
+  /** Begins every Redis key. Read it at each use: it can change, and throws until Redis has first been reached. */
   readonly prefix: string;
   readonly down: boolean;
   /** The addresses of the replicas whose config is not this one's. */
   readonly differing: readonly string[];
-  /** 32 secret bytes that every replica derives alike, and that differ for each purpose. */
-  key(purpose: string): Buffer;
+  /** 32 bytes from each `cluster.secret` in force, which differ for each purpose. */
+  keys(purpose: string): Buffer[];
 }
 
 /** For `catch`: refuses the call that needed the store. */

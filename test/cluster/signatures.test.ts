@@ -1,7 +1,11 @@
 import { expect, test } from "vitest";
 import { Signatures } from "../../src/cluster/signatures.ts";
 
-const replica = (id: string, key = "key") => new Signatures(Buffer.from(key), id);
+const replica = (id: string, keys = "key") =>
+  new Signatures(
+    keys.split(",").map((key) => Buffer.from(key)),
+    id,
+  );
 
 test("a signature is good once, in any order of arrival", () => {
   const [a, b] = [replica("a"), replica("b")];
@@ -17,4 +21,12 @@ test("a signature is no good for another subject, replica or secret", () => {
   expect(replica("c").check(signature, "subject")).toBe(false);
   expect(replica("b", "other").check(signature, "subject")).toBe(false);
   for (const malformed of [undefined, "", "a.1.short"]) expect(replica("b").check(malformed, "subject")).toBe(false);
+});
+
+test("one secret in common is enough, and taking a signature apart does not make it good again", () => {
+  const signature = replica("a", "new,old").sign("b", "subject");
+  for (const keys of ["old", "new", "old,new"]) expect(replica("b", keys).check(signature, "subject")).toBe(true);
+  const b = replica("b", "old,new");
+  b.check(signature, "subject");
+  expect(b.check(signature.slice(0, signature.lastIndexOf(".")), "subject")).toBe(false);
 });

@@ -56,6 +56,19 @@ test("Compose demands every secret, and passes on each variable that the config 
   for (const [, name] of read("compose/config/gateway.yaml").matchAll(/\$\{(\w+)/g)) expect(passed).toContain(name);
 });
 
+test("each Redis works in a folder that is on a lasting volume", () => {
+  const { working_dir, volumes } = compose.services.redis;
+  expect(volumes).toEqual([`redis:${working_dir}`]);
+  expect(compose.volumes).toHaveProperty("redis");
+  const [redis, claim] = parseAllDocuments(read("kubernetes/redis.yaml")).map((each) => each.toJS());
+  const { containers, volumes: podVolumes } = redis.spec.template.spec;
+  expect(containers[0].volumeMounts).toEqual([{ name: podVolumes[0].name, mountPath: containers[0].workingDir }]);
+  expect(claim).toMatchObject({
+    kind: "PersistentVolumeClaim",
+    metadata: { name: podVolumes[0].persistentVolumeClaim.claimName },
+  });
+});
+
 test("generated secrets are private, and are never overwritten", () => {
   const dir = temporaryFolder();
   const { AUDIT_KEY = "" } = makeEnv(dir);

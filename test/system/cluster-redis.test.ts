@@ -1,20 +1,15 @@
 // What a replica relies on from Redis and from its client library.
 import { once } from "node:events";
-import { renameSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 import { pipeline } from "node:stream";
 import { createServer as createTlsServer } from "node:tls";
 import { expect, test } from "vitest";
+import { parse, parseAllDocuments } from "yaml";
 import { certificate } from "../support/certificate.ts";
 import { Child, callText, defer, HttpGateway, round, Sandbox, scripted, serve } from "../support/index.ts";
 import { freePort } from "../support/ports.ts";
-import { keyOf, REDIS_PASSWORD, RedisServer, SECRET } from "./cluster-rig.ts";
-
-async function startRedis() {
-  const redis = new RedisServer(await freePort());
-  await redis.start();
-  return redis;
-}
+import { keyOf, REDIS_PASSWORD, RedisServer, SECRET, startRedis } from "./cluster-rig.ts";
 
 function replicaOf(redis: string, env: Record<string, string> = {}) {
   const config = {
@@ -129,6 +124,40 @@ test("a count whose answer is lost is not sent again, and a forgotten script is"
   await expect.poll(() => replica.stderr).toMatch(/Redis can be used again/);
   const [key] = (await redis.command("KEYS", "*:rate:*")) as string[];
   expect(await redis.command("GET", key)).toBe("3");
+});
+
+test("a replica warns once of a Redis that does not persist or may evict", async () => {
+  const redis = await startRedis("--maxmemory", "100mb", "--maxmemory-policy", "volatile-lru");
+  const replica = await replicaOf(redis.url);
+  await expect.poll(() => replica.stderr).toMatch(/no append-only file.*may evict keys/);
+  await redis.command("CLIENT", "KILL", "TYPE", "normal");
+  await expect.poll(() => redis.command("CLIENT", "LIST")).toContain("cmd=eval");
+  await replica.stop();
+  expect(replica.stderr.match(/append-only/g)).toHaveLength(1);
+});
+
+const shipped = (name: string) => readFileSync(`deploy/${name}`, "utf8");
+test.each([
+  ["Compose", parse(shipped("compose/compose.yaml").replaceAll("$$", "$")).services.redis],
+  ["Kubernetes", parseAllDocuments(shipped("kubernetes/redis.yaml"))[0]?.toJS().spec.template.spec.containers[0]],
+])("the Redis of %s keeps a block when it is killed, and gets no warning", async (_, { command: [sh, flag, line] }) => {
+  const [redis, cwd] = [new RedisServer(await freePort()), new Sandbox().dir];
+  const start = async () => {
+    const args = [flag, `${line} --bind 127.0.0.1 --port ${redis.port}`];
+    const child = new Child({ command: sh, args, cwd, env: { PATH: process.env.PATH, REDISCLI_AUTH: REDIS_PASSWORD } });
+    await expect.poll(() => child.stdout).toContain("Ready to accept");
+    return child;
+  };
+  const first = await start();
+  const replica = await replicaOf(redis.url);
+  await replica.sandbox.run("block", "key:eve");
+  expect(replica.stderr).not.toContain("can lose");
+  for (const { process, exited } of [replica.child, first]) {
+    process.kill("SIGKILL");
+    await exited;
+  }
+  await start();
+  expect((await replica.sandbox.run("block")).stdout).toContain("key:eve");
 });
 
 /** Two replicas, of which the first reaches Redis through `front`. */

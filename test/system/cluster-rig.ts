@@ -1,4 +1,5 @@
 // A real Redis, replicas with state folders of their own, and a round-robin nginx, all on loopback.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { expect, vi } from "vitest";
@@ -17,6 +18,8 @@ const env = { PATH: `${process.env.PATH}:/usr/sbin` };
 
 export class RedisServer {
   child!: Child;
+  dir!: string;
+  options: string[] = [];
   readonly url: string;
   readonly port: number;
 
@@ -25,10 +28,11 @@ export class RedisServer {
     this.url = `redis://:${REDIS_PASSWORD}@127.0.0.1:${port}`;
   }
 
-  /** It starts empty each time. */
-  async start() {
+  /** It starts empty, unless given a folder with its files. */
+  async start(dir = temporaryFolder()) {
+    this.dir = dir;
     const args = ["--bind", "127.0.0.1", "--port", `${this.port}`, "--save", "", "--requirepass", REDIS_PASSWORD];
-    const child = new Child({ command: "redis-server", args, cwd: temporaryFolder(), env });
+    const child = new Child({ command: "redis-server", args: [...args, ...this.options], cwd: dir, env });
     this.child = child;
     await child.until(() => child.stdout.includes("Ready to accept") || undefined);
   }
@@ -38,9 +42,16 @@ export class RedisServer {
   }
 
   async command(name: string, ...args: string[]) {
-    const client = new Redis(this.url);
+    const client = new Redis(this.url, { retryStrategy: () => null }).on("error", () => {});
     return client.call(name, ...args).finally(() => client.disconnect());
   }
+}
+
+export async function startRedis(...options: string[]) {
+  const redis = new RedisServer(await freePort());
+  redis.options = options;
+  await redis.start();
+  return redis;
 }
 
 export class Rig {
@@ -95,6 +106,27 @@ export class Rig {
     await child.exited;
     await this.startReplica(index);
     this.balance();
+  }
+
+  /** Kills a replica and starts it again, with these settings in `cluster`. */
+  async replace(index: number, cluster: object = {}) {
+    const { child } = this.replica(index);
+    child.process.kill("SIGKILL");
+    await child.exited;
+    // So that its callers move without waiting for its lease to end.
+    for (const key of (await this.redis.command("KEYS", "*:lease:*").catch(() => [])) as string[]) {
+      const lease = String(await this.redis.command("GET", key));
+      if (lease.includes(`:${this.ports[index]}"`)) await this.redis.command("DEL", key);
+    }
+    this.configure(index, cluster);
+    await this.startReplica(index);
+  }
+
+  /** Changes settings in a replica's `cluster`. */
+  configure(index: number, cluster: object) {
+    const { sandbox } = this.replica(index);
+    const config = JSON.parse(readFileSync(sandbox.env.MANIFOLD_CONFIG, "utf8"));
+    sandbox.configure({ ...config, cluster: { ...config.cluster, ...cluster } });
   }
 
   private balance(without?: number) {

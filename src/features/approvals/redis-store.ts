@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { failClosed, type SharedStore } from "../../state/shared-store.ts";
+import { RollbackGuard } from "./rollback-guard.ts";
 import { type Approval, type ApprovalStore, type Decision, MAX_APPROVALS, type Taken } from "./store.ts";
 
 /** A person decides, so looking this often feels immediate, and no message can be missed. */
@@ -11,6 +12,10 @@ const TAKEN_MS = 60_000;
 const COMMON = `
 local ids = ARGV[1] .. "approvals"
 local function key(id) return ARGV[1] .. "approval:" .. id end
+local function dropAll()
+  for _, id in ipairs(redis.call("SMEMBERS", ids)) do redis.call("DEL", key(id)) end
+  redis.call("DEL", ids)
+end
 local function each(first, second, visit)
   for _, id in ipairs(redis.call("SMEMBERS", ids)) do
     local fields = redis.call("HMGET", key(id), first, second)
@@ -44,6 +49,7 @@ local id, decision, ms = unpack(ARGV, 2)
 if redis.call("HEXISTS", key(id), "approval") == 0 or redis.call("HSETNX", key(id), "decision", decision) == 0 then
   return 0
 end
+countWrite()
 return redis.call("PEXPIRE", key(id), ms)`;
 
 const TAKE = `
@@ -55,6 +61,7 @@ if not decision then return '"pending"' end
 redis.call("DEL", key(id))
 redis.call("HSET", key(id), "taken", 1)
 redis.call("PEXPIRE", key(id), ${TAKEN_MS})
+countWrite()
 return decision`;
 
 const refuse = failClosed("an approval");
@@ -65,42 +72,37 @@ function tellAdmin(): never {
 
 /** The approvals of every replica. */
 export class RedisApprovals implements ApprovalStore {
-  private readonly store: SharedStore;
+  private readonly guard: RollbackGuard;
 
   constructor(store: SharedStore) {
-    this.store = store;
+    this.guard = new RollbackGuard(store, COMMON);
   }
 
   async open(binding: string, fresh: Approval, mostPerCaller: number): Promise<Approval | undefined> {
     const ms = Date.parse(fresh.expiresAt) - Date.parse(fresh.requestedAt);
     const args = [fresh.id, fresh.caller, binding, JSON.stringify(fresh), ms, mostPerCaller];
-    const stored = await this.run<string | null>(OPEN, args).catch(refuse);
+    const stored = await this.guard.run<string | null>(OPEN, args).catch(refuse);
     return stored ? JSON.parse(stored) : undefined;
   }
 
   async waiting(): Promise<Approval[]> {
-    const approvals = (await this.run<string[]>(WAITING, []).catch(tellAdmin)).map(
+    const approvals = (await this.guard.run<string[]>(WAITING, []).catch(tellAdmin)).map(
       (text): Approval => JSON.parse(text),
     );
     return approvals.sort((one, other) => one.requestedAt.localeCompare(other.requestedAt));
   }
 
   async decide(id: string, decision: Decision, keepMs: number): Promise<boolean> {
-    return (await this.run(DECIDE, [id, JSON.stringify(decision), Math.ceil(keepMs)]).catch(tellAdmin)) === 1;
+    return (await this.guard.run(DECIDE, [id, JSON.stringify(decision), Math.ceil(keepMs)]).catch(tellAdmin)) === 1;
   }
 
   async take(id: string, signal: AbortSignal, givenUp: () => boolean): Promise<Taken> {
     while (!givenUp()) {
       const last = signal.aborted;
-      const taken: Taken = JSON.parse(await this.run<string>(TAKE, [id]).catch(refuse));
+      const taken: Taken = JSON.parse(await this.guard.run<string>(TAKE, [id]).catch(refuse));
       if (taken !== "pending" || last) return taken;
       await sleep(POLL_INTERVAL_MS, undefined, { signal }).catch(() => {});
     }
     return "pending";
-  }
-
-  private run<T>(script: string, args: (string | number)[]): Promise<T> {
-    const { redis, prefix } = this.store;
-    return redis.eval(COMMON + script, 0, prefix, ...args) as Promise<T>;
   }
 }

@@ -7,13 +7,18 @@ const refuse = failClosed("a rate limit");
 /** The counts of every replica. */
 export class RedisRateCounts implements RateCounts {
   private readonly limiter: library.RateLimiterRedis;
+  private readonly store: SharedStore;
 
-  constructor({ redis, prefix }: SharedStore) {
-    this.limiter = new library.RateLimiterRedis({ ...UNUSED_RATE, storeClient: redis, keyPrefix: `${prefix}rate` });
+  constructor(store: SharedStore) {
+    this.store = store;
+    this.limiter = new library.RateLimiterRedis({ ...UNUSED_RATE, storeClient: store.redis });
   }
 
   async take<C extends Charge>(charges: readonly C[]): Promise<ChargeResult<C>> {
-    const charged = await takeFrom(this.limiter, charges).catch(refuse);
+    const charged = await Promise.try(() => {
+      this.limiter.keyPrefix = `${this.store.prefix}rate`;
+      return takeFrom(this.limiter, charges);
+    }).catch(refuse);
     // A count that cannot be given back errs on the safe side, and must not hide how the call ended.
     return "full" in charged ? charged : { refund: () => charged.refund().catch(() => {}) };
   }

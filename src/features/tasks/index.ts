@@ -16,7 +16,9 @@ export const tasks: Feature<Tasks> = {
   carries: [TASKS],
 
   start: ({ store, stateDir }) =>
-    new Tasks(async () => (store ? new Seal(store.key("seal").toString("base64url")) : Seal.stored(stateDir))),
+    new Tasks(async () =>
+      store ? new Seal(() => store.keys("seal").map((key) => key.toString("base64url"))) : Seal.stored(stateDir),
+    ),
 
   hooks({ state, gateway: { dispatcher } }) {
     const poll = (call: Call, view: View): Promise<Outcome> => routeByTask(state, call, view, dispatcher);

@@ -6,9 +6,11 @@ import type { Caller } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { complete, fail, type Outcome } from "../../protocol/outcome.ts";
 import type { Seal } from "../../state/seal.ts";
+import { RecentMap } from "../../util/recent-map.ts";
 
 const PAGE = 50;
 const MAX_LISTED = 1000;
+const MAX_OLDER_IDS = 10_000;
 
 /** What a task id that the gateway handed out stands for. */
 export interface TaskAddress {
@@ -23,6 +25,8 @@ export class Tasks {
   private seal: Seal | undefined;
   /** Only `tasks/list` needs a memory: a server's own list could show other callers' tasks. */
   private readonly created = new WeakMap<View, Set<string>>();
+  /** Ids from before a rotation, by what each would be now. A client knows its task only by the one that it was given. */
+  private readonly olderIds = new RecentMap<string>(MAX_OLDER_IDS);
   private readonly loadSeal: () => Promise<Seal>;
 
   constructor(loadSeal: () => Promise<Seal>) {
@@ -39,12 +43,17 @@ export class Tasks {
   }
 
   wrap(caller: Caller, { server, tool, id }: TaskAddress): string {
-    return (this.seal as Seal).close(caller.id, ["task", server, tool, id]);
+    const exposed = (this.seal as Seal).close(caller.id, ["task", server, tool, id]);
+    return this.olderIds.get(exposed) ?? exposed;
   }
 
   unwrap(caller: Caller, exposed: string): TaskAddress | undefined {
     const [kind, server = "", tool = "", id = ""] = this.seal?.open(caller.id, exposed) ?? [];
-    return kind === "task" ? { server, tool, id } : undefined;
+    if (kind !== "task") return undefined;
+    const current = (this.seal as Seal).close(caller.id, [kind, server, tool, id]);
+    if (current === exposed) this.olderIds.delete(current);
+    else this.olderIds.set(current, exposed);
+    return { server, tool, id };
   }
 
   remember(view: View, exposed: string): void {
