@@ -45,8 +45,8 @@ test.for(Object.entries(WAYS))("a block by %s ends all that the caller has, on e
 
   await block(rig);
   await expect.poll(() => everywhere(rig, "ann")).toEqual([403, 403]);
-  // If the owner reads the block first, the other replica sees its forwarded calls break.
-  for (const ending of await Promise.all(open)) expect(ending).toMatch(/cut off|outcome is unknown/);
+  // How each ends depends on which replica reads the block first.
+  for (const ending of await Promise.all(open)) expect(ending).toMatch(/cut off|outcome is unknown|was not made/);
   for (const dashboard of dashboards) expect(await dashboard.status("GET /api/servers")).toBe(401);
   for (const { url } of rig.replicas)
     expect(await new AdminApi(url, keyOf("ann")).status("POST /api/callers/key:ann/unblock")).toBe(403);

@@ -21,7 +21,7 @@ export async function approve(approvals: Approvals, request: ConsentRequest): Pr
     const text = {
       pending: `Approval ${id} is pending: an admin has yet to decide. Call again with the same arguments to wait for it.`,
       taken: `The decision on approval ${id} went to an equal call, so this one was not made.`,
-      expired: `Nobody decided approval ${id} in time, so the call was not made.`,
+      expired: `Nobody decided approval ${id} in time, or it was withdrawn, so the call was not made.`,
     };
     throw refuse(`approval ${id} ${taken}`, text[taken]);
   }
