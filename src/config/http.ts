@@ -1,4 +1,5 @@
 import type { FileSettings } from "./schema/file.ts";
+import { isSecureUrl } from "./schema/values.ts";
 import type { Section } from "./section.ts";
 import type { Config } from "./types.ts";
 
@@ -20,6 +21,15 @@ export function readHttp(section: Section, { tls, ...http }: FileSettings["http"
     section.report(["http", "tls"], `needs a certificate and an unencrypted key, both in PEM form (${code}).`);
   }
   return { ...http, tls: { cert, key } };
+}
+
+/** What the hosted sign-in lacks in `http`, if anything. */
+export function signInProblem({ auth, http: { publicUrl } }: Pick<Config, "auth" | "http">): string | undefined {
+  if (auth === "none" || !auth.oidc?.clientId || (publicUrl && isSecureUrl(publicUrl))) return undefined;
+  return (
+    "auth.oidc.clientId needs http.publicUrl. Set it to the https:// address at which people reach the gateway " +
+    "(http:// on loopback), and register that address with /oauth/callback as the redirect URI at the provider."
+  );
 }
 
 /** `http.publicUrl` may be written with or without the final `/mcp`. */

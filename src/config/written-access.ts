@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { configText, readRoot } from "./load.ts";
 import { type ApiKey, AUTH_SETTINGS, keySchema } from "./schema/auth.ts";
+import { allowSchema } from "./schema/oidc.ts";
 import { Section } from "./section.ts";
 import type { Mapping, Setting } from "./setting.ts";
 import { Source } from "./source.ts";
@@ -12,7 +13,7 @@ export interface WrittenAccess {
   /** An entry that is itself faulty has only its name. */
   keys?: (Pick<ApiKey, "name"> & Partial<ApiKey>)[];
   admins?: string[];
-  oidc?: Partial<Pick<OidcConfig, "issuer" | "audience">> | "none";
+  oidc?: Partial<Pick<OidcConfig, "issuer" | "audience" | "allow">> | "none";
 }
 
 const NOBODY: WrittenAccess = { keys: [], admins: [], oidc: "none" };
@@ -38,10 +39,11 @@ export function readAccess(path: string, env: NodeJS.ProcessEnv = process.env): 
     };
     const oidc = auth.get("oidc");
     const oidcText = (name: string): string | undefined => oidc && parse(memberOf(oidc, name), z.string());
+    const allow = oidc && parse(memberOf(oidc, "allow"), allowSchema);
     return {
       keys: listOf(auth, "keys", keyOf),
       admins: listOf(auth, "admins", (item) => parse(item, z.string())),
-      oidc: isGone(auth, "oidc") ? "none" : { issuer: oidcText("issuer"), audience: oidcText("audience") },
+      oidc: isGone(auth, "oidc") ? "none" : { issuer: oidcText("issuer"), audience: oidcText("audience"), allow },
     };
   } catch {
     return {};

@@ -14,6 +14,11 @@ export function SignIn({ busy, notice }: { busy?: boolean; notice?: string }): V
       <form class="card" onSubmit={submit}>
         <Brand />
         <h1>Sign in</h1>
+        {"hostedSignIn" in document.documentElement.dataset && (
+          <button type="button" class="primary" onClick={() => location.assign("oauth/dashboard")}>
+            Sign in with your organization
+          </button>
+        )}
         <p class="muted">
           Open the link that the gateway printed when it started, or run <code>manifold dashboard</code> for a new one.
         </p>

@@ -5,6 +5,7 @@ import { ProcessSet } from "../admin/process-set.ts";
 import { recordsOnDisk } from "../admin/records.ts";
 import { SignIns } from "../admin/sign-ins.ts";
 import type { Cluster } from "../cluster/cluster.ts";
+import { personAt } from "../downstream/auth/sign-in-routes.ts";
 import type { HttpFrontEnd } from "../downstream/http/server.ts";
 import { auditDir } from "../state/folder.ts";
 
@@ -37,7 +38,14 @@ export async function mountDashboard(front: HttpFrontEnd, own: OwnProcess, clust
     };
     admission.admit(request, reply, grant, "admins");
   };
-  serveAdmin(app, { ...api, signIns, admit, publicOrigin: () => admission.publicOrigin });
+  const hostsSignIn = (): boolean => admission.authenticator.signIn !== undefined;
+  serveAdmin(app, { ...api, signIns, admit, hostsSignIn, publicOrigin: () => admission.publicOrigin });
+  app.get("/oauth/dashboard", { config: { access: "anyone" } }, async (request, reply) => {
+    const person = await personAt(front, request, reply, "admins");
+    if (!person) return reply;
+    const code = signIns.code({ admin: person.caller.id, isValid: person.isValid, until: Infinity });
+    return reply.header("cache-control", "no-store").redirect(`${admission.baseUrl(request)}/#code=${code}`, 303);
+  });
   own.hasHttpAdminBesides = (caller) => admission.authenticator.hasAdminBesides(caller);
   return signIns;
 }

@@ -3,18 +3,19 @@ import type { OwnProcess } from "../admin/own-process.ts";
 import type { Listening } from "../api.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { UsageError } from "../config/error.ts";
-import { baseOf } from "../config/http.ts";
+import { baseOf, signInProblem } from "../config/http.ts";
 import { isLoopback } from "../config/schema/values.ts";
 import type { Config } from "../config/types.ts";
 import { usesGeneratedTokens } from "../config/who.ts";
 import type { WrittenAccess } from "../config/written-access.ts";
 import { Authenticator } from "../downstream/auth/authenticator.ts";
+import type { SignInSite } from "../downstream/auth/sign-in/context.ts";
+import { mountSignIn, personAt } from "../downstream/auth/sign-in-routes.ts";
 import { generatedTokens, retireTokens, type Tokens } from "../downstream/auth/tokens.ts";
 import { HttpFrontEnd } from "../downstream/http/server.ts";
 import { mountAccountPages } from "../features/accounts/pages.ts";
 import { blocks } from "../features/blocks/index.ts";
 import { mountServerCards } from "../features/server-card/index.ts";
-import type { Gateway } from "../gateway/gateway.ts";
 import type { Caller } from "../protocol/client.ts";
 import { log } from "../telemetry/log.ts";
 import { mountDashboard } from "./dashboard.ts";
@@ -26,7 +27,9 @@ const MAINTENANCE_MS = 3_600_000;
 type Address = Config["http"];
 
 /** Throws if this config would leave the gateway open to the network, or replicas with tokens that differ. */
-export function checkAccess({ auth, cluster }: Config, host: string): void {
+export function checkAccess({ auth, cluster, http }: Config, host: string): void {
+  const problem = signInProblem({ auth, http });
+  if (problem) throw new UsageError(problem);
   if (auth === "none" && !isLoopback(host)) {
     throw new UsageError(`"auth: none" is for loopback only, and ${host} is not. Remove it to get a token.`);
   }
@@ -48,7 +51,8 @@ export class HttpService implements Reloadable {
     const { gateway } = own;
     const tokens = await tokensFor(gateway.config, gateway.stateDir);
     const routerFor = cluster && (await import("../cluster/router.ts")).Router.within(cluster, gateway);
-    const front = new HttpFrontEnd(gateway, http, await authenticatorFor(gateway, gateway.config, tokens), routerFor);
+    const authenticator = await authenticatorFor({ gateway, front: () => front }, gateway.config, tokens);
+    const front: HttpFrontEnd = new HttpFrontEnd(gateway, http, authenticator, routerFor);
     const blocked = gateway.stateOf(blocks).blocks;
     blocked.onChange = () => {
       front.disconnectRevoked();
@@ -76,8 +80,9 @@ export class HttpService implements Reloadable {
     mountAccountPages(front.app, {
       gateway,
       baseUrl: (request) => front.admission.baseUrl(request),
-      personAt: async (_request, reply) => void reply.code(404).send(),
+      personAt: async (request, reply) => (await personAt(front, request, reply))?.caller,
     });
+    mountSignIn(front);
     const signIns = await mountDashboard(front, own, this.cluster);
     this.maintainRecords();
     const port = await front.listen().catch(explainListening(this.http.port));
@@ -97,7 +102,7 @@ export class HttpService implements Reloadable {
     refuseOwnUrl(next, http.host, http.port);
     checkAccess(next, http.host);
     const authenticator = await authenticatorFor(
-      own.gateway,
+      { gateway: own.gateway, front: () => front },
       next,
       await tokensFor(next, own.stateDir),
       front.authenticator,
@@ -136,13 +141,14 @@ export function explainListening(port: number): (error: NodeJS.ErrnoException) =
 }
 
 function authenticatorFor(
-  gateway: Gateway,
+  site: SignInSite,
   config: Config,
   generated?: Tokens,
   previous?: Authenticator,
 ): Promise<Authenticator> {
+  const { gateway } = site;
   const isShutOut = (caller: Caller): boolean => gateway.snapshot.policy.shutsOut(caller, gateway.config.servers);
-  return Authenticator.create(config, { generated, previous, isShutOut, blocks: gateway.stateOf(blocks).blocks });
+  return Authenticator.create(config, { generated, previous, isShutOut, site, blocks: gateway.stateOf(blocks).blocks });
 }
 
 async function tokensFor({ auth, path }: Config, stateDir: string): Promise<Tokens | undefined> {

@@ -3,7 +3,7 @@ import * as z from "zod";
 
 import { oidcSchema } from "./oidc.ts";
 import { nonEmptyText, secretList } from "./values.ts";
-import { who } from "./who.ts";
+import { emptiable, who } from "./who.ts";
 
 const apiKey = z
   .strictObject({
@@ -29,14 +29,6 @@ const apiKey = z
   })
   .refine((entry) => (entry.key === undefined) !== (entry.sha256 === undefined), "needs either key or sha256.");
 
-/** Deleting a list's last line leaves it with no value. To refuse that would keep a revoked key in force. */
-function emptiable<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
-  return z
-    .array(item)
-    .nullable()
-    .transform((list) => list ?? []);
-}
-
 const credentials = z
   .strictObject({
     secret: secretList
@@ -49,7 +41,7 @@ const credentials = z
     )
       .prefault([])
       .describe("Who may read /metrics and nothing else."),
-    oidc: oidcSchema.optional().describe("The identity provider whose access tokens are accepted."),
+    oidc: oidcSchema.optional().describe("The identity provider at which people sign in."),
   })
   .superRefine(({ keys = [] }, context) => {
     const refuse = (path: PropertyKey[], message: string): void => context.addIssue({ code: "custom", path, message });

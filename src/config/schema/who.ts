@@ -19,3 +19,11 @@ export const who = z
     (one) => !/^user:.*\*/.test(one),
     'has a "*", which is no wildcard in a name. Use a group, email:*@example.com, or in a rule a condition such as caller.id.endsWith("@example.com").',
   );
+
+/** Deleting a list's last line leaves it with no value. To refuse that would keep a revoked key in force. */
+export function emptiable<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
+  return z
+    .array(item)
+    .nullable()
+    .transform((list) => list ?? []);
+}

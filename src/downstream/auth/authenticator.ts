@@ -11,6 +11,8 @@ import { bearerOf } from "./bearer.ts";
 import { LoginFailure } from "./login-failures.ts";
 import type { OidcVerifier } from "./oidc.ts";
 import { audiences } from "./protected-resource.ts";
+import type { SignInSite } from "./sign-in/context.ts";
+import type { HostedSignIn } from "./sign-in/index.ts";
 import type { Tokens } from "./tokens.ts";
 
 /** Whom a route is for. Admins may use every route. */
@@ -26,6 +28,7 @@ const BLOCKS_UNKNOWN = new LoginFailure(
   "The gateway cannot tell yet who is blocked. Try again later.",
 );
 const BLOCKED = "This caller is blocked. An admin of the gateway can unblock it.";
+const NOT_ALLOWED = "This person is not in auth.oidc.allow. An admin of the gateway can add them.";
 const LOCAL = new Credential(LOCAL_CALLER);
 const FORBIDDEN: Record<Role, string> = {
   clients: "A caller in auth.scrapers may read /metrics and nothing else.",
@@ -45,7 +48,11 @@ interface Options {
   /** Whether the rules in force deny a caller everything. */
   isShutOut?(caller: Caller): boolean;
   blocks?: { readonly list: unknown; has(caller: Caller): boolean };
+  /** For a config with `auth.oidc.clientId`. */
+  site?: SignInSite;
 }
+
+type Verifier = OidcVerifier | HostedSignIn;
 
 /** Turns a request's `Authorization` header into a caller. */
 export class Authenticator {
@@ -55,14 +62,16 @@ export class Authenticator {
   private readonly admins: readonly string[];
   private readonly scrapers: readonly string[];
   private readonly auth: AuthConfig;
-  oidc: OidcVerifier | undefined;
+  oidc: Verifier | undefined;
+  /** Whether `auth.oidc.allow` names a person. */
+  private allowed = new WeakMap<Caller, boolean>();
   private readonly audiences: string[];
   private readonly isShutOut: Options["isShutOut"];
   private readonly blocks: Options["blocks"];
   /** The credentials that came from a key, whether or not it still exists. */
   private readonly keys: WeakMap<Credential, string>;
   /** What a refused config still names. An admin must be one by that too. */
-  private remaining: WrittenAccess = {};
+  private remaining: WrittenAccess & { allow?: string[] | undefined } = {};
 
   static async create(
     { auth, profiles }: Pick<Config, "auth" | "profiles">,
@@ -70,15 +79,16 @@ export class Authenticator {
   ): Promise<Authenticator> {
     const { previous } = options;
     const config = auth === "none" ? undefined : auth.oidc;
-    const oidc = isDeepStrictEqual(config, previous?.oidc?.config)
-      ? previous?.oidc
-      : config && new (await import("./oidc.ts")).OidcVerifier(config);
-    return new Authenticator(auth, oidc, config ? audiences(config, [...profiles.keys()]) : [], options);
+    // `allow` is checked here, so those whom it still names keep their sessions when it changes.
+    const isSame = isDeepStrictEqual({ ...config, allow: [] }, { ...previous?.oidc?.config, allow: [] });
+    const oidc = isSame ? previous?.oidc : config && (await verifierFor(config, options.site));
+    const accepted = config?.audience ? audiences(config.audience, [...profiles.keys()]) : [];
+    return new Authenticator(auth, oidc, accepted, options);
   }
 
   private constructor(
     auth: AuthConfig,
-    oidc: OidcVerifier | undefined,
+    oidc: Verifier | undefined,
     audiences: string[],
     { generated, previous, isShutOut, blocks }: Options,
   ) {
@@ -104,15 +114,21 @@ export class Authenticator {
     }
   }
 
+  get signIn(): HostedSignIn | undefined {
+    return this.oidc && "personAt" in this.oidc ? this.oidc : undefined;
+  }
+
   /** Whether the config would still let a caller in as the same one. */
   knows(caller: Caller): boolean {
-    return (this.current.has(caller) || this.oidc?.knows(caller) === true) && !this.blocks?.has(caller);
+    return (this.current.has(caller) || this.oidc?.knows(caller) === true) && !this.checkCaller(caller);
   }
 
   /** Whether it has been taken away. Its caller may have another key. */
   isRevoked(credential: Credential): boolean {
     const digest = this.keys.get(credential);
-    return !this.knows(credential.caller) || (digest !== undefined && this.byHash.get(digest)?.expired !== false);
+    if (!this.knows(credential.caller)) return true;
+    if (digest === undefined) return this.signIn?.tokens.isRevoked(credential) === true;
+    return this.byHash.get(digest)?.expired !== false;
   }
 
   stillValid(credential: Credential): boolean {
@@ -136,8 +152,10 @@ export class Authenticator {
 
   /** Takes away what a refused config no longer has. It adds nothing. Names the keys, groups and provider that went. */
   revokeAllBut({ keys, admins = this.remaining.admins, oidc }: WrittenAccess): string[] {
-    this.remaining = { keys: keys ?? this.remaining.keys, admins };
-    const revoked: string[] = [];
+    const allow = (oidc !== "none" && oidc?.allow) || this.remaining.allow;
+    const revoked = isDeepStrictEqual(allow, this.remaining.allow ?? this.allow) || !allow ? [] : ["auth.oidc.allow"];
+    this.remaining = { keys: keys ?? this.remaining.keys, admins, allow };
+    this.allowed = new WeakMap();
     for (const [digest, { caller, expires }] of this.byHash) {
       if (!keys || caller.generated) continue;
       const kept = keys.find(({ name, sha256 = digest }) => `key:${name}` === caller.id && sha256 === digest);
@@ -162,10 +180,18 @@ export class Authenticator {
     return [...this.current].some((other) => other.id !== id && this.isAdmin(other));
   }
 
-  /** The refusal, if the route is not for this caller. */
-  checkRole(caller: Caller, needed: Role): LoginFailure | undefined {
+  /** The refusal, if the caller is blocked or outside `auth.oidc.allow`. */
+  checkCaller(caller: Caller): LoginFailure | undefined {
     if (this.blocks && !this.blocks.list) return BLOCKS_UNKNOWN;
     if (this.blocks?.has(caller)) return new LoginFailure(403, "blocked", BLOCKED, caller.id);
+    if (!this.oidc || this.allowed.getOrInsertComputed(caller, this.allows)) return undefined;
+    return new LoginFailure(403, "not_allowed", NOT_ALLOWED, caller.id);
+  }
+
+  /** The refusal, if the route is not for this caller. */
+  checkRole(caller: Caller, needed: Role): LoginFailure | undefined {
+    const refusal = this.checkCaller(caller);
+    if (refusal) return refusal;
     const scraper = this.scrapers.length > 0 && membership(caller, this.scrapers);
     if ((scraper === true && needed === "scrapers") || (!scraper && needed === "clients")) return undefined;
     if (this.isAdmin(caller)) return undefined;
@@ -173,6 +199,13 @@ export class Authenticator {
     const message = this.isNamedAdmin(caller) ? SHUT_OUT : unsure ? MAYBE_SCRAPER : FORBIDDEN[needed];
     return new LoginFailure(403, "forbidden", message, caller.id);
   }
+
+  private get allow(): string[] | undefined {
+    return this.auth === "none" ? undefined : this.auth.oidc?.allow;
+  }
+
+  private readonly allows = (caller: Caller): boolean =>
+    !caller.id.startsWith("user:") || [this.allow, this.remaining.allow].every((who) => !who || isAmong(caller, who));
 
   private admit(digest: string, caller: Caller, expires: number | undefined): void {
     const credential = new Credential(caller, expires);
@@ -188,6 +221,11 @@ export class Authenticator {
     const groups = keys?.find(({ name }) => `key:${name}` === caller.id)?.groups ?? caller.groups;
     return isAmong({ ...caller, groups }, admins);
   }
+}
+
+async function verifierFor(config: OidcConfig, site: SignInSite | undefined): Promise<Verifier> {
+  if (config.clientId && site) return new (await import("./sign-in/index.ts")).HostedSignIn(config, site);
+  return new (await import("./oidc.ts")).OidcVerifier(config);
 }
 
 /** The groups stay in doubt, since to lift their restrictions would be a grant. */

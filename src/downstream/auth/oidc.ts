@@ -10,22 +10,19 @@ import type { OidcConfig } from "../../config/types.ts";
 import type { Caller } from "../../protocol/client.ts";
 import { Credential } from "../../protocol/credential.ts";
 import { log } from "../../telemetry/log.ts";
-import { identityIn } from "./claims.ts";
-import { groupsIn } from "./groups.ts";
 import { type IssuerKeys, IssuerUnavailable, issuerKeys } from "./issuer-keys.ts";
 import { LoginFailure } from "./login-failures.ts";
+import { ProviderCallers } from "./provider-callers.ts";
 import { hasScopes } from "./scopes.ts";
 
 /** No HMAC: a public key must never serve as a shared secret. */
-const ALGORITHMS = "RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA Ed25519".split(" ");
+export const ALGORITHMS = "RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA Ed25519".split(" ");
 /** For `nbf` alone, so that an issuer whose clock is ahead does not have its fresh tokens refused. */
-const SKEW_SECONDS = 30;
+export const SKEW_SECONDS = 30;
 const MAX_CACHED = 10_000;
 /** As long as the issuer's keys are kept, so that a token does not outlive a withdrawn key by much. */
 const RECHECK_MS = 600_000;
 const WARN_EVERY_MS = 60_000;
-const DOUBT_EVERY_MS = 600_000;
-const MAX_DOUBTS = 20;
 
 const invalid = (cause: string, message: string): LoginFailure => new LoginFailure(401, cause, message);
 const EXPIRED = invalid("expired", "The token has expired.");
@@ -42,20 +39,13 @@ export class OidcVerifier {
   private readonly byHash = new Map<string, { credential: Credential; checkedAt: number }>();
   /** A new token may be shown several times before it has been verified. */
   private readonly verifying = new Map<string, Promise<Credential | LoginFailure>>();
-  /** One `Caller` for each subject and set of groups, for as long as a token or a session refers to it. */
-  private readonly callers = new Map<string, WeakRef<Caller>>();
-  private readonly cleanup = new FinalizationRegistry<string>((key) => {
-    if (!this.callers.get(key)?.deref()) this.callers.delete(key);
-  });
-  private readonly verified = new WeakSet<Caller>();
+  private readonly callers: ProviderCallers;
   private warnedAt = 0;
-  /** The causes of doubt that have been logged lately. */
-  private readonly doubts = new Set<string>();
-  private doubtsSince = 0;
   readonly config: OidcConfig;
 
   constructor(config: OidcConfig) {
     this.config = config;
+    this.callers = new ProviderCallers(config);
     this.keys = issuerKeys(config.issuer);
   }
 
@@ -66,7 +56,7 @@ export class OidcVerifier {
   }
 
   knows(caller: Caller): boolean {
-    return this.verified.has(caller);
+    return this.callers.has(caller);
   }
 
   /** Answers at once for a token that it has accepted lately. Never rejects. */
@@ -110,43 +100,13 @@ export class OidcVerifier {
       if (!credential.expired && this.byHash.size < MAX_CACHED) break;
       this.byHash.delete(oldest);
     }
-    const credential = new Credential(this.intern(this.callerOf(id, claims)), exp * 1000, token);
+    const credential = new Credential(this.callers.of(sub, claims), exp * 1000, token);
     return this.remember(hash, credential);
   }
 
   private remember(hash: string, credential: Credential): Credential {
     this.byHash.set(hash, { credential, checkedAt: Date.now() });
     return credential.markAsLatest();
-  }
-
-  private callerOf(id: string, claims: JWTPayload): Caller {
-    const { groups, doubt } = groupsIn(claims, this.config);
-    const caller = { id, groups, ...identityIn(claims, this.config.claimReaders) };
-    if (!doubt) return caller;
-    const { why, ...open } = doubt;
-    return { ...caller, groupDoubt: { ...open, report: () => this.reportDoubt(id, why) } };
-  }
-
-  private reportDoubt(caller: string, why: string): void {
-    if (Date.now() - this.doubtsSince > DOUBT_EVERY_MS) {
-      this.doubtsSince = Date.now();
-      this.doubts.clear();
-    }
-    if (this.doubts.has(why) || this.doubts.size >= MAX_DOUBTS) return;
-    this.doubts.add(why);
-    const effect =
-      "The config names a group that this caller may be in, so it gets its restrictions and not its rights.";
-    log.warn(`${effect} The token ${why}`, { caller });
-  }
-
-  private intern(caller: Caller): Caller {
-    const key = JSON.stringify(caller);
-    const known = this.callers.get(key)?.deref();
-    if (known) return known;
-    this.callers.set(key, new WeakRef(caller));
-    this.cleanup.register(caller, key);
-    this.verified.add(caller);
-    return caller;
   }
 
   private unavailable({ message }: IssuerUnavailable, hash: string): Credential | LoginFailure {
@@ -162,7 +122,7 @@ export class OidcVerifier {
 }
 
 /** jose asks the issuer again only for a key's unknown name, but a new key may have no name, or the old one's. */
-async function verify(token: string, keys: IssuerKeys, checks: JWTVerifyOptions): Promise<JWTVerifyResult> {
+export async function verify(token: string, keys: IssuerKeys, checks: JWTVerifyOptions): Promise<JWTVerifyResult> {
   try {
     return await verifyByAny(token, keys.find, checks);
   } catch (error) {

@@ -14,7 +14,7 @@ function endpointIn(url: string): string {
 }
 
 /** What a token's `aud` may hold. A provider that takes it from the client's `resource` names a profile's address. */
-export function audiences({ audience }: OidcConfig, profiles: readonly string[]): string[] {
+export function audiences(audience: string, profiles: readonly string[]): string[] {
   return [audience, ...(audience.endsWith("/mcp") ? profiles.map((name) => `${audience}/${name}`) : [])];
 }
 
@@ -22,7 +22,7 @@ export function metadata(base: string, url: string, oidc: OidcConfig): object {
   const scopes = advertisedScopes(oidc);
   return {
     resource: base + endpointIn(url),
-    authorization_servers: [oidc.issuer],
+    authorization_servers: [oidc.clientId ? base : oidc.issuer],
     scopes_supported: scopes.length > 0 ? scopes : undefined,
     bearer_methods_supported: ["header"],
     resource_name: "Manifold",

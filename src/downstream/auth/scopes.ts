@@ -1,12 +1,15 @@
 import type { OidcConfig } from "../../config/types.ts";
 
+/** The one scope of the tokens that the hosted sign-in issues. */
+export const HOSTED_SCOPE = "mcp";
+
 /** What clients are told to ask for. */
 export function advertisedScopes(config: OidcConfig): string[] {
-  return config.advertisedScopes ?? config.scopes;
+  return config.clientId ? [HOSTED_SCOPE] : (config.advertisedScopes ?? config.scopes);
 }
 
 /** Whether a token that is known to be for this gateway has every scope that is required. */
-export function hasScopes({ scope, scp }: Record<string, unknown>, { scopes, audience }: OidcConfig): boolean {
+export function hasScopes({ scope, scp }: Record<string, unknown>, { scopes, audience = "" }: OidcConfig): boolean {
   const granted = [...namesIn(scope), ...namesIn(scp)];
   return scopes.every((needed) => granted.includes(needed) || namesIn(scp).includes(shortName(needed, audience)));
 }
