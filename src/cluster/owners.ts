@@ -63,6 +63,8 @@ export interface CallerState {
   /** The callers that have a request or a stream open. */
   active(): Iterable<string>;
   disconnect(callers: ReadonlySet<string>): void;
+  /** Every caller now goes to another replica. */
+  handOver(): void;
 }
 
 /** Which replica each caller belongs to. Redis decides, and its answers are kept so that it is seldom asked. */
@@ -132,7 +134,10 @@ export class Owners {
     if (!settling) this.peers.clear();
     for (const replica of replicas) this.peers.set(replica.id, replica);
     // Only once Redis knows of the drain can another replica take over. Calls that are open here run on.
-    if (this.peers.get(this.cluster.id)?.draining) this.mine.clear();
+    if (this.peers.get(this.cluster.id)?.draining) {
+      this.mine.clear();
+      this.state.handOver();
+    }
     if (lapsed || this.reclaimDue) void this.reclaim();
   }
 

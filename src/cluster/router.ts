@@ -89,10 +89,13 @@ export class Router implements EndpointRouter {
         log.warn("Other replicas took over callers while this one's lease had lapsed.", { callers: lost.size });
         endpoint.disconnect(({ id }) => lost.has(id));
       },
+      handOver: () => endpoint.legacy.sessions.handOver(),
     });
     standAsideWhileAuditFails(cluster, gateway.audit);
-    // A machine that hangs or vanishes closes no connection.
-    cluster.lease.on("heartbeat", () => {
+    cluster.lease.on("heartbeat", ({ lapsed }) => {
+      // Redis may have come back empty, or another replica may have deleted a session meanwhile.
+      if (lapsed) endpoint.legacy.sessions.storeAllAgain();
+      // A machine that hangs or vanishes closes no connection.
       for (const { via } of this.forwarding) if (via && !this.owners.isAlive(via.owner)) via.relay.stop();
     });
   }

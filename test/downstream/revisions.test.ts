@@ -66,7 +66,7 @@ describe("the legacy revisions", () => {
     expect(server.received("tools/call")).toMatchObject([{ params: { name: "read" } }]);
   });
 
-  test("a session from before a restart gets 404", async () => {
+  test("another gateway's session gets 404", async () => {
     const config = { servers: { s: scripted({ tools: ["work"] }).entry }, auth: "none" };
     const { headers } = (await (await serve(config)).raw()) as RawHttpClient;
     const { url } = await serve(config);

@@ -200,7 +200,7 @@ test.each(["tool is denied", "key is revoked"])("a parked call is given up when 
   expect((await ask(answering(first))).error).toBeDefined();
 });
 
-test("revoked and regrouped keys lose their streams and sessions, and other keys keep theirs", async () => {
+test("revoked and regrouped keys lose their streams, and a regrouped key goes on with its session", async () => {
   const keys = [key("revoked"), key("regrouped"), key("kept")];
   const gateway = await serve({ servers: {}, auth: { keys } });
   const sessions = (await Promise.all(keys.map((each) => gateway.raw(each)))) as RawHttpClient[];
@@ -212,5 +212,5 @@ test("revoked and regrouped keys lose their streams and sessions, and other keys
   await reconfigure(gateway.sandbox, { servers: {}, auth: { keys: [key("regrouped", ["new"]), key("kept")] } });
   await eventually(() => cut.toSorted()).toEqual([0, 1]);
   const pings = await Promise.all(sessions.map(({ headers }) => post(gateway.url, rpc(1, "ping"), headers)));
-  expect(pings.map(({ status }) => status)).toEqual([401, 404, 200]);
+  expect(pings.map(({ status }) => status)).toEqual([401, 200, 200]);
 });

@@ -58,10 +58,10 @@ export class McpEndpoint {
     this.legacy.manage(method, reply, { caller: credential.caller, profile, headers });
   }
 
-  /** Cuts off the streams, calls and sessions of the callers that match. */
+  /** Cuts off the streams and calls of the callers that match. Their sessions can be resumed, unless they are blocked. */
   disconnect(matches: (caller: Caller) => boolean): void {
     for (const { caller, response } of this.replies.open) if (matches(caller)) response.destroy();
-    this.legacy.sessions.endAll(matches);
+    this.legacy.sessions.disconnect(matches);
     this.gateway.revoke(matches);
   }
 

@@ -16,6 +16,7 @@ import { Backlog, Outbox, SLICE } from "./backlog.ts";
 
 /** Proxies and clients give up on a response that stays silent, some after 30 seconds. */
 const KEEP_ALIVE_MS = 10_000;
+const NEW_TOKEN_RECONNECT_MS = 1000;
 const STREAM_HEADERS = { "content-type": "text/event-stream", "cache-control": "no-cache", "x-accel-buffering": "no" };
 
 /** Every response that is open or not yet read. */
@@ -50,6 +51,7 @@ export class HttpReply implements Reply {
   private finished = false;
   private streaming = false;
   private silent = false;
+  private reconnects = false;
   private readonly replies: Replies;
   readonly response: ServerResponse;
   readonly acceptsStream: boolean;
@@ -104,9 +106,23 @@ export class HttpReply implements Reply {
   /** A stream with no end of its own ends with the token that opened it. */
   hold(onShutdown: () => void): void {
     const left = this.credential.expires - Date.now();
-    if (Number.isFinite(left)) this.expiry = setTimeout(onShutdown, Math.min(left, LONGEST_TIMER)).unref();
+    if (Number.isFinite(left)) {
+      this.expiry = setTimeout(
+        () => {
+          if (this.reconnects) this.reconnectAfter(NEW_TOKEN_RECONNECT_MS);
+          onShutdown();
+        },
+        Math.min(left, LONGEST_TIMER),
+      ).unref();
+    }
     this.onShutdown = onShutdown;
     this.stream([": open\n\n"]);
+  }
+
+  /** Tells the client how long to wait before each attempt to open this stream again. */
+  reconnectAfter(ms: number): void {
+    this.reconnects = true;
+    this.stream([`retry: ${ms}\n\n`]);
   }
 
   keepAlive(): void {

@@ -13,9 +13,13 @@ interface Open {
 
 /** The questions that a legacy client has been sent as requests, and has yet to answer. */
 export class OpenQuestions {
-  private lastId = 0;
+  private lastId: number;
   private readonly open = new Map<number, Open>();
   private closedBy: GatewayError | undefined;
+
+  constructor(lastId = 0) {
+    this.lastId = lastId;
+  }
 
   ask({ method, params, signal, onProgress }: Question, send: (message: Fragment) => boolean): Promise<Answer> {
     return new Promise((resolve, reject) => {

@@ -1,21 +1,14 @@
+import { randomInt } from "node:crypto";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Json } from "../../json/json.ts";
-import { excerptOf } from "../../json/prefix.ts";
 import type { Fragment } from "../../json/splice.ts";
 import { Call } from "../../protocol/call.ts";
-import { type Capabilities, readCapabilities, TASKS } from "../../protocol/capabilities.ts";
-import type { Caller, Channel, Client, Question } from "../../protocol/client.ts";
-import {
-  IDENTITY,
-  isLogLevel,
-  LEGACY_VERSIONS,
-  LOG_LEVELS,
-  type LogLevel,
-  NEWEST_LEGACY_VERSION,
-  reachesLevel,
-} from "../../protocol/eras.ts";
+import { type Capabilities, capabilitiesOf, TASKS } from "../../protocol/capabilities.ts";
+import type { Caller, Client, Question } from "../../protocol/client.ts";
+import { IDENTITY, isLogLevel, LOG_LEVELS, type LogLevel, reachesLevel } from "../../protocol/eras.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { EVENTS } from "../../protocol/events.ts";
+import { listChanged, PRIMITIVES } from "../../protocol/lists.ts";
 import { errorResponse, notification, type Request, resultResponse } from "../../protocol/message.ts";
 import type { Answer, Outcome } from "../../protocol/outcome.ts";
 import { asToolResult, endInFailure, explained } from "../failures.ts";
@@ -23,9 +16,13 @@ import type { Incoming } from "../frames.ts";
 import { clientGone, OpenCalls } from "../open-calls.ts";
 import type { Reply } from "../reply.ts";
 import { OpenQuestions } from "./questions.ts";
+import { RequestChannel } from "./request-channel.ts";
 import { legacyResult } from "./results.ts";
+import type { SessionState } from "./session-state.ts";
+import { SubscribedUris } from "./subscribed-uris.ts";
 
 const MAX_UNDELIVERED = 16;
+const LIST_CHANGES = PRIMITIVES.map((primitive) => notification(listChanged(primitive)));
 
 /** A client of 2024-11-05 to 2025-11-25, from its `initialize` until it goes. */
 export class LegacySession implements Client {
@@ -40,26 +37,61 @@ export class LegacySession implements Client {
   /** Questions and list changes that came before there was a way to deliver them. */
   private undelivered: Set<Fragment> | undefined;
   private questions: OpenQuestions | undefined;
+  private subscribed: SubscribedUris | undefined;
+  /** From when it is resumed until it has a stream or calls a tool. */
+  private listsInDoubt = false;
+  /** Stores a change of `state` before the client is told that it was made. Never rejects. */
+  onChange: ((session: LegacySession) => Promise<unknown>) | undefined;
   private readonly gateway: Gateway;
-  readonly caller: Caller;
+  caller: Caller;
   readonly session: string;
   readonly profile: string | undefined;
 
-  constructor(gateway: Gateway, caller: Caller, session: string, initialize: Json, profile?: string) {
+  constructor(gateway: Gateway, caller: Caller, session: string, state: SessionState, profile?: string) {
     this.gateway = gateway;
     this.caller = caller;
     this.session = session;
     this.profile = profile;
-    const wanted = initialize.get("protocolVersion")?.string;
-    this.version = LEGACY_VERSIONS.find((version) => version === wanted) ?? NEWEST_LEGACY_VERSION;
-    this.name = excerptOf(initialize.get("clientInfo")?.get("name")) ?? "";
-    this.capabilities = readCapabilities(initialize.get("capabilities"), "legacy");
+    this.version = state.version;
+    this.name = state.name;
+    this.capabilities = capabilitiesOf(state.capabilities, true);
+    this.logLevel = state.logLevel;
+    if (state.subscriptions?.length) this.subscribed = new SubscribedUris(gateway, this, state.subscriptions);
+  }
+
+  get state(): SessionState {
+    const { version, name, capabilities, logLevel, subscribed } = this;
+    return { version, name, capabilities: capabilities.declared, logLevel, subscriptions: subscribed?.list() };
+  }
+
+  /** Goes on where another process left off. Throws past a limit. */
+  resume(): void {
+    this.initialized = this.listsInDoubt = true;
+    // An answer to a question of that process must not pass for the answer to a new one.
+    this.questions = new OpenQuestions(randomInt(2 ** 20, 2 ** 30));
+    this.rejoin();
+  }
+
+  /** Goes on under the caller's new groups or claims. Open calls run on. Throws past a limit. */
+  changeCaller(caller: Caller): void {
+    this.gateway.leave(this);
+    this.caller = caller;
+    this.rejoin();
+  }
+
+  private rejoin(): void {
+    this.gateway.join(this);
+    if (this.logLevel) this.gateway.logLevelChanged(this);
+    this.subscribed?.renew();
+    for (const message of LIST_CHANGES) this.sendOrQueue(message);
   }
 
   /** Answers `initialize`, and resolves to whether the session may go on. */
   async initialize({ id }: Request, reply: Reply): Promise<boolean> {
     try {
-      reply.end(resultResponse(id, await this.join()));
+      const result = await this.join();
+      await this.onChange?.(this);
+      reply.end(resultResponse(id, result));
       return true;
     } catch (thrown) {
       endInFailure(reply, id, thrown);
@@ -101,6 +133,7 @@ export class LegacySession implements Client {
   listenOn(stream: Reply): void {
     this.stream?.end();
     this.stream = stream;
+    this.listsInDoubt = false;
     const drop = (): void => {
       if (this.stream === stream) this.stream = undefined;
       stream.end();
@@ -114,10 +147,16 @@ export class LegacySession implements Client {
     return this.stream !== undefined || this.calls.size > 0;
   }
 
+  endStream(): void {
+    this.stream?.end();
+    this.stream = undefined;
+  }
+
   close(): void {
+    this.subscribed?.stopRenewing();
     this.calls.cancelAll();
     this.questions?.close(clientGone());
-    this.stream?.end();
+    this.endStream();
     this.gateway.leave(this);
   }
 
@@ -145,14 +184,15 @@ export class LegacySession implements Client {
   private respond(request: Request, reply: Reply): void {
     const { id, method, params } = request;
     if (method === "ping") reply.end(resultResponse(id, "{}"));
-    else if (method === "logging/setLevel") reply.end(this.setLevel(request));
+    else if (method === "logging/setLevel") this.endOnceStored(reply, this.setLevel(request));
     else if (method === "initialize") {
       reply.end(errorResponse(id, new GatewayError("invalid_request", "This session is already initialized.")));
     } else {
       const source = { id, size: request.size, headers: reply.requestHeaders, mirrorsArguments: false };
       const call = new Call(this, method, params, new RequestChannel(this, reply), source);
       const ticket = this.calls.add({ id, call });
-      void this.gateway.handle(call).then((outcome) => {
+      if (this.listsInDoubt && method === "tools/call") this.announceLists(reply);
+      void this.handle(call).then((outcome) => {
         this.calls.delete(ticket);
         try {
           const response = call.aborted?.kind === "cancelled" ? undefined : this.response(id, call, outcome);
@@ -163,6 +203,25 @@ export class LegacySession implements Client {
         }
       });
     }
+  }
+
+  private handle(call: Call): Promise<Outcome> {
+    const { method } = call;
+    if (!this.onChange || (method !== "resources/subscribe" && method !== "resources/unsubscribe"))
+      return this.gateway.handle(call);
+    this.subscribed ??= new SubscribedUris(this.gateway, this);
+    return this.subscribed.handle(call, () => this.onChange?.(this));
+  }
+
+  /** For a client that gave up on its stream while the gateway was away. */
+  private announceLists(reply: Reply): void {
+    this.listsInDoubt = false;
+    for (const message of LIST_CHANGES) reply.send(message);
+  }
+
+  private endOnceStored(reply: Reply, response: Fragment): void {
+    if (this.onChange) void this.onChange(this).then(() => reply.end(response));
+    else reply.end(response);
   }
 
   private response(id: Json, call: Call, outcome: Outcome): Fragment | Promise<Fragment> {
@@ -201,24 +260,5 @@ export class LegacySession implements Client {
     const { undelivered = [] } = this;
     this.undelivered = undefined;
     for (const message of undelivered) this.sendOrQueue(message);
-  }
-}
-
-/** Sends on the request's own stream. */
-class RequestChannel implements Channel {
-  private readonly session: LegacySession;
-  private readonly reply: Reply;
-
-  constructor(session: LegacySession, reply: Reply) {
-    this.session = session;
-    this.reply = reply;
-  }
-
-  notify(method: string, params?: Fragment): void {
-    if (!this.reply.send(notification(method, params))) this.session.notify(method, params);
-  }
-
-  ask(question: Question): Promise<Answer> {
-    return this.session.ask(question, this.reply);
   }
 }

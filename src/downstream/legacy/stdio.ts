@@ -6,6 +6,7 @@ import type { Frame } from "../frames.ts";
 import type { Reply, Sender } from "../reply.ts";
 import { receiveBatch } from "./batch.ts";
 import { LegacySession } from "./session.ts";
+import { stateIn } from "./session-state.ts";
 
 /** The legacy adapter for stdio, where the connection is the session. */
 export class LegacyStdio implements LegacyAdapter<Reply> {
@@ -32,7 +33,7 @@ export class LegacyStdio implements LegacyAdapter<Reply> {
     else if (frame.kind !== "request") reply.end();
     else if (frame.method === "ping") reply.end(resultResponse(frame.id, "{}"));
     else {
-      this.session = new LegacySession(this.gateway, caller, "", frame.params, profile);
+      this.session = new LegacySession(this.gateway, caller, "", stateIn(frame.params), profile);
       this.session.listenOn(this.openStream());
       void this.session.initialize(frame, reply);
     }

@@ -143,12 +143,11 @@ describe("with an issuer configured", () => {
     expect((await gateway.get("/metrics", await idp.token())).status).toBe(403);
   });
 
-  test("a session is its user's alone, and ends when the user's groups change", async () => {
+  test("a session is its user's alone, and goes on when the user's groups change", async () => {
     const { ping } = await session(gateway, await idp.token({ groups: ["a", "b"] }));
     expect(await ping(await idp.token({ sub: "bob", groups: ["a", "b"] }))).toBe(404);
     expect(await ping(await idp.token({ groups: ["b", "a"] }))).toBe(200);
-    expect(await ping(await idp.token({ groups: ["a"] }))).toBe(404);
-    expect(await ping(await idp.token({ groups: ["a", "b"] }))).toBe(404);
+    expect(await ping(await idp.token({ groups: ["a"] }))).toBe(200);
   });
 
   test("streams and listens end with their token, and a new token carries the session on", async () => {
