@@ -15,8 +15,10 @@ const COPIES = {
   },
   async "a lagging copy"({ redis }: Rig) {
     const copy = await startRedis();
-    for (const each of [redis, copy])
-      await each.command("CONFIG", "SET", "repl-diskless-sync-delay", "0", "masterauth", REDIS_PASSWORD);
+    for (const each of [redis, copy]) {
+      await each.command("CONFIG", "SET", "repl-diskless-sync-delay", "0");
+      await each.command("CONFIG", "SET", "masterauth", REDIS_PASSWORD);
+    }
     const follow = async (follower: typeof redis, { port }: typeof redis) => {
       await follower.command("REPLICAOF", "127.0.0.1", `${port}`);
       await expect.poll(() => follower.command("INFO", "replication"), LONG).toContain("master_link_status:up");
