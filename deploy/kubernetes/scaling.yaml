@@ -21,7 +21,7 @@ spec:
         name: cpu
         target: { type: Utilization, averageUtilization: 50 } # of one core, which is all that the gateway's thread can use
   behavior:
-    # Removing a pod ends its callers' sessions and server processes, so do it seldom.
+    # Removing a pod ends its callers' server processes, so do it seldom.
     scaleDown:
       stabilizationWindowSeconds: 1800
       policies: [{ type: Pods, value: 1, periodSeconds: 600 }]

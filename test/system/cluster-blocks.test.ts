@@ -47,7 +47,7 @@ test.for(Object.entries(WAYS))("a block by %s ends all that the caller has, on e
   await expect.poll(() => everywhere(rig, "ann")).toEqual([403, 403]);
   // How each ends depends on which replica reads the block first.
   for (const ending of await Promise.all(open)) expect(ending).toMatch(/cut off|outcome is unknown|was not made/);
-  for (const dashboard of dashboards) expect(await dashboard.status("GET /api/servers")).toBe(401);
+  for (const dashboard of dashboards) await expect.poll(() => dashboard.status("GET /api/servers")).toBe(401);
   for (const { url } of rig.replicas)
     expect(await new AdminApi(url, keyOf("ann")).status("POST /api/callers/key:ann/unblock")).toBe(403);
   await expect.poll(() => listedAt(other)).toEqual([]);
