@@ -24,6 +24,7 @@ export async function canRunOnAnyReplica(
   const name = params.get("name")?.string;
   if (!primitive || name === undefined || params.get("requestState")?.string?.startsWith(HANDLE_PREFIX)) return false;
   const view = viewOf();
+  if (view.loading) await view.loading;
   // No namespace covers an unprefixed name, which would take every server's list to settle.
   const candidates = [...view.catalog.sections.values()]
     .filter(({ namespace }) => namespace.covers(name))

@@ -29,6 +29,7 @@ const CAPABILITIES = {
  * this machine. Every later handshake takes their instructions from the cache, and waits for nothing.
  */
 export async function describe(view: View, limits: Limits, extensions: readonly ExtensionHook[]): Promise<Description> {
+  if (view.loading) await view.keepAliveDuring(view.loading);
   const instances = [...view.instances.values()].filter(({ server }) => view.reveals(server.config.name));
   const unknown = instances.filter(({ info, cached, server }) => !info && !cached.triedBefore && !server.awaitsProject);
   await Promise.all(

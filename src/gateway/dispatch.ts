@@ -29,16 +29,19 @@ export class Dispatcher {
   configure(hooks: readonly Hooks[], reserved: readonly string[]): void {
     this.methods = new Map(hooksNamed(hooks, "methods").flatMap((methods) => Object.entries(methods)));
     this.builtIns = new Map(hooksNamed(hooks, "tools").flatMap((tools) => tools.map((tool) => [tool.name, tool])));
-    const unreserved = this.builtIns.keys().find((name) => !reserved.includes(name));
+    const unreserved = this.builtIns.values().find((tool) => !tool.standsIn && !reserved.includes(tool.name))?.name;
     if (unreserved)
       throw new Error(`"${unreserved}" could hide a server's tool. Its feature's catalog() must reserve it.`);
     this.scrubs = hooksNamed(hooks, "serverText");
   }
 
   dispatch(call: Call, view: View): Promise<Outcome> {
+    if (view.loading) return view.keepAliveDuring(view.loading).then(() => this.dispatch(call, view));
     switch (call.method) {
       case "tools/call":
-        return (view.builtIns.size > 0 && this.toBuiltIn(call, view)) || this.forward(call, view, "tools");
+        return (
+          ((view.builtIns.size > 0 || view.isLinked) && this.toBuiltIn(call, view)) || this.forward(call, view, "tools")
+        );
       case "prompts/get":
         return this.forward(call, view, "prompts");
       case "resources/read":
@@ -67,7 +70,10 @@ export class Dispatcher {
       return Promise.resolve(fail("invalid_params", `The "arguments" of ${call.method} must be an object.`));
     }
     const proceed = (found: Found): Promise<Outcome> => {
-      if (!isRoute(found)) return this.refuse(call, view, asked, found);
+      if (!isRoute(found)) {
+        // A server may have asked for a login meanwhile, which brings its `connect` tool.
+        return (call.method === "tools/call" && this.toBuiltIn(call, view)) || this.refuse(call, view, asked, found);
+      }
       const changes = holder === call.params ? found.changes : { ref: withMembers(holder, found.changes) };
       return this.send(call, view, found, changes, asked);
     };
@@ -90,8 +96,8 @@ export class Dispatcher {
 
   private toBuiltIn(call: Call, view: View): Promise<Outcome> | undefined {
     const name = call.params.get("name")?.string ?? "";
-    const tool = view.builtIns.has(name) ? this.builtIns.get(name) : undefined;
-    if (!tool) return undefined;
+    const tool = this.builtIns.get(name);
+    if (!tool || !(view.builtIns.has(name) || tool.standsIn?.(call, view))) return undefined;
     return tool.delegate?.(call, view) ?? this.pipeline.toBuiltIn(new CallContext(call, view, name, "built-in"), tool);
   }
 

@@ -99,7 +99,7 @@ export class Gateway implements FeatureContext {
         : undefined;
     this.storage = new GatewayStorage(() => this.config, stateDir, setup.store);
     const project = this.ownWindow ?? { project: mode === "serve" ? NO_PROJECT_WHEN_SERVING : launchProject() };
-    this.pool = new Pool(config, setup, project, () => {
+    this.pool = new Pool(config, { ...setup, storage: this.storage }, project, () => {
       for (const each of this.hooks) each.listFetched?.();
     });
     this.views = new Views(this.pool);

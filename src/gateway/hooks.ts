@@ -53,6 +53,11 @@ export interface Phases {
 /** A tool that the gateway answers itself. Rules do not apply to it, only to any server's tool that it calls. */
 export interface BuiltInTool extends ListedTool {
   run(context: CallContext): Outcome | Promise<Outcome>;
+  /**
+   * For a tool that stands in for one server's, and so takes its name only in the views that list it. Returns whether
+   * it answers this call in another view too.
+   */
+  standsIn?(call: Call, view: View): boolean;
   /** Answers with a child call, which is audited in its place. If it returns nothing, `run` answers. */
   delegate?(call: Call, view: View): Promise<Outcome> | undefined;
 }
@@ -67,7 +72,7 @@ export interface Hooks extends Phases, ViewHooks {
   /** Prometheus metrics, read at each scrape. */
   metrics?: () => MetricFamily[] | Promise<MetricFamily[]>;
 
-  /** Runs once these hooks have replaced those of an earlier config. */
+  /** Runs once these hooks have replaced those of an earlier config, and when a linked account changes a view's instances. */
   reloaded?: () => void;
   /** Runs when a running server has given one of its lists, changed or not. */
   listFetched?: () => void;

@@ -3,6 +3,7 @@ import { atOnce } from "../json/pieces.ts";
 import type { Client } from "../protocol/client.ts";
 import type { ListKind, Primitive } from "../protocol/lists.ts";
 import { EMPTY_LIST } from "../upstream/lists/listing.ts";
+import type { Accounts } from "../upstream/oauth/links/accounts.ts";
 import { type Survey, type SurveyOptions, survey } from "../upstream/pool/inspection.ts";
 import type { Pool } from "../upstream/pool/pool.ts";
 import type { Server } from "../upstream/pool/server.ts";
@@ -25,6 +26,10 @@ export class Operator {
 
   get servers(): readonly Server[] {
     return this.pool.servers;
+  }
+
+  get accounts(): Accounts {
+    return this.pool.accounts;
   }
 
   viewOf(client: Client): View {
@@ -58,12 +63,15 @@ export class Operator {
 
   /** Where a call would go, without making it. */
   async locate(client: Client, primitive: Primitive, exposed: string): Promise<Found> {
-    return findRoute(this.views.of(client), primitive, exposed);
+    const view = this.views.of(client);
+    await view.loading;
+    return findRoute(view, primitive, exposed);
   }
 
   /** Everything that the client's servers offer, before the rules have hidden any of it. */
   async list(client: Client, kind: ListKind): Promise<Table> {
     const view = this.views.of(client);
+    await view.loading;
     await Promise.all(view.pendingLists(kind));
     return view.fullTable(kind);
   }

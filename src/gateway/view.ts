@@ -77,6 +77,10 @@ export class View implements Viewer {
   readonly scope: ClientScope;
   /** As the rules see it: with its project, if it has one. */
   caller: Caller;
+  /** Set until the caller's linked accounts have been read. They decide its instances, so its requests wait. */
+  loading: Promise<void> | undefined;
+  /** Whether it has a linked account at some server. */
+  isLinked = false;
   private readonly onDemand: boolean;
 
   /** An `onDemand` view starts no server ahead of need, since its caller may belong to another replica. */
@@ -99,6 +103,11 @@ export class View implements Viewer {
     this.caller = project ? { ...this.scope.caller, project } : this.scope.caller;
     const servers = offeredIn(pool.servers, project);
     this.instances = new Map(servers.map((server) => [server.config.name, server.instanceFor(this.scope)]));
+    const loading: Promise<void> | undefined = pool.accounts.load(this.scope.caller)?.then(() => {
+      if (this.loading === loading) this.loading = undefined;
+    });
+    this.loading = loading;
+    this.isLinked = this.instances.values().some(({ link }) => link);
     this.builtIns = new Map();
     this.withBuiltIns = new WeakMap();
     for (const tool of hooks.flatMap(({ tools = [] }) => tools)) {
@@ -108,7 +117,7 @@ export class View implements Viewer {
     this.listFilters = hooks.flatMap(({ listFilter }) => listFilter?.(this) ?? []);
     for (const instance of this.instances.values()) {
       instance.viewers.add(this);
-      if (!this.onDemand) instance.prepare();
+      if (!this.onDemand && !this.loading) instance.prepare();
     }
     for (const kind of LIST_KINDS) this.listReplaced(kind, true);
   }
@@ -212,7 +221,10 @@ export class View implements Viewer {
     return {
       ttlMs: lists.length > 0 ? Math.max(0, Math.floor(Math.min(...left))) : 0,
       cacheScope:
-        !this.snapshot.policy.variesByCaller && lists.length > 0 && lists.every((list) => list?.cacheScope === "public")
+        !this.snapshot.policy.variesByCaller &&
+        !this.isLinked &&
+        lists.length > 0 &&
+        lists.every((list) => list?.cacheScope === "public")
           ? "public"
           : "private",
     };
@@ -272,7 +284,10 @@ export class View implements Viewer {
     if (table.kind !== "tools" || this.builtIns.size === 0) return yield* table.result();
     const { withBuiltIns, listFilters, builtIns } = this;
     if (!withBuiltIns.has(table)) {
-      const entries = yield* filterInSlices(table.entries, ({ route }) => listFilters.every((lists) => lists(route)));
+      const entries = yield* filterInSlices(
+        table.entries,
+        ({ route }) => !builtIns.has(route.exposed) && listFilters.every((lists) => lists(route)),
+      );
       withBuiltIns.set(table, yield* listOf("tools", [...builtIns.values(), ...entries.map(({ listed }) => listed)]));
     }
     return withBuiltIns.get(table) as Json;

@@ -4,8 +4,9 @@ import { listChanged, PRIMITIVES } from "../protocol/lists.ts";
 import type { Pool } from "../upstream/pool/pool.ts";
 import { isPerSession } from "../upstream/pool/server.ts";
 import { Tally } from "../util/tally.ts";
+import type { Hooks } from "./hooks.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { View, type ViewHooks } from "./view.ts";
+import { View } from "./view.ts";
 
 /** Gives each client its view. Clients with equal scopes share one, which keeps an idle session small. */
 export class Views {
@@ -18,11 +19,12 @@ export class Views {
   private readonly byKey = new Map<string, View>();
   private readonly members = new Map<Client, View>();
   private snapshot!: Snapshot;
-  private hooks: readonly ViewHooks[] = [];
+  private hooks: readonly Hooks[] = [];
   private readonly pool: Pool;
 
   constructor(pool: Pool) {
     this.pool = pool;
+    pool.accounts.onChange = (who) => this.relink(who);
   }
 
   get clients(): Iterable<Client> {
@@ -49,7 +51,7 @@ export class Views {
     view.clients.add(client);
     this.members.set(client, view);
     // A client may do nothing but listen, and a server that is not running announces nothing.
-    for (const instance of view.instances.values()) {
+    for (const instance of view.loading ? [] : view.instances.values()) {
       const { config } = instance.server;
       if (config.start === "eager" && !isPerSession(config, client) && instance.lists.announcesChanges)
         instance.startAhead();
@@ -66,7 +68,7 @@ export class Views {
     }
   }
 
-  configure(snapshot: Snapshot, hooks: readonly ViewHooks[]): void {
+  configure(snapshot: Snapshot, hooks: readonly Hooks[]): void {
     this.hooks = hooks;
     this.snapshot = snapshot;
     for (const view of this.byKey.values()) view.adopt(this.snapshot, this.pool, this.hooks);
@@ -104,6 +106,26 @@ export class Views {
       if (!view.used && view.clients.size === 0 && !view.needed && !running) this.drop(view);
       view.used = false;
     }
+    const callers = [...this.byKey.values(), ...this.pool.linked].map(({ caller }) => caller?.id);
+    this.pool.accounts.forgetAllBut(new Set(callers));
+  }
+
+  /** Takes up what has become known of one caller's linked accounts or, with no caller, that a server wants one. */
+  private relink(who: string | undefined): void {
+    const views = [...this.byKey.values().filter(({ caller }) => !who || caller.id === who)];
+    const isChange = views.some(({ loading }) => !loading);
+    const before = new Set(views.flatMap(({ instances }) => [...instances.values()]));
+    for (const view of views) view.adopt(this.snapshot, this.pool, this.hooks);
+    for (const instance of this.pool.linked) {
+      const { caller, server, link } = instance;
+      if (!caller || caller.id !== who) continue;
+      const now = this.pool.accounts.linkOf(caller, server.config);
+      if (!now) void instance.end();
+      else if (now.id !== link?.id || now.status === "ended") before.add(instance);
+    }
+    for (const each of before)
+      if (each.callerId && each.viewers.size === 0 && !each.dropped) void each.server.drop(each);
+    if (isChange) for (const { reloaded } of this.hooks) reloaded?.();
   }
 
   private find(client: ClientScope, onDemand = false): View {

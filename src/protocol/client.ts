@@ -35,6 +35,11 @@ export interface GroupDoubt {
 
 export const LOCAL_CALLER: Caller = { id: "local", groups: [] };
 
+/** The local user and the generated tokens are one person, who runs the gateway. */
+export function isOperator(caller: Caller): boolean {
+  return caller.id === LOCAL_CALLER.id || caller.generated === true;
+}
+
 /** Something that a server wants from the client: an elicitation, a sampling or its roots. */
 export interface Question {
   method: string;

@@ -1,3 +1,4 @@
+import { accounts } from "../features/accounts/index.ts";
 import { approvals } from "../features/approvals/index.ts";
 import { blocks } from "../features/blocks/index.ts";
 import { events } from "../features/events/index.ts";
@@ -39,4 +40,5 @@ export const FEATURES: readonly Feature[] = [
   events,
   nameCheck,
   blocks,
+  accounts,
 ];

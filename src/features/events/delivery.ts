@@ -3,7 +3,7 @@ import type { Route } from "../../catalog/route.ts";
 import type { ServerCall } from "../../gateway/call-context.ts";
 import type { View } from "../../gateway/view.ts";
 import type { Json } from "../../json/json.ts";
-import { LOCAL_CALLER } from "../../protocol/client.ts";
+import { isOperator } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { DELIVERY_METHODS, type DeliveryMode } from "../../protocol/events.ts";
 import { hasOwnLogins } from "../../upstream/oauth/authorizers.ts";
@@ -57,6 +57,6 @@ export function webhookTtl(params: Json): number {
 }
 
 /** A server keeps webhook subscriptions by login. The local user and the generated tokens are one person. */
-function sharesLogin({ caller }: View, { server }: Route): boolean {
-  return !(caller.id === LOCAL_CALLER.id || caller.generated || hasOwnLogins(server));
+function sharesLogin({ caller, instances }: View, { server }: Route): boolean {
+  return !(isOperator(caller) || hasOwnLogins(server) || instances.get(server.name)?.link);
 }

@@ -25,10 +25,10 @@ export function findable({ entries }: Table): Entry[] {
   });
 }
 
-async function build(table: Table): Promise<Index> {
+async function build(entries: readonly Entry[]): Promise<Index> {
   const { SearchIndex } = await import("./ranking/index.ts");
   return SearchIndex.build(
-    findable(table).map((entry) => {
+    entries.map((entry) => {
       const { name, exposed, server } = entry.route;
       return {
         entry,
@@ -50,12 +50,21 @@ export async function searchTools(
 ): Promise<Entry[]> {
   await view.refresh("tools");
   const table = view.visibleTable("tools");
-  const indexed = indexes.get(table) ?? build(table);
+  const indexed = indexes.get(table) ?? build(findable(table));
   indexes.set(table, indexed);
   const index = await indexed;
   // A reload may have hidden some of them while the index was being built.
   if (view.visibleTable("tools") !== table) return searchTools(view, query, options);
   return index.search(query, options).map(({ entry }) => entry);
+}
+
+/** The built-in tools that stand in for servers at which the caller has yet to link an account. */
+function connectTools({ builtIns, instances, catalog }: View): Entry[] {
+  return [...instances.values()].flatMap(({ server: { config, accounts }, link }) => {
+    const name = link || accounts.wantsLogin(config) ? accounts.connectTool(config) : "";
+    const [listed, section] = [builtIns.get(name), catalog.sections.get(config.name)];
+    return listed && section ? { route: section.route("tools", "connect", name, listed), listed } : [];
+  });
 }
 
 export function listOf(tools: readonly Entry[]): Json {
@@ -82,8 +91,17 @@ export async function answerSearch(view: View, args: Json | undefined): Promise<
   if (server !== undefined && !known.includes(server)) {
     return toolError(`Unknown server: ${excerpt(server)}. The servers: ${known.join(", ") || "none"}.`);
   }
-  const found = listOf((await searchTools(view, query, { limit, server })).map(withCallWith));
+  const matches = await searchTools(view, query, { limit, server });
+  const connects = connectTools(view).filter(({ route }) => route.server.name === (server ?? route.server.name));
+  const wanted =
+    connects.length > 0 ? (await build(connects)).search(query, { limit: Math.ceil(limit / 2), server }) : [];
+  const found = listOf(
+    [...matches.slice(0, limit - wanted.length), ...wanted.map(({ entry }) => entry)].map(withCallWith),
+  );
+  const unlinked = connects.map(
+    ({ route }) => `For the tools of "${route.server.name}", call ${route.exposed} to link the user's account.`,
+  );
   const outages = [...view.instances.values()].flatMap((instance) => outageOf(view, instance) ?? []);
-  const content = arrayOf([found.text, ...outages].map((text) => textBlock(text)));
+  const content = arrayOf([found.text, ...outages, ...unlinked].map((text) => textBlock(text)));
   return complete(amend(undefined, { content, structuredContent: found }));
 }

@@ -3,7 +3,7 @@ import { type ErrorDetails, GatewayError, messageOf } from "../../protocol/error
 import type { ServerContext } from "../transport.ts";
 import type { Challenge } from "./challenge.ts";
 import type { Remote } from "./guarded-fetch.ts";
-import type { Tokens } from "./token-file.ts";
+import type { Tokens } from "./login-store.ts";
 
 /** Keeps the access token for a server's requests. While it is fresh, a request reads two fields and waits for nothing. */
 export abstract class Authorizer {

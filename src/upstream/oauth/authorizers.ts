@@ -4,8 +4,10 @@ import { Credential } from "../../protocol/credential.ts";
 import { connectorFor } from "../connectors/index.ts";
 import type { ServerContext } from "../transport.ts";
 import type { Authorizer } from "./authorizer.ts";
+import type { Accounts, LinkState } from "./links/accounts.ts";
+import { LinkedLogin } from "./links/linked-login.ts";
+import { OperatorLogin } from "./operator-login.ts";
 import { type LoginAccess, NoLogin } from "./sharing.ts";
-import { StoredLogin } from "./stored-login.ts";
 import { TokenFile } from "./token-file.ts";
 import { InspectionGrant, UnattendedGrant } from "./unattended.ts";
 
@@ -23,12 +25,15 @@ export function hasOwnLogins(config: ServerConfig): boolean {
 export class Authorizers {
   private common: Authorizer | undefined;
   private readonly personal = new WeakMap<ViewedInstance, UnattendedGrant>();
+  private readonly linked = new WeakMap<ViewedInstance, LinkedLogin>();
   private readonly inspected = new WeakSet<ViewedInstance>();
   private readonly server: ServerContext;
   private readonly stateDir: string;
+  private readonly accounts: Accounts;
   private readonly loginReplaced: () => void;
 
-  constructor(server: ServerContext, stateDir: string, loginReplaced: () => void) {
+  constructor(server: ServerContext, stateDir: string, accounts: Accounts, loginReplaced: () => void) {
+    this.accounts = accounts;
     this.server = server;
     this.stateDir = stateDir;
     this.loginReplaced = loginReplaced;
@@ -38,7 +43,10 @@ export class Authorizers {
     const { server } = this;
     const launch = connectorFor(server.config).remote;
     if (!launch || launch.headers.authorization) return undefined;
-    if (instance.loginAccess !== "full") return new NoLogin(server, launch);
+    const { link } = instance;
+    if (link)
+      return this.linked.getOrInsertComputed(instance, () => new LinkedLogin(server, launch, this.accounts, link));
+    if (instance.loginAccess !== "full") return new NoLogin(server, launch, this.accounts);
     if (hasOwnLogins(server.config)) {
       if (this.inspected.has(instance)) return this.forOperator(launch);
       return this.personal.getOrInsertComputed(
@@ -61,29 +69,32 @@ export class Authorizers {
   }
 
   secrets(instances: Iterable<ViewedInstance>): string[] {
-    return [this.common, ...[...instances].map((each) => this.personal.get(each))].flatMap((one) => one?.secrets ?? []);
+    const own = [...instances].map((each) => this.personal.get(each) ?? this.linked.get(each));
+    return [this.common, ...own].flatMap((one) => one?.secrets ?? []);
   }
 
   async close(): Promise<void> {
-    if (this.common instanceof StoredLogin) await this.common.close();
+    if (this.common instanceof OperatorLogin) await this.common.close();
   }
 
-  private storedLogin(launch: HttpLaunch): StoredLogin {
-    return new StoredLogin(this.server, launch, new TokenFile(this.stateDir, launch), this.loginReplaced);
+  private storedLogin(launch: HttpLaunch): OperatorLogin {
+    return new OperatorLogin(this.server, launch, this.fileOf(launch), this.loginReplaced);
+  }
+
+  private fileOf(launch: HttpLaunch): TokenFile {
+    return new TokenFile(this.stateDir, launch, this.accounts.storage.keyring);
   }
 
   /** The operator's login if there is one, or else the gateway's own token. No caller is served with either. */
   private forOperator(launch: HttpLaunch): Authorizer {
-    if (this.common) return this.common;
-    const login = this.storedLogin(launch);
-    if (!login.exists) void login.close();
-    this.common = login.exists ? login : new InspectionGrant(this.server, launch);
+    this.common ??= this.fileOf(launch).hasLogin ? this.storedLogin(launch) : new InspectionGrant(this.server, launch);
     return this.common;
   }
 }
 
 interface ViewedInstance {
   readonly loginAccess: LoginAccess;
+  readonly link: LinkState | undefined;
   readonly viewers: Iterable<{ caller: Caller }>;
 }
 

@@ -2,7 +2,7 @@ import { checkResourceAllowed } from "@modelcontextprotocol/client";
 import * as z from "zod";
 import type { HttpLaunch } from "../../config/types.ts";
 import { type Challenge, challengeIn } from "./challenge.ts";
-import { fetchDocument, guardedFetch } from "./guarded-fetch.ts";
+import { fetchDocument, guardedFetch, type Remote } from "./guarded-fetch.ts";
 import { type Metadata, metadataForLogin, nameList } from "./metadata.ts";
 
 export interface Discovery {
@@ -43,7 +43,7 @@ export function resourceOf(launch: HttpLaunch, claimed?: string): string {
 }
 
 /** Makes a harmless request without a token, to learn what the server asks for. */
-export async function requestChallenge(launch: HttpLaunch): Promise<Challenge | undefined> {
+export async function requestChallenge(launch: Remote): Promise<Challenge | undefined> {
   const headers = {
     ...launch.headers,
     "content-type": "application/json",

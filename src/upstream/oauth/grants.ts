@@ -1,8 +1,8 @@
 import { resourceOf } from "./discovery.ts";
 import type { Remote } from "./guarded-fetch.ts";
+import type { Login, Tokens } from "./login-store.ts";
 import { describeIssuer, ownMetadata } from "./metadata.ts";
-import { requestTokens, TokenRefusal } from "./token-endpoint.ts";
-import type { Login, Tokens } from "./token-file.ts";
+import { requestRevocation, requestTokens, TokenRefusal } from "./token-endpoint.ts";
 
 const ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token";
 /** The answers that mean that a login is over: the standard's, GitHub's and Slack's. After any other, its tokens are kept. */
@@ -21,10 +21,22 @@ export async function refresh(launch: Remote, login: Login): Promise<Login | Tok
     return { ...login, tokens: { ...tokens, refresh: tokens.refresh ?? refresh_token } };
   } catch (thrown) {
     if (!(thrown instanceof TokenRefusal)) throw thrown;
-    if (FINAL.includes(thrown.code)) return { ...login, tokens: undefined };
+    if (FINAL.includes(thrown.code)) return { ...login, tokens: undefined, endedBy: thrown.code };
     if (thrown.temporary) throw thrown;
     return thrown;
   }
+}
+
+/** Asks the authorization server to end a login (RFC 7009). Resolves to whether it did. */
+export async function revoke(launch: Remote, login: Login): Promise<boolean> {
+  const client = { client_secret: await secretFor(launch, login), ...login.client };
+  const { access, refresh } = login.tokens ?? {};
+  const done: boolean[] = [];
+  // Not every provider ends the access token along with the refresh token.
+  for (const [token_type_hint, token] of Object.entries({ refresh_token: refresh, access_token: access })) {
+    if (token) done.push(await requestRevocation(launch, { ...login, client }, { token, token_type_hint }));
+  }
+  return done[0] === true;
 }
 
 /** A login made without the secret may hold metadata that was only claimed, so the issuer must confirm its endpoint. */

@@ -1,120 +1,28 @@
-import { hash, randomBytes, randomUUID } from "node:crypto";
-import { validateAuthorizationResponseIssuer } from "@modelcontextprotocol/client";
 import type { HttpLaunch } from "../../config/types.ts";
 import { withTimeout } from "../../util/timeout.ts";
 import { Callback } from "./callback.ts";
-import { allScopes } from "./challenge.ts";
-import { discover, requestChallenge } from "./discovery.ts";
-import { isTargetConfigured } from "./grants.ts";
-import { checkAuthorizationAddress } from "./guarded-fetch.ts";
-import { isSameIssuer } from "./issuer.ts";
-import type { Metadata } from "./metadata.ts";
+import { beginLogin, finishLogin, planLogin } from "./code-flow.ts";
+import type { Login, Stored } from "./login-store.ts";
 import { clientFor } from "./registration.ts";
-import { refusesResource, requestTokens } from "./token-endpoint.ts";
-import type { Login, TokenFile } from "./token-file.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
 
-/** Runs the authorization code flow, and stores the result. `send` gets the user to the authorization server. */
+/**
+ * Runs the authorization code flow on loopback. `send` gets the user to the authorization server. Each login registers
+ * afresh, so a registration is never stale or used with another issuer or port.
+ */
 export async function logIn(
   launch: HttpLaunch,
-  file: TokenFile,
+  earlier: Stored,
   send: (authorization: URL, callback: Callback) => void,
 ): Promise<Login> {
-  const { oauth } = launch;
-  const { login: earlier, wanted } = file.read();
-  const challenge = await requestChallenge(launch);
-  const found = await discover(launch, challenge?.resourceMetadata ?? wanted?.resourceMetadata);
-  const { metadata, resource } = found;
-  const { issuer, authorization_endpoint: page, code_challenge_methods_supported: methods } = metadata;
-  // Entra ID and Cognito do S256 and list no methods.
-  if (methods?.length && !methods.includes("S256")) {
-    throw new Error(`${issuer} does not offer PKCE with S256, without which a login is not safe.`);
-  }
-  if (!page) throw new Error(`${issuer} has no page to log in at. Set oauth.grant, or another oauth.issuer.`);
-  checkAuthorizationAddress(page, launch);
-  checkAuthorizationAddress(metadata.token_endpoint, launch);
-  const moved = earlier && !isSameIssuer(earlier.metadata.issuer, issuer);
-  if (moved && oauth?.clientId) {
-    const change = `The server now names ${issuer}, but oauth.clientId was used with ${earlier.metadata.issuer}.`;
-    throw new Error(`${change} If that is right, set oauth.issuer.`);
-  }
-  // The server must not get to choose where the secret goes.
-  if (oauth?.clientSecret && !oauth.issuer) {
-    throw new Error(
-      "oauth.clientSecret is sent only to oauth.issuer, which is not set. The server names the one below. If you " +
-        `registered the client there, add this line beside clientSecret and log in again:\n\n  issuer: ${JSON.stringify(issuer)}`,
-    );
-  }
-  const asked = allScopes(oauth?.scopes?.join(" ") ?? challenge?.scope, wanted?.scope);
-  // Scopes in the config replace the earlier ones, except in a step-up: it must not undo the one before it.
-  const kept = moved || (oauth?.scopes && !wanted?.scope) ? undefined : earlier?.scope;
-  const needed = allScopes(oauth?.scopes ? asked : (asked ?? found.scope), kept);
-  const offline = needed && metadata.scopes_supported?.includes("offline_access");
-  const scope = allScopes(needed, offline ? "offline_access" : undefined);
-
-  using callback = await Callback.open(oauth);
-  const client = await clientFor(launch, found, callback.url, scope);
-  const verifier = randomBytes(32).toString("base64url");
-  const authorization = withQuery(page, {
-    response_type: "code",
-    client_id: client.client_id,
-    code_challenge: hash("sha256", verifier, "base64url"),
-    code_challenge_method: "S256",
-    redirect_uri: callback.url,
-    state: callback.state,
-    scope,
-    resource,
-    audience: oauth?.audience,
-    // Google's way to ask for a refresh token. A server must ignore a parameter that it does not know (RFC 6749, 3.1).
-    access_type: "offline",
-  });
-  if (needsConsent(metadata, scope, oauth?.clientId) && !authorization.searchParams.has("prompt")) {
-    authorization.searchParams.set("prompt", "consent");
-  }
+  const plan = await planLogin(launch, earlier);
+  using callback = await Callback.open(launch.oauth);
+  const { url: redirectUri, state } = callback;
+  const client = await clientFor(launch, plan.found, redirectUri, plan.scope);
+  const { authorization, pending } = beginLogin(launch, plan, { client, redirectUri, state });
   send(authorization, callback);
   const message = "The login was not finished within 10 minutes.";
-  const code = codeIn(await withTimeout(callback.answer.promise, { milliseconds: TIMEOUT_MS, message }), metadata);
-  const tokens = await requestTokens(launch, {
-    metadata,
-    // A secret from the config stays there, and is not copied into the token file.
-    client: { client_secret: oauth?.clientSecret, ...client },
-    resource,
-    resourceOptional: isTargetConfigured(launch, scope),
-    parameters: { grant_type: "authorization_code", code, code_verifier: verifier, redirect_uri: callback.url },
-  });
-  const secretless = !oauth?.clientSecret;
-  const login = { id: randomUUID(), metadata, resource, client, secretless, scope: needed, tokens };
-  await file.update(() => ({ login }));
-  return login;
-}
-
-/** The endpoint's own query is kept. */
-function withQuery(endpoint: string, parameters: Record<string, string | undefined>): URL {
-  const url = new URL(endpoint);
-  for (const [name, value] of Object.entries(parameters)) if (value) url.searchParams.set(name, value);
-  return url;
-}
-
-/**
- * OpenID providers grant `offline_access` only along with consent, and Google gives a client that it has seen before no
- * refresh token without it. Entra ID, known by a member of its metadata, needs none, and would send users to an admin.
- */
-function needsConsent(metadata: Metadata, scope: string | undefined, clientId: string | undefined): boolean {
-  if ("tenant_region_scope" in metadata) return false;
-  return clientId !== undefined || scope?.split(" ").includes("offline_access") === true;
-}
-
-/** The issuer is checked first (RFC 9207): an error from someone else is not to be believed either. */
-function codeIn(answer: URLSearchParams, metadata: Metadata): string {
-  validateAuthorizationResponseIssuer({
-    iss: answer.get("iss") ?? undefined,
-    expectedIssuer: metadata.issuer,
-    issParameterSupported: metadata.authorization_response_iss_parameter_supported === true,
-  });
-  const code = answer.get("code");
-  if (code) return code;
-  const why = [answer.get("error") ?? "no code came back", ...answer.getAll("error_description")].join(": ");
-  const remedy = "If it takes no resource parameter, add this line under the server's oauth:\n\n  resource: none";
-  throw new Error(`The login was refused: ${why}${refusesResource(why) ? `\n${remedy}` : ""}`);
+  const answer = await withTimeout(callback.answer.promise, { milliseconds: TIMEOUT_MS, message });
+  return await finishLogin(launch, pending, answer);
 }

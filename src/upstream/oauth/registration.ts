@@ -3,9 +3,9 @@ import type { HttpLaunch } from "../../config/types.ts";
 import { excerpt } from "../../json/strings.ts";
 import type { Discovery } from "./discovery.ts";
 import { checkAuthorizationAddress, guardedFetch, jsonIn } from "./guarded-fetch.ts";
+import type { Login } from "./login-store.ts";
 import { noMetadata } from "./metadata.ts";
 import { optionalText } from "./token-endpoint.ts";
-import type { Login } from "./token-file.ts";
 
 const REGISTER_BY_HAND = "Register one, and set oauth.clientId.";
 
@@ -14,12 +14,14 @@ const clientShape = z.object({
   client_id: z.string().min(1),
   client_secret: optionalText,
   token_endpoint_auth_method: optionalText,
+  /** In seconds since 1970. */
+  client_secret_expires_at: z.number().positive().optional().catch(undefined),
 });
 
-/** Each login registers afresh (RFC 7591), so a registration is never stale or used with another issuer or port. */
+/** The configured client, or else one that is registered afresh (RFC 7591). */
 export async function clientFor(
   launch: HttpLaunch,
-  { metadata, published }: Discovery,
+  { metadata, published }: Pick<Discovery, "metadata" | "published">,
   redirectUri: string,
   scope: string | undefined,
 ): Promise<Login["client"]> {
@@ -32,7 +34,7 @@ export async function clientFor(
   const methods = metadata.token_endpoint_auth_methods_supported ?? ["client_secret_basic"];
   const body = JSON.stringify({
     client_name: "Manifold",
-    application_type: "native",
+    application_type: redirectUri.startsWith("https:") ? "web" : "native",
     redirect_uris: [redirectUri],
     response_types: ["code"],
     grant_types: ["authorization_code", "refresh_token"],

@@ -1,26 +1,29 @@
 // Who may use the login that `manifold login` stored. It is one person's account.
-import type { AuthConfig, ServerConfig } from "../../config/types.ts";
+import type { AuthConfig, HttpLaunch, ServerConfig } from "../../config/types.ts";
 import { isAmong, usesGeneratedTokens } from "../../config/who.ts";
-import { type Caller, LOCAL_CALLER } from "../../protocol/client.ts";
+import { type Caller, isOperator } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { connectorFor } from "../connectors/index.ts";
+import type { ServerContext } from "../transport.ts";
 import { Authorizer } from "./authorizer.ts";
-import { loginCommand } from "./stored-login.ts";
+import type { Accounts } from "./links/accounts.ts";
 
 /**
  * How an instance reaches its server. Instances and cached lists are never shared between two of these.
  * - `full`: with whatever credentials the gateway has for it.
+ * - `own`: with its caller's linked account.
  * - `anonymous`: without the stored login, since the server may need none.
  * - `barred`: not at all, since its `oauth` settings say that it needs one.
  */
-export type LoginAccess = "full" | "anonymous" | "barred";
+export type LoginAccess = "full" | "own" | "anonymous" | "barred";
 
 export function sharedWith(server: ServerConfig): string[] {
   return connectorFor(server).remote?.oauth?.sharedWith ?? [];
 }
 
+/** The access of a caller who has linked no account. */
 export function loginAccessOf(config: ServerConfig, caller: Caller): LoginAccess {
-  if (caller.id === LOCAL_CALLER.id || caller.generated) return "full";
+  if (isOperator(caller)) return "full";
   return accessIf(config, (who) => isAmong(caller, who));
 }
 
@@ -43,22 +46,30 @@ function accessIf(config: ServerConfig, isShared: (who: readonly string[]) => bo
   return oauth.grant !== "authorization_code" || isShared(sharedWith(config)) ? "full" : "barred";
 }
 
-function notShared(server: string): string {
-  const remedy = `Ask the gateway's operator to name you in its oauth.sharedWith, and to run "${loginCommand(server)}" if they have not.`;
+function notShared(connectTool: string): string {
+  const remedy = `Call ${connectTool} to link your own account, or ask the gateway's operator to name you in its oauth.sharedWith.`;
   return `needs a login, and the operator's is not shared with you. ${remedy}`;
 }
 
-export function barredFrom({ name }: ServerConfig): GatewayError {
-  return new GatewayError("denied", `Server "${name}" ${notShared(name)}`, { reason: "oauth.sharedWith" });
+export function barredFrom({ name }: ServerConfig, connectTool: string): GatewayError {
+  return new GatewayError("denied", `Server "${name}" ${notShared(connectTool)}`, { reason: "oauth.sharedWith" });
 }
 
 /** Sends no token, and says what to do if the server asks for one. */
 export class NoLogin extends Authorizer {
   readonly expected = false;
   override renewAt = Number.POSITIVE_INFINITY;
+  private readonly accounts: Accounts;
+
+  constructor(server: ServerContext, launch: HttpLaunch, accounts: Accounts) {
+    super(server, launch);
+    this.accounts = accounts;
+  }
 
   async refusal(): Promise<GatewayError> {
-    return this.failure(notShared(this.server.config.name), undefined, "login");
+    const { config } = this.server;
+    this.accounts.noteChallenge(config);
+    return this.failure(notShared(this.accounts.connectTool(config)), undefined, "login");
   }
 
   protected async obtain(): Promise<void> {

@@ -4,8 +4,8 @@ import * as z from "zod";
 import { excerpt } from "../../json/strings.ts";
 import { maskKnown } from "../../secrets/mask.ts";
 import { checkAuthorizationAddress, guardedFetch, jsonIn, type Remote, type Reply } from "./guarded-fetch.ts";
+import type { Login, Tokens } from "./login-store.ts";
 import { nameList } from "./metadata.ts";
-import type { Login, Tokens } from "./token-file.ts";
 
 const EARLY_MS = 30_000;
 const SECRET_PARAMETERS = ["code", "code_verifier", "refresh_token", "subject_token"];
@@ -79,11 +79,35 @@ export async function requestTokens(launch: Remote, request: TokenRequest): Prom
   throw first;
 }
 
+/** Resolves to whether the token was revoked. The endpoint gets the client's secret, so it must be at the issuer's origin or the token endpoint's. */
+export async function requestRevocation(
+  launch: Remote,
+  login: Pick<Login, "metadata" | "client">,
+  parameters: Record<string, string>,
+): Promise<boolean> {
+  const endpoint = optionalText.parse(login.metadata.revocation_endpoint);
+  const trusted = [login.metadata.token_endpoint, login.metadata.issuer].map((each) => new URL(each).origin);
+  if (!endpoint || !trusted.includes(URL.parse(endpoint)?.origin ?? "")) return false;
+  checkAuthorizationAddress(endpoint, launch);
+  for (const proof of clientProofs(login)) {
+    const { status } = await postForm(launch, endpoint, parameters, proof);
+    if (status !== 400 && status !== 401) return status < 300;
+  }
+  return false;
+}
+
+function postForm(launch: Remote, endpoint: string, form: Record<string, string>, proof: ClientProof): Promise<Reply> {
+  return guardedFetch(launch, endpoint, {
+    headers: { "content-type": "application/x-www-form-urlencoded", accept: "application/json", ...proof.headers },
+    body: String(new URLSearchParams({ ...form, ...proof.parameters })),
+  });
+}
+
 /**
  * The ways to show who the client is, the likeliest first. Metadata lists what the server can do, not what this client
  * was registered with, and servers disagree on whether Basic credentials are percent-encoded.
  */
-function clientProofs({ client, metadata }: TokenRequest): ClientProof[] {
+function clientProofs({ client, metadata }: Pick<Login, "metadata" | "client">): ClientProof[] {
   const { client_id, client_secret } = client;
   const bare = { parameters: { client_id } };
   if (!client_secret) return [bare];
@@ -102,10 +126,12 @@ function clientProofs({ client, metadata }: TokenRequest): ClientProof[] {
 
 async function post(launch: Remote, request: TokenRequest, proof: ClientProof): Promise<Tokens | TokenRefusal> {
   const { metadata, client, resource, parameters } = request;
-  const reply = await guardedFetch(launch, metadata.token_endpoint, {
-    headers: { "content-type": "application/x-www-form-urlencoded", accept: "application/json", ...proof.headers },
-    body: String(new URLSearchParams({ ...parameters, ...(resource && { resource }), ...proof.parameters })),
-  });
+  const reply = await postForm(
+    launch,
+    metadata.token_endpoint,
+    { ...parameters, ...(resource && { resource }) },
+    proof,
+  );
   const fields = fieldsOf(reply);
   const { access_token: access, refresh_token: refresh, token_type: type = "", expires_in: seconds } = fields;
   if (access && reply.status < 300) {

@@ -1,125 +1,104 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
-import { rename, rm, stat, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
 import * as z from "zod";
 import type { HttpLaunch } from "../../config/types.ts";
-import { messageOf } from "../../protocol/errors.ts";
 import { retryWhileInUse, withFileLock, writeStateFile } from "../../state/files.ts";
-import { log } from "../../telemetry/log.ts";
+import type { Keyring } from "../../state/keyring.ts";
 import { isSameIssuer } from "./issuer.ts";
+import { LoginStore, type Stored, storedShape } from "./login-store.ts";
 
-const VERSION = 1;
+const FOLDER = "oauth";
+const PURPOSE = "login";
 const RENAME_MS = 1000;
 
-const tokensShape = z.object({
-  access: z.string(),
-  refresh: z.string().optional(),
-  /** In milliseconds since the epoch, a little before the access token expires. */
-  renewAt: z.number().optional(),
-});
+const fileShape = z.discriminatedUnion("version", [
+  storedShape.extend({ version: z.literal(1) }),
+  // The issuer is there if a login is. It is in the clear, since it decides which file a server uses.
+  z.object({ version: z.literal(2), issuer: z.string().optional(), sealed: z.string() }),
+]);
 
-const loginShape = z.object({
-  /** Stays the same through refreshes, so that a running gateway can tell them from a new login. */
-  id: z.string(),
-  /** The authorization server as it was at the login. The tokens go nowhere else, whatever the server names later. */
-  metadata: z.looseObject({ issuer: z.string(), token_endpoint: z.string() }),
-  /** Empty if the login named none. */
-  resource: z.string(),
-  client: z.looseObject({ client_id: z.string(), client_secret: z.string().optional() }),
-  /** Whether the config had no secret at the login, so that nobody has trusted this issuer with one. */
-  secretless: z.boolean().optional(),
-  scope: z.string().optional(),
-  /** Absent once the authorization server has refused to renew them. */
-  tokens: tokensShape.optional(),
-});
+type KeyringSource = () => Promise<Keyring>;
 
-const fileShape = z.object({
-  version: z.literal(VERSION),
-  login: loginShape.optional(),
-  /** What the server has asked a gateway for since, for the next login to act on. */
-  wanted: z.object({ scope: z.string().optional(), resourceMetadata: z.string().optional() }).optional(),
-});
-
-export type Tokens = z.output<typeof tokensShape>;
-export type Login = z.output<typeof loginShape>;
-export type Stored = Omit<z.output<typeof fileShape>, "version">;
-
-/** One server's login, shared by all of a user's gateway processes. */
-export class TokenFile {
+/** The operator's login to one server, shared by all of a user's gateway processes. */
+export class TokenFile extends LoginStore {
   private readonly issuer: string | undefined;
   private readonly own: string;
   private readonly withoutIssuer: string;
-  /** A refresh that could not be written, and the access token that the file has in its place. */
-  private unsaved: { login: Login; replaces: string | undefined } | undefined;
-  private flushing: Promise<void> | undefined;
+  private readonly keyring: KeyringSource;
 
-  constructor(stateDir: string, { url, oauth }: HttpLaunch) {
+  constructor(stateDir: string, { url, oauth }: HttpLaunch, keyring: KeyringSource) {
+    super();
     const pathFor = (issuer?: string): string => {
       const key = createHash("sha256").update(JSON.stringify([new URL(url).href, issuer, oauth?.clientId]));
-      return join(stateDir, "oauth", `${key.digest("hex").slice(0, 32)}.json`);
+      return join(stateDir, FOLDER, `${key.digest("hex").slice(0, 32)}.json`);
     };
     this.issuer = oauth?.issuer;
     this.own = pathFor(this.issuer);
     this.withoutIssuer = pathFor();
+    this.keyring = keyring;
   }
 
   /** Setting `issuer` keeps a login that this issuer granted. It is not moved, since another entry may still use it. */
-  private get path(): string {
+  get path(): string {
     const { issuer, own, withoutIssuer } = this;
-    if (!issuer || existsSync(own)) return own;
-    try {
-      return isSameIssuer(readStored(withoutIssuer).login?.metadata.issuer, issuer) ? withoutIssuer : own;
-    } catch {
-      return own;
-    }
+    return issuer && !existsSync(own) && isSameIssuer(issuerIn(withoutIssuer), issuer) ? withoutIssuer : own;
   }
 
-  read(): Stored {
-    const stored = readStored(this.path);
-    if (!this.unsaved) return stored;
-    const { login, replaces } = this.unsaved;
-    // Another process may have tried the spent token, and taken the login for ended.
-    const outdated = stored.login?.id === login.id && (stored.login.tokens?.access ?? replaces) === replaces;
-    if (outdated) return { ...stored, login };
-    this.unsaved = undefined;
-    return stored;
-  }
-
-  /**
-   * Replaces what is stored, while no other process can. Returning `undefined` leaves it as it is. A refresh has spent
-   * its token, so one that cannot be written is kept in memory, for `read` and `flush`.
-   */
-  update(change: (stored: Stored) => Promise<Stored | undefined> | Stored | undefined): Promise<void> {
-    return withFileLock(this.path, async () => {
-      const before = this.read();
-      const changed = await change(before);
-      if (!changed) return;
-      try {
-        await write(this.path, JSON.stringify({ ...changed, version: VERSION }));
-        this.unsaved = undefined;
-      } catch (thrown) {
-        const { login } = changed;
-        if (!login || login.id !== before.login?.id || login === before.login) throw thrown;
-        if (!this.unsaved) log.warn(`A refreshed login is kept in memory until it can be stored: ${messageOf(thrown)}`);
-        this.unsaved = { login, replaces: this.unsaved?.replaces ?? before.login.tokens?.access };
-      }
-    });
-  }
-
-  /** Tries again to write a refresh that is only in memory. Never rejects. */
-  async flush(): Promise<void> {
-    if (!this.unsaved) return;
-    this.flushing ??= this.update((stored) => this.unsaved && stored).catch(() => {});
-    await this.flushing;
-    this.flushing = undefined;
+  get hasLogin(): boolean {
+    return issuerIn(this.path) !== undefined;
   }
 
   async remove(): Promise<void> {
     // Its own file may hide one that was stored without the issuer.
-    while (existsSync(this.path))
-      await withFileLock(this.path, () => retryWhileInUse(() => rm(this.path, { force: true })));
+    while (existsSync(this.path)) await this.locked(() => retryWhileInUse(() => rm(this.path, { force: true })));
   }
+
+  protected async load(): Promise<Stored> {
+    return (await open(this.path, this.keyring)).stored;
+  }
+
+  protected save(stored: Stored): Promise<void> {
+    return seal(this.path, stored, this.keyring);
+  }
+
+  protected locked(work: () => Promise<void>): Promise<void> {
+    return withFileLock(this.path, work);
+  }
+}
+
+/** The logins that are stored encrypted, whichever config they were made with. */
+export async function sealedFiles(stateDir: string): Promise<string[]> {
+  const names = await readdir(join(stateDir, FOLDER)).catch(() => []);
+  const paths = names.filter((name) => name.endsWith(".json")).map((name) => join(stateDir, FOLDER, name));
+  return paths.filter((path) => readIfSound(path)?.version === 2);
+}
+
+/** Seals a file with the first secret, if it is in the clear or another one opens it. */
+export async function reseal(path: string, keyring: KeyringSource): Promise<void> {
+  const outdated = async (): Promise<Stored | undefined> => {
+    const file = await open(path, keyring).catch(() => undefined);
+    return file?.isCurrent ? undefined : file?.stored;
+  };
+  if (!(await outdated())) return;
+  await withFileLock(path, async () => {
+    const stored = await outdated();
+    if (stored) await seal(path, stored, keyring);
+  });
+}
+
+async function open(path: string, keyring: KeyringSource): Promise<{ stored: Stored; isCurrent: boolean }> {
+  const file = readFile(path);
+  if (file?.version !== 2) return { stored: { login: file?.login, wanted: file?.wanted }, isCurrent: !file };
+  const opened = (await keyring()).open(PURPOSE, basename(path), file.sealed);
+  if (!opened) throw new Error(`${path} is damaged, or was encrypted with a secret that is not in auth.secret.`);
+  return { stored: storedShape.parse(JSON.parse(opened.text)), isCurrent: opened.isCurrent };
+}
+
+async function seal(path: string, stored: Stored, keyring: KeyringSource): Promise<void> {
+  const sealed = (await keyring()).seal(PURPOSE, basename(path), JSON.stringify(stored));
+  await write(path, JSON.stringify({ version: 2, issuer: stored.login?.metadata.issuer, sealed }));
 }
 
 /**
@@ -136,12 +115,25 @@ function write(path: string, text: string): Promise<void> {
   );
 }
 
-function readStored(path: string): Stored {
-  if (!existsSync(path)) return {};
+function readFile(path: string): z.output<typeof fileShape> | undefined {
+  if (!existsSync(path)) return undefined;
   try {
     return fileShape.parse(JSON.parse(readFileSync(path, "utf8")));
   } catch {
     // The parser's own message would quote the tokens.
     throw new Error(`${path} cannot be read, is damaged, or was written by a later release.`);
   }
+}
+
+function readIfSound(path: string): ReturnType<typeof readFile> {
+  try {
+    return readFile(path);
+  } catch {
+    return undefined;
+  }
+}
+
+function issuerIn(path: string): string | undefined {
+  const file = readIfSound(path);
+  return file?.version === 2 ? file.issuer : file?.login?.metadata.issuer;
 }

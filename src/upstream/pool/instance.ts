@@ -20,6 +20,8 @@ import type { CachedLists } from "../lists/cached-lists.ts";
 import type { List } from "../lists/listing.ts";
 import { type ListsOwner, ServerLists } from "../lists/server-lists.ts";
 import type { Authorizers } from "../oauth/authorizers.ts";
+import type { Accounts, LinkState } from "../oauth/links/accounts.ts";
+import { relinkError } from "../oauth/links/linked-login.ts";
 import { barredFrom, type LoginAccess } from "../oauth/sharing.ts";
 import type { ServerContext } from "../transport.ts";
 import type { EarlyStarts } from "./early-starts.ts";
@@ -48,6 +50,7 @@ export interface InstanceOwner extends ServerContext {
   readonly stateDir: string;
   readonly connector: Connector;
   readonly authorizers: Authorizers;
+  readonly accounts: Accounts;
   readonly earlyStarts: EarlyStarts;
   readonly instances: Iterable<Instance>;
   readonly healthy: boolean;
@@ -88,6 +91,7 @@ export class Instance implements Host, ListsOwner, Supervised {
   readonly capabilities: Capabilities;
   readonly storage: InstanceFolder | undefined;
   readonly loginAccess: LoginAccess;
+  readonly link: LinkState | undefined;
   readonly project: Project;
   readonly caller: Caller | undefined;
   readonly roots: Json | undefined;
@@ -97,6 +101,7 @@ export class Instance implements Host, ListsOwner, Supervised {
     this.server = server;
     this.capabilities = identity.capabilities;
     this.loginAccess = identity.loginAccess;
+    this.link = identity.link;
     this.storage = identity.storage;
     this.project = identity.project;
     this.caller = identity.caller;
@@ -188,7 +193,9 @@ export class Instance implements Host, ListsOwner, Supervised {
 
   whyUnavailable(): GatewayError {
     const { supervisor, server } = this;
-    if (this.loginAccess === "barred") return barredFrom(server.config);
+    const link = this.link && this.caller && server.accounts.linkOf(this.caller, server.config);
+    if (this.link && (!link || link.status === "ended")) return relinkError(server.config, server.accounts);
+    if (this.loginAccess === "barred") return barredFrom(server.config, server.accounts.connectTool(server.config));
     const doing = supervisor.state === "ready" ? "has not listed what it offers" : "is still starting";
     const why =
       supervisor.failure?.message ??

@@ -8,6 +8,7 @@ import type { Caller } from "../../protocol/client.ts";
 import { LIST_KINDS } from "../../protocol/lists.ts";
 import { CachedLists, SHARED_KINDS } from "../lists/cached-lists.ts";
 import { isPersonal } from "../oauth/authorizers.ts";
+import type { LinkState } from "../oauth/links/accounts.ts";
 import type { LoginAccess } from "../oauth/sharing.ts";
 import type { InstanceFolder } from "./instance-folder.ts";
 import { launchFor, templateOf } from "./instance-launch.ts";
@@ -21,6 +22,8 @@ const ANY_PROJECT = "(any project)";
 export interface InstanceIdentity {
   readonly capabilities: Capabilities;
   readonly loginAccess: LoginAccess;
+  /** The linked account that it uses, or would if that had not ended. */
+  readonly link: LinkState | undefined;
   readonly storage: InstanceFolder | undefined;
   readonly project: Project;
   /** The first that it was made for. Any other that it serves has the same `${caller.…}` values. */
@@ -40,8 +43,8 @@ export class ListCaches {
     this.mode = mode;
   }
 
-  for(config: ServerConfig, { capabilities, loginAccess, storage, project }: InstanceIdentity): CachedLists {
-    const inMemory = isPersonal(config) || loginAccess === "barred" || storage?.owner === "session";
+  for(config: ServerConfig, { capabilities, loginAccess, link, storage, project }: InstanceIdentity): CachedLists {
+    const inMemory = isPersonal(config) || link || loginAccess === "barred" || storage?.owner === "session";
     // Even a fresh process may take its prompts and instructions from what its caller has stored.
     const isPrivate = storage?.owner === "caller";
     const kinds = this.mode === "serve" ? SHARED_KINDS : LIST_KINDS;

@@ -1,8 +1,10 @@
 import { join } from "node:path";
 import type { Project } from "../../config/project.ts";
 import type { Config } from "../../config/types.ts";
+import type { Storage } from "../../state/records/sealed.ts";
 import { Lifetime } from "../lifetime.ts";
 import { pruneCache } from "../lists/cached-lists.ts";
+import { Accounts } from "../oauth/links/accounts.ts";
 import { EarlyStarts } from "./early-starts.ts";
 import type { Instance } from "./instance.ts";
 import type { ProjectSource } from "./instance-launch.ts";
@@ -17,18 +19,21 @@ export type PoolOptions = Pick<PoolContext, "mode" | "stateDir" | "ancestors">;
 /** Every configured server, in the config's order. */
 export class Pool {
   servers: Server[];
+  readonly accounts: Accounts;
   private readonly lifetime = new Lifetime();
   private readonly context: PoolContext;
   private readonly mode: Mode;
 
   constructor(
     config: Config,
-    { mode, stateDir, ancestors }: PoolOptions,
+    { mode, stateDir, ancestors, storage }: PoolOptions & { storage: Storage },
     window: ProjectSource,
     onListFetched?: () => void,
   ) {
     this.mode = mode;
+    this.accounts = new Accounts(storage, config, mode === "serve");
     this.context = {
+      accounts: this.accounts,
       limits: config.limits,
       auth: config.auth,
       mode,
@@ -52,6 +57,7 @@ export class Pool {
 
   configure(config: Config): void {
     const before = new Map(this.servers.map((server) => [server.config.name, server]));
+    this.accounts.config = config;
     this.context.limits = config.limits;
     this.context.auth = config.auth;
     this.servers = config.servers.map((settings) => {
@@ -86,6 +92,11 @@ export class Pool {
     }
   }
 
+  /** The instances that use a linked account. */
+  get linked(): Instance[] {
+    return this.servers.flatMap(({ instances }) => [...instances].filter(({ link }) => link));
+  }
+
   /** Stops the instances that nobody has used for `limits.instanceIdle`. */
   stopIdle(): void {
     for (const server of this.servers) {
@@ -104,7 +115,7 @@ export class Pool {
   /** Ends every connection, process and timer now, whatever is open on it. */
   async close(): Promise<void> {
     const stops = this.servers.map((server) => server.stop());
-    await Promise.all([...stops, ...[...this.context.links].map((link) => link.close())]);
+    await Promise.all([...stops, this.accounts.close(), ...[...this.context.links].map((link) => link.close())]);
     await this.lifetime.close();
   }
 

@@ -18,7 +18,9 @@ import { Link } from "../link.ts";
 import { type CachedLists, launchKey, type SharedKind } from "../lists/cached-lists.ts";
 import type { List } from "../lists/listing.ts";
 import { Authorizers, isPersonal } from "../oauth/authorizers.ts";
+import type { Accounts, LinkState } from "../oauth/links/accounts.ts";
 import { bestLoginAccess, type LoginAccess, loginAccessOf, loginSharing } from "../oauth/sharing.ts";
+import { loginCommand } from "../oauth/stored-login.ts";
 import { capabilitiesFor } from "../questions.ts";
 import type { Closable } from "../transport.ts";
 import type { EarlyStarts } from "./early-starts.ts";
@@ -55,6 +57,7 @@ export interface PoolContext {
   readonly mode: Mode;
   readonly window: ProjectSource;
   readonly stateDir: string;
+  readonly accounts: Accounts;
   readonly ancestors: string;
   readonly cacheDir: string;
   /** The instances that have a child process. */
@@ -110,6 +113,10 @@ export class Server implements InstanceOwner {
     return this.context.stateDir;
   }
 
+  get accounts(): Accounts {
+    return this.context.accounts;
+  }
+
   get ancestors(): string {
     return this.context.ancestors;
   }
@@ -163,20 +170,25 @@ export class Server implements InstanceOwner {
   instanceFor(client: ClientScope): Instance {
     const capabilities = capabilitiesFor(this.config, client.capabilities);
     const { caller, session } = client;
-    const shared = this.config.isolation === "shared" && !isPersonal(this.config) ? [] : [caller.id];
-    const access = loginAccessOf(this.config, caller);
+    const link = this.accounts.linkOf(caller, this.config);
+    const shared = this.config.isolation === "shared" && !link && !isPersonal(this.config) ? [] : [caller.id];
+    const ownAccess = link?.status === "ended" ? "barred" : "own";
+    const access = link ? ownAccess : loginAccessOf(this.config, caller);
     const owner = isPerSession(this.config, client) ? [caller.id, session] : shared;
     const project = usesVariable(templateOf(this.config), "project") && folderOf(this.project);
     const key = JSON.stringify([
       capabilities.key,
       owner,
       access,
+      link?.id,
       project,
       this.sharedRoots?.text,
       callerHeadersOf(this.config, caller),
     ]);
     const instance =
-      this.byKey.get(key) ?? this.adoptSpare(capabilities, access) ?? this.create(capabilities, access, client);
+      this.byKey.get(key) ??
+      (link ? undefined : this.adoptSpare(capabilities, access)) ??
+      this.create(capabilities, access, client, link);
     instance.key = key;
     instance.callerId = owner[0] ?? "";
     this.byKey.set(key, instance);
@@ -353,17 +365,17 @@ export class Server implements InstanceOwner {
 
   /** A new login may be another person's, so no session outlives the one that it was opened with. */
   private newAuthorizers(): Authorizers {
-    return new Authorizers(this, this.context.stateDir, () => {
+    return new Authorizers(this, this.context.stateDir, this.accounts, () => {
       for (const { supervisor } of this.instances) void supervisor.restart();
     });
   }
 
   private bestAccessUnder(config: ServerConfig): LoginAccess {
-    const access = this.mode === "serve" ? bestLoginAccess(config, this.context.auth) : "full";
-    if (access === "barred") {
-      log.warn("No caller can use this server. Name those who may use its login in oauth.sharedWith.", {
-        server: config.name,
-      });
+    const { auth } = this.context;
+    const access = this.mode === "serve" ? bestLoginAccess(config, auth) : "full";
+    if (access === "barred" && auth !== "none" && !auth.oidc?.clientId) {
+      const remedy = `Run "${loginCommand(config.name, "WHO")}" for each, or name those who may use your login in oauth.sharedWith.`;
+      log.warn(`Only callers with a linked account can use this server. ${remedy}`, { server: config.name });
     }
     return access;
   }
@@ -383,11 +395,12 @@ export class Server implements InstanceOwner {
     this.predecessorGone = pTimeout(gone, { milliseconds: PREDECESSOR_MS, message: false });
   }
 
-  private create(capabilities: Capabilities, access: LoginAccess, client?: ClientScope): Instance {
+  private create(capabilities: Capabilities, access: LoginAccess, client?: ClientScope, link?: LinkState): Instance {
     const storage = folderFor(this.context.stateDir, this.config, client);
     const identity = {
       capabilities,
       loginAccess: access,
+      link,
       storage,
       project: this.project,
       roots: this.sharedRoots,

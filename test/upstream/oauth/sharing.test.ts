@@ -45,7 +45,7 @@ async function setUp(oauth?: object, more = {}) {
 async function expectRefused(gateway: HttpGateway, key: string) {
   const client = await gateway.connect({ key });
   expect(client.getInstructions()).toBeUndefined();
-  expect(await toolNames(client)).toEqual([]);
+  expect(await toolNames(client)).toEqual(["remote__connect"]);
   expect(await callText(client, "remote__whoami")).toMatch(NOT_SHARED);
 }
 
@@ -95,10 +95,10 @@ test("a reload gives the login and takes it away, in open sessions too", async (
   await reconfigure(sandbox, configWith({ sharedWith: ["key:ann"] }));
   expect(await callText(ann, "remote__whoami")).toBe("alice");
   expect(await callText(bob, "remote__whoami")).toMatch(NOT_SHARED);
-  expect(await toolNames(bob)).toEqual([]);
+  expect(await toolNames(bob)).toEqual(["remote__connect"]);
   await reconfigure(sandbox, configWith());
   expect(await callText(ann, "remote__whoami")).toMatch(NOT_SHARED);
-  expect(await toolNames(ann)).toEqual([]);
+  expect(await toolNames(ann)).toEqual(["remote__connect"]);
   expect(server.calls).toBe(3);
 });
 

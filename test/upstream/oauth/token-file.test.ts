@@ -1,8 +1,10 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import promises from "node:fs/promises";
 import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { Keyring } from "../../../src/state/keyring.ts";
+import { TokenFile } from "../../../src/upstream/oauth/token-file.ts";
 import { callText, stdio } from "../../support/index.ts";
 import { mockProvider } from "./mock-provider.ts";
 
@@ -30,32 +32,35 @@ async function setUp(operation: "rename" | "writeFile", code: string) {
     mock.expireTokens();
     return callText(client, "remote__whoami");
   };
-  const isStored = () => [...mock.refreshTokens].some((token) => readFileSync(path, "utf8").includes(token));
-  return { ...mock, path, mend, refreshed, isStored };
+  const keyring = await Keyring.of({ auth: "none" }, mock.sandbox.stateDir);
+  const launch = { kind: "http", type: "auto", url: mock.url, headers: {} } as const;
+  const read = () => new TokenFile(mock.sandbox.stateDir, launch, async () => keyring).read();
+  const isStored = async () => mock.refreshTokens.has((await read()).login?.tokens?.refresh ?? "");
+  return { ...mock, path, read, mend, refreshed, isStored };
 }
 
 test("a refresh is stored though the token file cannot be replaced", async () => {
   const { refreshed, isStored, whoami } = await setUp("rename", "EPERM");
   expect(await refreshed()).toBe("alice");
-  expect(isStored()).toBe(true);
+  expect(await isStored()).toBe(true);
   expect(await whoami()).toBe("alice");
 });
 
 test("refreshes that cannot be written are used, and stored once they can be", async () => {
-  const { refreshed, isStored, mend, path } = await setUp("writeFile", "ENOSPC");
-  expect([await refreshed(), await refreshed(), isStored()]).toEqual(["alice", "alice", false]);
+  const { refreshed, isStored, mend, path, read } = await setUp("writeFile", "ENOSPC");
+  expect([await refreshed(), await refreshed(), await isStored()]).toEqual(["alice", "alice", false]);
   // As another process leaves it, having tried the spent token.
-  const stored = JSON.parse(readFileSync(path, "utf8"));
+  const stored = { version: 1, ...(await read()) };
   writeFileSync(path, JSON.stringify({ ...stored, login: { ...stored.login, tokens: undefined } }));
   mend();
   await expect.poll(isStored, SOON).toBe(true);
 });
 
 test("a refresh that could not be written does not undo a logout", async () => {
-  const { refreshed, sandbox, mend } = await setUp("writeFile", "ENOSPC");
+  const { refreshed, sandbox, mend, read } = await setUp("writeFile", "ENOSPC");
   expect(await refreshed()).toBe("alice");
   await sandbox.run("logout", "remote");
   mend();
   expect(await refreshed()).toContain("needs a login");
-  expect(sandbox.storedText()).not.toContain("refresh");
+  expect((await read()).login).toBeUndefined();
 });
