@@ -4,6 +4,8 @@ import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { type JWTPayload, jwtVerify } from "jose";
+import { Keyring } from "../../src/state/keyring.ts";
+import { TokenFile } from "../../src/upstream/oauth/token-file.ts";
 import { defer } from "./cleanup.ts";
 import { type IdentityProvider, signIn } from "./identity-provider.ts";
 import type { Sandbox } from "./sandbox.ts";
@@ -94,6 +96,12 @@ export async function beginLogin(sandbox: Sandbox, how: "spawn" | "begin" = "spa
   const child = sandbox[how]("login", "remote", "--no-browser");
   const authorization = new URL(await child.until(() => /^ +(http\S+)\n/m.exec(child.stderr)?.[1]));
   return { child, authorization, back: await signIn(authorization) };
+}
+
+/** The operator's login to a server without `oauth` settings, decrypted. */
+export function storedLogin({ stateDir }: Sandbox, url: string) {
+  const keyring = () => Keyring.of({ auth: "none" }, stateDir);
+  return new TokenFile(stateDir, { kind: "http", type: "auto", url, headers: {} }, keyring).read();
 }
 
 export async function logIn(sandbox: Sandbox) {

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { readdir, rename, rm, stat, writeFile } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import * as z from "zod";
 import type { HttpLaunch } from "../../config/types.ts";
 import { retryWhileInUse, withFileLock, writeStateFile } from "../../state/files.ts";
@@ -91,13 +91,13 @@ export async function reseal(path: string, keyring: KeyringSource): Promise<void
 async function open(path: string, keyring: KeyringSource): Promise<{ stored: Stored; isCurrent: boolean }> {
   const file = readFile(path);
   if (file?.version !== 2) return { stored: { login: file?.login, wanted: file?.wanted }, isCurrent: !file };
-  const opened = (await keyring()).open(PURPOSE, basename(path), file.sealed);
+  const opened = (await keyring()).open(PURPOSE, "", file.sealed);
   if (!opened) throw new Error(`${path} is damaged, or was encrypted with a secret that is not in auth.secret.`);
   return { stored: storedShape.parse(JSON.parse(opened.text)), isCurrent: opened.isCurrent };
 }
 
 async function seal(path: string, stored: Stored, keyring: KeyringSource): Promise<void> {
-  const sealed = (await keyring()).seal(PURPOSE, basename(path), JSON.stringify(stored));
+  const sealed = (await keyring()).seal(PURPOSE, "", JSON.stringify(stored));
   await write(path, JSON.stringify({ version: 2, issuer: stored.login?.metadata.issuer, sealed }));
 }
 

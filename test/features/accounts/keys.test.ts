@@ -46,7 +46,9 @@ test("a link wins over sharedWith from the first call, and an admin can list and
   expect(ann.getInstructions()).toContain("ann's");
   expect([await callText(ann, "remote__whoami"), await callText(bob, "remote__whoami")]).toEqual(["ann's", "operator"]);
   const admin = await adminOf(gateway);
-  expect(JSON.parse((await admin.send("GET /api/accounts")).body).accounts).toMatchObject([{ who: "key:ann", server: "remote", status: "linked" }]);
+  expect(JSON.parse((await admin.send("GET /api/accounts")).body).accounts).toMatchObject([
+    { who: "key:ann", server: "remote", status: "linked" },
+  ]);
   expect(await admin.status("POST /api/accounts/key:ann/remote/unlink")).toBe(200);
   expect(await admin.status("POST /api/accounts/key:ann/remote/unlink")).toBe(404);
   expect(await callText(ann, "remote__whoami")).toBe("operator");
@@ -55,7 +57,10 @@ test("a link wins over sharedWith from the first call, and an admin can list and
 test("two gateways refresh a link once", async () => {
   const { sandbox, link, expireTokens, requestsTo } = await setUp();
   await link("ann");
-  const clients = [await (await serve(sandbox)).connect({ key: "ann" }), await (await serve(sandbox)).connect({ key: "ann" })];
+  const clients = [
+    await (await serve(sandbox)).connect({ key: "ann" }),
+    await (await serve(sandbox)).connect({ key: "ann" }),
+  ];
   const both = () => Promise.all(clients.map((client) => callText(client, "remote__whoami")));
   await both();
   expireTokens();
@@ -117,7 +122,7 @@ test("connect is offered only to those whom the rules let use the server, and a 
   expect(await callText(ann, "call_tool", { name: "remote__connect" })).toContain("--as key:ann");
   expect(await callText(bob, "search_tools", { query: "remote" })).not.toContain("connect");
   await expect(callText(bob, "remote__connect")).rejects.toThrow("Unknown tool");
-  expect((await sandbox.run("audit")).stdout).toContain("remote__connect");
+  expect((await sandbox.run("audit", "query")).stdout).toContain("remote__connect");
 });
 
 test.each(["ann", "key:nobody", "group:staff", "user:ann"])("login --as %s is refused", async (who) => {
@@ -125,14 +130,24 @@ test.each(["ann", "key:nobody", "group:staff", "user:ann"])("login --as %s is re
   expect((await sandbox.run("login", "remote", "--as", who)).stderr).toMatch(/takes one caller|is not a caller here/);
 });
 
-test.each([true, false])("the operator's login is encrypted, and outlasts a rotation (enabled: %s)", async (isEnabled) => {
-  const [first, second] = ["1", "2"].map((digit) => digit.repeat(32));
-  const { sandbox, logIn, server, config } = await setUp({}, { auth: { secret: first } });
-  await logIn(sandbox, "operator");
-  const folder = join(sandbox.stateDir, "oauth");
-  expect(Object.keys(JSON.parse(readFileSync(join(folder, readdirSync(folder)[0]), "utf8")))).toEqual(["version", "issuer", "sealed"]);
-  sandbox.configure({ servers: { remote: { url: server.url, start: "lazy", disabled: !isEnabled } }, auth: { secret: [second, first] } });
-  await (await serve(sandbox)).stop();
-  sandbox.configure({ ...config, auth: { secret: second } });
-  expect(await callText(await stdio(sandbox).connect(), "remote__whoami")).toBe("operator");
-});
+test.each([true, false])(
+  "the operator's login is encrypted, and outlasts a rotation (enabled: %s)",
+  async (isEnabled) => {
+    const [first, second] = ["1", "2"].map((digit) => digit.repeat(32));
+    const { sandbox, logIn, server, config } = await setUp({}, { auth: { secret: first } });
+    await logIn(sandbox, "operator");
+    const folder = join(sandbox.stateDir, "oauth");
+    expect(Object.keys(JSON.parse(readFileSync(join(folder, readdirSync(folder)[0]), "utf8")))).toEqual([
+      "version",
+      "issuer",
+      "sealed",
+    ]);
+    sandbox.configure({
+      servers: { remote: { url: server.url, start: "lazy", disabled: !isEnabled } },
+      auth: { secret: [second, first] },
+    });
+    await (await serve(sandbox)).stop();
+    sandbox.configure({ ...config, auth: { secret: second } });
+    expect(await callText(await stdio(sandbox).connect(), "remote__whoami")).toBe("operator");
+  },
+);

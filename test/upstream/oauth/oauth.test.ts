@@ -17,7 +17,7 @@ import {
   toolNames,
 } from "../../support/index.ts";
 import { POSIX, posixTest } from "../../support/posix.ts";
-import { beginLogin, logIn, protectedServer, serveJson } from "../../support/protected-server.ts";
+import { beginLogin, logIn, protectedServer, serveJson, storedLogin } from "../../support/protected-server.ts";
 
 const SOON = { timeout: 15_000 };
 const NEEDS_LOGIN = 'needs a login. Run "manifold login remote"';
@@ -228,7 +228,7 @@ describe("a client secret without an issuer", () => {
     expect(await whoami(sandbox)).not.toContain("alice");
     configure(sandbox, server.url, { ...known, issuer: idp.issuer });
     await sandbox.run("logout", "remote");
-    expect(sandbox.storedText()).not.toContain("refresh");
+    expect(sandbox.storedText()).not.toContain("issuer");
   });
 
   test("is not sent to refresh a login that was made without it", async () => {
@@ -257,20 +257,24 @@ describe("a refresh", () => {
   });
 
   posixTest("that is under way when the gateway stops is stored", async () => {
-    const { sandbox, tokenFile } = await setUp();
+    const { sandbox, tokenFile, server } = await setUp();
     await logIn(sandbox);
-    const stored = JSON.parse(readFileSync(tokenFile(), "utf8"));
-    stored.login.tokens.renewAt = 1;
-    stored.login.metadata.token_endpoint = await serveJson(async () => {
+    const { login } = await storedLogin(sandbox, server.url);
+    const token_endpoint = await serveJson(async () => {
       child.process.kill("SIGTERM");
       await delay(500);
       return [200, { access_token: "next", refresh_token: "rotated", token_type: "Bearer" }];
     });
-    writeFileSync(tokenFile(), JSON.stringify(stored));
+    const due = {
+      ...login,
+      tokens: { ...login?.tokens, renewAt: 1 },
+      metadata: { ...login?.metadata, token_endpoint },
+    };
+    writeFileSync(tokenFile(), JSON.stringify({ version: 1, login: due }));
     const child = sandbox.spawn("stdio");
     child.process.stdin.write(`${JSON.stringify(initializeRequest())}\n`);
     expect(await child.exited).toBe(0);
-    expect(readFileSync(tokenFile(), "utf8")).toContain("rotated");
+    expect((await storedLogin(sandbox, server.url)).login?.tokens?.refresh).toBe("rotated");
   });
 
   test("keeps calls working as tokens run out", async () => {

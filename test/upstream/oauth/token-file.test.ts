@@ -3,9 +3,8 @@ import promises from "node:fs/promises";
 import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Keyring } from "../../../src/state/keyring.ts";
-import { TokenFile } from "../../../src/upstream/oauth/token-file.ts";
 import { callText, stdio } from "../../support/index.ts";
+import { storedLogin } from "../../support/protected-server.ts";
 import { mockProvider } from "./mock-provider.ts";
 
 const SOON = { timeout: 15_000 };
@@ -32,9 +31,7 @@ async function setUp(operation: "rename" | "writeFile", code: string) {
     mock.expireTokens();
     return callText(client, "remote__whoami");
   };
-  const keyring = await Keyring.of({ auth: "none" }, mock.sandbox.stateDir);
-  const launch = { kind: "http", type: "auto", url: mock.url, headers: {} } as const;
-  const read = () => new TokenFile(mock.sandbox.stateDir, launch, async () => keyring).read();
+  const read = () => storedLogin(mock.sandbox, mock.url);
   const isStored = async () => mock.refreshTokens.has((await read()).login?.tokens?.refresh ?? "");
   return { ...mock, path, read, mend, refreshed, isStored };
 }
