@@ -104,7 +104,10 @@ export class View implements Viewer {
     const servers = offeredIn(pool.servers, project);
     this.instances = new Map(servers.map((server) => [server.config.name, server.instanceFor(this.scope)]));
     const loading: Promise<void> | undefined = pool.accounts.load(this.scope.caller)?.then(() => {
-      if (this.loading === loading) this.loading = undefined;
+      if (this.loading !== loading) return;
+      const before = [...this.instances.values()];
+      this.adopt(snapshot, pool, hooks);
+      for (const instance of before) instance.dropIfUnseen();
     });
     this.loading = loading;
     this.isLinked = this.instances.values().some(({ link }) => link);
@@ -123,6 +126,7 @@ export class View implements Viewer {
   }
 
   detach(): void {
+    this.loading = undefined;
     for (const instance of this.instances.values()) instance.viewers.delete(this);
   }
 

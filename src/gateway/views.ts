@@ -110,10 +110,9 @@ export class Views {
     this.pool.accounts.forgetAllBut(new Set(callers));
   }
 
-  /** Takes up what has become known of one caller's linked accounts or, with no caller, that a server wants one. */
+  /** Takes up a change to one caller's linked accounts or, with no caller, that a server wants one. */
   private relink(who: string | undefined): void {
     const views = [...this.byKey.values().filter(({ caller }) => !who || caller.id === who)];
-    const isChange = views.some(({ loading }) => !loading);
     const before = new Set(views.flatMap(({ instances }) => [...instances.values()]));
     for (const view of views) view.adopt(this.snapshot, this.pool, this.hooks);
     for (const instance of this.pool.linked) {
@@ -123,9 +122,8 @@ export class Views {
       if (!now) void instance.end();
       else if (now.id !== link?.id || now.status === "ended") before.add(instance);
     }
-    for (const each of before)
-      if (each.callerId && each.viewers.size === 0 && !each.dropped) void each.server.drop(each);
-    if (isChange) for (const { reloaded } of this.hooks) reloaded?.();
+    for (const instance of before) instance.dropIfUnseen();
+    for (const { reloaded } of this.hooks) reloaded?.();
   }
 
   private find(client: ClientScope, onDemand = false): View {

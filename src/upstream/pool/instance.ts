@@ -151,6 +151,11 @@ export class Instance implements Host, ListsOwner, Supervised {
     void (this.viewers.size === 0 ? this.server.drop(this) : this.supervisor.stop());
   }
 
+  /** Stops it for good once its open calls have ended, if it is one caller's and no view has it. */
+  dropIfUnseen(): void {
+    if (this.callerId && this.viewers.size === 0 && !this.dropped) void this.server.drop(this);
+  }
+
   /** Stops it for good, without waiting for its open calls. */
   async end(): Promise<void> {
     await Promise.all([this.supervisor.connection?.link.close(), this.server.drop(this)]);

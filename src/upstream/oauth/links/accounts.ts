@@ -42,7 +42,7 @@ interface Known {
 
 /** The linked accounts of the callers that this process serves, kept up to date. Of other callers it holds nothing. */
 export class Accounts {
-  /** Called when a caller's links have been read or have changed, and with no caller when a server first asks for one. */
+  /** Called when a caller's links have changed, and with no caller when a server first asks for one. */
   onChange: ((who: string | undefined) => void) | undefined;
   /** The stores that are refreshing a token, or hold one that they could not write. */
   readonly writing = new Map<LoginStore, Promise<unknown>>();
@@ -97,8 +97,10 @@ export class Accounts {
   noteChallenge(server: ServerConfig): void {
     const launch = linkable(server);
     if (!launch || this.wantsLogin(server)) return;
-    this.challenging.add(serverKey(launch));
-    this.onChange?.(undefined);
+    this.addChallenging(serverKey(launch));
+    // A server may list its tools to anybody, so the replica that owns the caller may not have been refused itself.
+    if (this.serving && this.config.cluster)
+      this.records.announceChallenge(serverKey(launch)).catch((error) => this.report(error));
   }
 
   /** The name of the tool that links an account. It has a prefix even where the server's own tools have none. */
@@ -126,6 +128,10 @@ export class Accounts {
     if (stored.length > 0) await withTimeout(Promise.all(stored), { milliseconds: CLOSE_WAIT_MS, message: false });
   }
 
+  private addChallenging(key: string): void {
+    if (this.challenging.size < this.challenging.add(key).size) this.onChange?.(undefined);
+  }
+
   private async read(owner: string, known: Known): Promise<void> {
     const before = known.links;
     try {
@@ -143,17 +149,20 @@ export class Accounts {
       // The caller may have an account wherever anybody has, and must not act as the operator in its place.
       known.links ??= new Map(this.changes?.servers.map((key) => [key, { owner, id: "", status: "linked" }]));
     }
-    if (this.serving && !isDeepStrictEqual(before, known.links)) this.onChange?.(known.who);
+    if (this.serving && before && !isDeepStrictEqual(before, known.links)) this.onChange?.(known.who);
   }
 
   private async poll(): Promise<void> {
     try {
       const last = this.changes?.recent.at(-1)?.id;
+      const isFirst = !this.changes;
       this.changes = await this.records.readChanges();
-      const { recent = [] } = this.changes ?? {};
+      const { recent } = this.changes;
       const seen = recent.findIndex(({ id }) => id === last);
       const missedSome = seen < 0 && recent.at(-1)?.id !== last;
       const changed = new Set(recent.slice(seen + 1).map(({ owner }) => owner));
+      for (const { challenged } of isFirst ? [] : recent.slice(seen + 1))
+        if (challenged) this.addChallenging(challenged);
       for (const store of this.writing.keys()) void store.flush();
       const due = [...this.known].filter(([owner, { failed }]) => missedSome || failed || changed.has(owner));
       for (const [owner] of due) await this.reload(owner);

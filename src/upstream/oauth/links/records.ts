@@ -33,8 +33,8 @@ export interface Changes {
   version: 1;
   /** The keys of the servers that anybody has linked. */
   servers: string[];
-  /** The oldest is first. */
-  recent: { id: string; owner: string }[];
+  /** Whose links changed, or the key of a server that asked for a login. The oldest is first. */
+  recent: { id: string; owner?: string; challenged?: string }[];
 }
 
 /** The settings of a server at which people can have accounts of their own. */
@@ -100,19 +100,23 @@ export class LinkRecords {
     });
     const before = earlier?.links[key];
     const [was, is] = [before, after].map((link) => link && `${link.login.id} ${statusOf(link)}`);
-    if (was !== is) await this.announce(owner, key);
+    if (was !== is) await this.announce({ owner }, [key]);
     return before;
   }
 
-  readChanges(): Promise<Changes | undefined> {
-    return this.changes.get(CHANGES);
+  async readChanges(): Promise<Changes> {
+    return (await this.changes.get(CHANGES)) ?? { version: 1, servers: [], recent: [] };
   }
 
-  private async announce(owner: string, key: string): Promise<void> {
+  announceChallenge(key: string): Promise<void> {
+    return this.announce({ challenged: key }, []);
+  }
+
+  private async announce(change: Omit<Changes["recent"][number], "id">, linked: string[]): Promise<void> {
     await this.changes.update(CHANGES, (changes) => ({
       version: 1,
-      servers: [...new Set(changes?.servers).add(key)],
-      recent: [...(changes?.recent ?? []), { id: randomUUID(), owner }].slice(-CHANGES_KEPT),
+      servers: [...new Set([...(changes?.servers ?? []), ...linked])],
+      recent: [...(changes?.recent ?? []), { id: randomUUID(), ...change }].slice(-CHANGES_KEPT),
     }));
   }
 }
