@@ -196,6 +196,10 @@ export class Gateway implements FeatureContext {
     this.views.shutOut(isBlocked);
   }
 
+  wasShutOut(caller: Caller, since: number): boolean {
+    return this.hooks.some((each) => each.wasShutOut?.(caller, since));
+  }
+
   /**
    * Whether any replica can serve this request. False if the check fails, as on a limit, so that the request goes
    * to the caller's own replica.

@@ -83,6 +83,8 @@ export interface Hooks extends Phases, ViewHooks {
   revoke?: (isRevoked: (caller: Caller) => boolean) => void;
   /** Gives up even what would outlast a revoked key, for callers who have been blocked. */
   shutOut?: (isBlocked: (caller: Caller) => boolean) => void;
+  /** Whether a caller who is let in now has been blocked since this time, in milliseconds since 1970. */
+  wasShutOut?: (caller: Caller, since: number) => boolean;
   /** Runs when the gateway closes, after the last call has ended. */
   stop?: () => Promise<void> | undefined;
 

@@ -118,7 +118,6 @@ export class HttpSessions {
   }
 
   disconnect(matches: (caller: Caller) => boolean): void {
-    if (!this.closed) this.records.noteBlocks().catch(this.unreachable);
     const entries = [...this.byId.values()].filter(({ session }) => matches(session.caller));
     for (const { session } of entries) this.drop(session);
     this.writer.writeSoon(entries);
@@ -171,7 +170,6 @@ export class HttpSessions {
       else if (entry.unsaved || (entry.storedIdleMs ?? 0) >= sessionIdle / 4) due.push(entry);
     }
     for (const session of this.handedOver) if (!session.active) this.drop(session);
-    if (this.records.blocksUnsaved) this.records.noteBlocks().catch(this.unreachable);
     this.writer.writeSoon(due);
   }
 

@@ -1,4 +1,3 @@
-import { isAmong } from "../../config/who.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { ClientScope } from "../../protocol/client.ts";
 import { SealedRecords } from "../../state/records/sealed.ts";
@@ -21,15 +20,10 @@ interface SessionRecord {
 /** Replicas keep a mark, since one that still holds the session would take a missing record for a lost one. */
 const DELETED = "deleted";
 type Stored = SessionRecord | typeof DELETED;
-const ALL = "all";
 
 /** What lets another process go on with a session. Each method rejects if the store cannot be reached. */
 export class SessionRecords {
   private readonly sessions: SealedRecords<Stored>;
-  /** When each name was last blocked, which the block list forgets at an unblock. */
-  private readonly pastBlocks: SealedRecords<{ version: 1; blocks: [who: string, since: number][] }>;
-  private readonly seenBlocks = new Map<string, number>();
-  blocksUnsaved = false;
   /** The latest write of each session that has one under way. */
   private readonly writes = new Map<string, Promise<unknown>>();
   private readonly gateway: Gateway;
@@ -37,7 +31,6 @@ export class SessionRecords {
   constructor(gateway: Gateway) {
     this.gateway = gateway;
     this.sessions = new SealedRecords(gateway.storage, "sessions");
-    this.pastBlocks = new SealedRecords(gateway.storage, "session-blocks");
   }
 
   /** The same subject at another issuer is another person. */
@@ -48,13 +41,11 @@ export class SessionRecords {
 
   /** Nothing unless this caller may go on with the session. */
   async load(id: string, owner: Owner): Promise<SessionState | undefined> {
-    await Promise.all([this.writes.get(id), this.writes.get(ALL)]);
+    await this.writes.get(id);
     const record = await this.sessions.get(id);
     if (record === DELETED || record?.version !== 1 || record.owner !== this.ownerOf(owner)) return undefined;
     if (Date.now() - record.lastUsed > this.idleMs) return undefined;
-    const past = [...((await this.pastBlocks.get(ALL))?.blocks ?? []), ...this.seenBlocks];
-    const blockedSince = past.filter(([, since]) => since >= record.since).map(([who]) => who);
-    return isAmong(owner.caller, blockedSince) ? undefined : record.state;
+    return this.gateway.wasShutOut(owner.caller, record.since) ? undefined : record.state;
   }
 
   /**
@@ -86,28 +77,6 @@ export class SessionRecords {
     return this.inTurn(id, () =>
       this.gateway.store ? this.sessions.set(id, DELETED, Date.now() + this.idleMs) : this.sessions.delete(id),
     );
-  }
-
-  /** Notes who is blocked now, for as long as a session from before could still be resumed. */
-  noteBlocks(): Promise<void> {
-    return this.inTurn(ALL, async () => {
-      const oldest = Date.now() - 2 * this.idleMs;
-      const wasUnsaved = this.blocksUnsaved;
-      this.blocksUnsaved = true;
-      const list = await this.gateway.storage.records.get("blocks", ALL);
-      const blocks: { who: string; since: string }[] = list ? JSON.parse(list).blocks : [];
-      const added = blocks.filter(({ who, since }) => Date.parse(since) > (this.seenBlocks.get(who) ?? oldest));
-      // A caller could open sessions until this process learnt of its block.
-      for (const { who, since } of added) this.seenBlocks.set(who, Math.max(Date.parse(since), Date.now()));
-      for (const [who, since] of this.seenBlocks) if (since < oldest) this.seenBlocks.delete(who);
-      if (added.length > 0 || (wasUnsaved && this.seenBlocks.size > 0)) {
-        await this.pastBlocks.update(ALL, (stored) => {
-          const recent = [...(stored?.blocks ?? []), ...this.seenBlocks].filter(([, since]) => since >= oldest);
-          return { version: 1, blocks: [...new Map(recent.sort(([, a], [, b]) => a - b))] };
-        });
-      }
-      this.blocksUnsaved = false;
-    });
   }
 
   /** Resolves once the writes that are under way have ended. */

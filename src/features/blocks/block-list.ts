@@ -9,10 +9,12 @@ const blockList = z.object({
   /** Rises with each change, so that an older copy of the store can be told. */
   revision: z.number(),
   blocks: z.array(z.object({ who: z.string(), by: z.string(), since: z.string() })),
+  /** The latest blocks to be lifted, and when. A session from before one stays ended. */
+  lifted: z.array(z.object({ who: z.string(), at: z.number() })),
 });
 
 export type BlockList = z.output<typeof blockList>;
-export const NO_BLOCKS: BlockList = { version: 1, revision: 0, blocks: [] };
+export const NO_BLOCKS: BlockList = { version: 1, revision: 0, blocks: [], lifted: [] };
 
 /** It is not sealed, since blocking must work while the config and its secrets cannot be read. */
 export function storedBlocks(records: RecordStore): Promise<string | undefined> {
@@ -31,12 +33,17 @@ export function replaceBlocks(records: RecordStore, stored: string | undefined, 
 export async function setBlocked(records: RecordStore, who: string, blocked: boolean, by: string): Promise<boolean> {
   for (;;) {
     const stored = await storedBlocks(records);
-    const { revision, blocks } = parseBlocks(stored);
+    const { revision, blocks, lifted } = parseBlocks(stored);
     const others = blocks.filter((block) => block.who !== who);
     if (others.length < blocks.length === blocked) return false;
     if (others.length >= MAX_BLOCKS) throw new Error(`${MAX_BLOCKS} callers are blocked already. Unblock some.`);
     const next = blocked ? [...others, { who, by, since: new Date().toISOString() }] : others;
-    const list = { ...NO_BLOCKS, revision: Math.max(revision + 1, Date.now()), blocks: next };
+    const list: BlockList = {
+      version: 1,
+      revision: Math.max(revision + 1, Date.now()),
+      blocks: next,
+      lifted: blocked ? lifted : [...lifted, { who, at: Date.now() }].slice(-MAX_BLOCKS),
+    };
     if (await replaceBlocks(records, stored, list)) return true;
   }
 }

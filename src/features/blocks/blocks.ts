@@ -34,6 +34,10 @@ export class Blocks {
     );
   }
 
+  hadSince(caller: Caller, time: number): boolean {
+    return (this.list ?? NO_BLOCKS).lifted.some(({ who, at }) => at > time && isAmong(caller, [who]));
+  }
+
   /** Reads the store now, and then several times a second, since another process may write it. */
   async follow(closing: AbortSignal): Promise<void> {
     await this.refresh();

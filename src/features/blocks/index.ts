@@ -31,7 +31,7 @@ export const blocks: Feature<State> = {
     { method: "POST", path: "/api/callers/:who/block", merge: "first", answer: setting(true) },
     { method: "POST", path: "/api/callers/:who/unblock", merge: "first", answer: setting(false) },
   ],
-  hooks: () => ({}),
+  hooks: ({ state }) => ({ wasShutOut: (caller, since) => state.blocks.hadSince(caller, since) }),
 };
 
 function setting(blocked: boolean): FeatureRoute<State>["answer"] {

@@ -31,14 +31,16 @@ export class GatewayStorage implements Storage {
       }),
     );
 
-  /** Removes what has expired, and moves the rest to the first secret. Never rejects. */
-  async maintain(signal: AbortSignal): Promise<void> {
+  /** Removes what has expired, and moves the rest to the first secret. Resolves to whether that worked. */
+  async maintain(signal: AbortSignal): Promise<boolean> {
     try {
       if (this.records instanceof FileRecords) await this.records.removeExpired(signal);
       const records = await resealAll(this, signal);
       if (records > 0) log.info("Every stored record is now sealed with the first secret.", { records });
+      return true;
     } catch (error) {
       if (!signal.aborted) log.warn(`Stored records could not be checked. Keep any older secret: ${messageOf(error)}`);
+      return false;
     }
   }
 }
