@@ -2,7 +2,7 @@
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { fileURLToPath } from "node:url";
-import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
+import { type BuildOptions, build, type Metafile, type Plugin, transform } from "esbuild";
 import { notices } from "./notices.ts";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -25,6 +25,18 @@ export const withoutSignalHandlers: Plugin = {
     })),
 };
 
+/** oidc-provider tells its models apart by their classes' names. To keep names everywhere would slow every closure. */
+const withModelNames: Plugin = {
+  name: "with-model-names",
+  setup: (bundler) =>
+    bundler.onLoad(
+      { filter: /oidc-provider[\\/]lib[\\/](models[\\/]\w+|helpers[\\/]errors)\.js$/ },
+      async ({ path }) => ({
+        contents: (await transform(readFileSync(path), { keepNames: true, minifySyntax: true })).code,
+      }),
+    ),
+};
+
 const FOR_NODE = {
   absWorkingDir: root,
   metafile: true,
@@ -33,7 +45,7 @@ const FOR_NODE = {
   platform: "node",
   target: "node26",
   mainFields: ["module", "main"],
-  plugins: [withoutZodLocales, withoutSignalHandlers],
+  plugins: [withoutZodLocales, withoutSignalHandlers, withModelNames],
   // V8 keeps all source text in memory. Names stay, so that a stack in the log can be read.
   minifyWhitespace: true,
   minifySyntax: true,

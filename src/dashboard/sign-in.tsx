@@ -3,6 +3,8 @@ import { useState } from "preact/hooks";
 import { Brand } from "./parts/brand.tsx";
 import { signIn } from "./session.ts";
 
+const isHosted = "hostedSignIn" in document.documentElement.dataset;
+
 export function SignIn({ busy, notice }: { busy?: boolean; notice?: string }): VNode {
   const [key, setKey] = useState("");
   const submit = (event: Event): void => {
@@ -14,7 +16,7 @@ export function SignIn({ busy, notice }: { busy?: boolean; notice?: string }): V
       <form class="card" onSubmit={submit}>
         <Brand />
         <h1>Sign in</h1>
-        {"hostedSignIn" in document.documentElement.dataset && (
+        {isHosted && (
           <button type="button" class="primary" onClick={() => location.assign("oauth/dashboard")}>
             Sign in with your organization
           </button>
@@ -38,7 +40,7 @@ export function SignIn({ busy, notice }: { busy?: boolean; notice?: string }): V
           value={key}
           onInput={(event) => setKey(event.currentTarget.value)}
         />
-        <button type="submit" class="primary" disabled={busy}>
+        <button type="submit" class={isHosted ? undefined : "primary"} disabled={busy}>
           {busy ? "Signing in…" : "Sign in"}
         </button>
       </form>

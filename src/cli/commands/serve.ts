@@ -57,6 +57,8 @@ function welcome({ servers, auth, http }: Config, url: string, tokensFile?: stri
     `Manifold is serving ${count(servers.length, "server")} at ${url}`,
     `For a client's .mcp.json:\n${entry}`,
   ];
+  if (auth !== "none" && auth.oidc?.clientId && http.publicUrl)
+    lines.push(`The client at ${auth.oidc.issuer} needs the redirect URI ${baseOf(http.publicUrl)}/oauth/callback`);
   if (secrets) {
     if (tokensFile) lines.push(`Admin token, for /metrics and the dashboard: ${secrets.adminToken}`);
     lines.push(`Dashboard: ${secrets.dashboard}\nThe link signs in once. "manifold dashboard --links" prints another.`);

@@ -153,7 +153,9 @@ export class Authenticator {
   /** Takes away what a refused config no longer has. It adds nothing. Names the keys, groups and provider that went. */
   revokeAllBut({ keys, admins = this.remaining.admins, oidc }: WrittenAccess): string[] {
     const allow = (oidc !== "none" && oidc?.allow) || this.remaining.allow;
-    const revoked = isDeepStrictEqual(allow, this.remaining.allow ?? this.allow) || !allow ? [] : ["auth.oidc.allow"];
+    const before = this.remaining.allow ?? this.allow ?? ["*"];
+    const revoked =
+      this.oidc && allow ? before.filter((who) => !allow.includes(who)).map((who) => `${who} in auth.oidc.allow`) : [];
     this.remaining = { keys: keys ?? this.remaining.keys, admins, allow };
     this.allowed = new WeakMap();
     for (const [digest, { caller, expires }] of this.byHash) {

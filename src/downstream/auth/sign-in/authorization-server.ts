@@ -1,6 +1,6 @@
 // The OAuth server that MCP clients talk to: oidc-provider, and its settings.
 import { createPrivateKey } from "node:crypto";
-import Provider, { type Account, type Configuration, type JWK, type KoaContextWithOIDC } from "oidc-provider";
+import Provider, { type Configuration, type JWK, type KoaContextWithOIDC } from "oidc-provider";
 import type { RequestInit } from "undici";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { Keyring } from "../../../state/keyring.ts";
@@ -13,8 +13,7 @@ import type { SignInContext } from "./context.ts";
 import { grantByAssertion } from "./enterprise-grant.ts";
 import { SECONDS } from "./lifetimes.ts";
 import { oauthErrorPage, show } from "./pages.ts";
-import { ProviderUnavailable } from "./people.ts";
-import { admit, resourceServer, unavailable } from "./token-checks.ts";
+import { findAccount, resourceServer } from "./token-checks.ts";
 
 const OFF = { enabled: false };
 const MAX_KEYS_BYTES = 64 * 1024;
@@ -40,10 +39,15 @@ export function authorizationServer(signIn: SignInContext, keyring: Keyring): Pr
     }
     return next();
   });
+  provider.use(async (ctx, next) => {
+    await next();
+    await ctx.state.settle?.({ status: ctx.status, body: ctx.body });
+    if (ctx.state.sharedAnswer) Object.assign(ctx, ctx.state.sharedAnswer);
+  });
   const refused = (ctx: KoaContextWithOIDC, { error }: { error: string }): void => {
     // The callback has recorded a sign-in that it refused.
-    if (ctx.oidc.route === "resume" && error === "access_denied") return;
-    signIn.refused(ctx.req, ctx.state.refusal ?? new LoginFailure(401, error, "", ctx.state.caller));
+    if ((ctx.oidc.route === "resume" && error === "access_denied") || ctx.state.sharedAnswer) return;
+    signIn.refused(ctx.req, ctx.state.refusal ?? new LoginFailure(401, error, ""));
   };
   provider.on("authorization.error", refused).on("grant.error", refused);
   provider.on("server_error", (_, error) => log.error(`A sign-in failed: ${messageOf(error)}`));
@@ -109,6 +113,7 @@ function configuration(signIn: SignInContext, keyring: Keyring): Configuration {
     },
     findAccount: (ctx, account, source) => findAccount(signIn, ctx, account, source),
     extraTokenClaims: (ctx) => ctx.state.assertedClaims,
+    revokeGrantPolicy: () => true,
     expiresWithSession: () => false,
     issueRefreshToken: () => true,
     rotateRefreshToken: true,
@@ -122,32 +127,6 @@ function configuration(signIn: SignInContext, keyring: Keyring): Configuration {
     },
     renderError: (ctx, out) => show(ctx, ctx.status, oauthErrorPage(out)),
   };
-}
-
-/** `source` is the code or the refresh token that is being traded. A refresh asks the provider again. */
-async function findAccount(
-  signIn: SignInContext,
-  ctx: KoaContextWithOIDC,
-  accountId: string,
-  source?: { kind: string; consumed?: unknown },
-): Promise<Account | undefined> {
-  const account = { accountId, claims: () => ({ sub: accountId }) };
-  // The library goes on to refuse a used token, and to revoke its grant.
-  if (!source || (source.kind === "RefreshToken" && source.consumed)) return account;
-  const { people } = signIn;
-  const person = await (source.kind === "RefreshToken" ? people.confirm(accountId) : people.find(accountId)).catch(
-    (error) => {
-      throw error instanceof ProviderUnavailable ? unavailable() : error;
-    },
-  );
-  if (!person) return undefined;
-  admit(signIn, ctx, signIn.callerOf(person));
-  if (signIn.exchangesTokens) {
-    // The client's refresh is what renews the provider's token, so it must come before that one expires.
-    const left = Math.floor((person.expires - Date.now()) / 1000);
-    if (left > 0) ctx.state.accessSeconds = Math.min(left, SECONDS.accessToken);
-  }
-  return account;
 }
 
 /** The library and OpenID discovery need a key, though every token is opaque. */

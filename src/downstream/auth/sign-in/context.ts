@@ -9,6 +9,7 @@ import { audiences } from "../protected-resource.ts";
 import { ProviderCallers } from "../provider-callers.ts";
 import { SignInStore } from "./adapter.ts";
 import { IdentityProvider } from "./identity-provider.ts";
+import { ParallelRefreshes } from "./parallel-refreshes.ts";
 import { claimsOf, People, type Person } from "./people.ts";
 import { PublicWeb } from "./public-web.ts";
 
@@ -35,6 +36,7 @@ export class SignInContext {
   readonly callers: ProviderCallers;
   readonly people: People;
   readonly store: SignInStore;
+  readonly refreshes: ParallelRefreshes;
   readonly web = new PublicWeb();
   /** Where each request came from, by `http.trustProxy`. */
   readonly addresses = new WeakMap<IncomingMessage, string>();
@@ -49,6 +51,7 @@ export class SignInContext {
     this.issuerKeys = issuerKeys(config.issuer);
     this.callers = new ProviderCallers(config);
     this.store = new SignInStore(gateway.storage, onRevoked);
+    this.refreshes = new ParallelRefreshes(gateway.storage);
     this.people = new People(gateway.storage, config.issuer, this.provider, ({ account, subject }) => {
       gateway.audit.event("sign_in_ended", { caller: `user:${subject}` });
       onRevoked(account);

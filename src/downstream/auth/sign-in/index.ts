@@ -132,6 +132,8 @@ export class HostedSignIn {
       latest = await this.callerFor(account).catch(() => latest);
     };
     const isValid = (): boolean => {
+      // The answer cannot wait for the provider, so a session that has lain idle must not rely on an old one.
+      if (Date.now() - checkedAt > SECONDS.accessToken * 1000) return false;
       if (Date.now() - checkedAt > RECHECK_MS) void recheck();
       return (
         latest !== undefined &&

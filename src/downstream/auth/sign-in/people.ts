@@ -100,7 +100,7 @@ export class People {
   }
 
   private idOf(account: string): string {
-    return `${this.issuer} ${account.slice(account.indexOf(":") + 1)}`;
+    return `${this.issuer} ${subjectOf(account)}`;
   }
 
   private warn(problem: string): void {
@@ -108,6 +108,10 @@ export class People {
     this.warnedAt = Date.now();
     log.warn(`The identity provider ${problem}`);
   }
+}
+
+export function subjectOf(account: string): string {
+  return account.slice(account.indexOf(":") + 1);
 }
 
 export function claimsOf({ idClaims, userinfo = {} }: Person): Claims {
@@ -118,5 +122,7 @@ export function claimsOf({ idClaims, userinfo = {} }: Person): Claims {
 
 /** An old ID token must not bring back a claim that userinfo no longer has, such as a person's last group. */
 function withoutUserinfo({ idClaims, userinfo = {} }: Person): Claims {
-  return Object.fromEntries(Object.entries(idClaims).filter(([name]) => !Object.hasOwn(userinfo, name)));
+  return Object.fromEntries(
+    Object.entries(idClaims).filter(([name]) => name === "email" || !Object.hasOwn(userinfo, name)),
+  );
 }
