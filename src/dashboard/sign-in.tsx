@@ -1,9 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Brand } from "./parts/brand.tsx";
-import { signIn } from "./session.ts";
-
-const isHosted = "hostedSignIn" in document.documentElement.dataset;
+import { isHosted, signIn } from "./session.ts";
 
 export function SignIn({ busy, notice }: { busy?: boolean; notice?: string }): VNode {
   const [key, setKey] = useState("");

@@ -40,6 +40,7 @@ export class BrowserFlow {
       else if (route === "POST /oauth/consent") await this.takeAnswer(ctx);
       else if (route === "GET /oauth/sign-in") await this.goToProvider(ctx, { path: ownPath(ctx.query.return) });
       else if (route === "GET /oauth/callback") await this.comeBack(ctx);
+      else if (route === "POST /oauth/sign-out") this.signOut(ctx);
       else await next();
     } catch (thrown) {
       const failure = thrown instanceof errors.SessionNotFound ? STALE : thrown;
@@ -47,6 +48,11 @@ export class BrowserFlow {
       this.signIn.refused(ctx.req, failure);
       show(ctx, failure.status, problemPage(failure.message));
     }
+  }
+
+  private signOut(ctx: Context): void {
+    this.cookies.delete(ctx.res, SESSION_COOKIE);
+    ctx.body = {};
   }
 
   private async askConsent(ctx: Context): Promise<void> {

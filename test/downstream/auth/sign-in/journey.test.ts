@@ -153,16 +153,21 @@ test("a narrower allow holds even if the rest of the config is refused", async (
   expect([await statusWith(site, alice.accessToken), await statusWith(site, bob.accessToken)]).toEqual([200, 403]);
 });
 
-test("only an admin signs in to the dashboard, and not once disabled", async () => {
+test("only an admin signs in to the dashboard, and not once signed out or disabled", async () => {
   const site = await serveWithSignIn({ servers: {}, auth: { admins: ["group:platform"] } });
   site.idp.claims.alice = { groups: ["platform"] };
   expect(await new Visitor("bob").visit(`${site.base}/oauth/dashboard`)).toMatchObject({ status: 403 });
   const alice = new Visitor("alice");
   const { url } = await alice.visit(`${site.base}/oauth/dashboard`);
   await AdminApi.signIn(url.href);
+  const next = async () => (await alice.fetch(`${site.base}/oauth/dashboard`)).headers.get("location");
+  await alice.fetch(`${site.base}/oauth/sign-out`, { method: "POST" });
+  expect(await next()).toContain("/oauth/sign-in");
+  await alice.visit(`${site.base}/oauth/dashboard`);
+  expect(await next()).toContain("#code=");
   site.idp.disabled.add("alice");
   skipMinutes(11);
-  expect((await alice.fetch(`${site.base}/oauth/dashboard`)).headers.get("location")).toContain("/oauth/sign-in");
+  expect(await next()).toContain("/oauth/sign-in");
 });
 
 test("token exchange trades the provider's token, never the gateway's", async () => {
