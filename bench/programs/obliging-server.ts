@@ -1,5 +1,6 @@
 // A server whose one tool does as its arguments say. Usage: obliging-server.js ERA [JOURNAL] [--port N]
-// With TOOLS in its environment it lists that many, and announces changes on stdio. Over HTTP it answers with events.
+// With TOOLS in its environment it lists that many, and announces changes on stdio. Over HTTP it answers with events,
+// and with TOKEN only to those who show it.
 import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
@@ -21,6 +22,7 @@ type Send = (message: string) => void;
 
 const { values, positionals } = parseArgs({ options: { port: { type: "string" } }, allowPositionals: true });
 const [era, journal] = positionals as [Era, string | undefined];
+const bearer = process.env.TOKEN && `Bearer ${process.env.TOKEN}`;
 const count = Number(process.env.TOOLS ?? 1);
 const tools = [
   { name: "work", inputSchema: { type: "object" } },
@@ -64,6 +66,7 @@ function receive(message: Buffer, send: Send): boolean {
 if (values.port) {
   createServer(async (request, response) => {
     if (request.method !== "POST") return void response.writeHead(request.url === "/readyz" ? 200 : 405).end();
+    if (bearer && request.headers.authorization !== bearer) return void response.writeHead(401).end();
     const send: Send = (message) =>
       response.writeHead(200, { "content-type": "text/event-stream" }).end(`data: ${message}\n\n`);
     if (!receive(await buffer(request), send)) response.writeHead(202).end();
