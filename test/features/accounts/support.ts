@@ -8,6 +8,7 @@ export const keys = ["ann", "bob"].map((name) => ({ name, key: name }));
 /** A server that wants OAuth, with a provider of its own whose refresh tokens work once. */
 export async function tracker() {
   const provider = await identityProvider({
+    scopes: ["openid", "offline_access", "mcp", "write"],
     rotateRefreshToken: true,
     features: {
       devInteractions: { enabled: false },
