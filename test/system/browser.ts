@@ -15,14 +15,16 @@ beforeAll(async () => {
 });
 afterAll(() => browser?.close());
 
-export async function visit(url: string, options: BrowserContextOptions = {}) {
+/** `others` are addresses whose origins the tab may also go to, as for a sign-in. */
+export async function visit(url: string, options: BrowserContextOptions = {}, others: string[] = []) {
+  const origins = [url, ...others].map((each) => new URL(each).origin);
   const context = await browser.newContext(options);
   context.setDefaultTimeout(20_000);
   const page = await context.newPage();
   const faults: string[] = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("request", (request) => {
-    if (new URL(request.url()).origin !== new URL(url).origin) faults.push(`Asked for ${request.url()}`);
+    if (!origins.includes(new URL(request.url()).origin)) faults.push(`Asked for ${request.url()}`);
   });
   page.on("console", (message) => {
     if (/Content.Security.Policy|Trusted/i.test(message.text())) faults.push(message.text());
