@@ -8,6 +8,7 @@ import type { WrittenAccess } from "../../config/written-access.ts";
 import { type Caller, LOCAL_CALLER } from "../../protocol/client.ts";
 import { Credential } from "../../protocol/credential.ts";
 import { bearerOf } from "./bearer.ts";
+import { droppedClaims } from "./claims.ts";
 import { LoginFailure } from "./login-failures.ts";
 import type { OidcVerifier } from "./oidc.ts";
 import { audiences } from "./protected-resource.ts";
@@ -79,8 +80,7 @@ export class Authenticator {
   ): Promise<Authenticator> {
     const { previous } = options;
     const config = auth === "none" ? undefined : auth.oidc;
-    // `allow` is checked here, so those whom it still names keep their sessions when it changes.
-    const isSame = isDeepStrictEqual({ ...config, allow: [] }, { ...previous?.oidc?.config, allow: [] });
+    const isSame = isDeepStrictEqual(verifierSettings(config), verifierSettings(previous?.oidc?.config));
     const oidc = isSame ? previous?.oidc : config && (await verifierFor(config, options.site));
     const accepted = config?.audience ? audiences(config.audience, [...profiles.keys()]) : [];
     return new Authenticator(auth, oidc, accepted, options);
@@ -223,6 +223,11 @@ export class Authenticator {
     const groups = keys?.find(({ name }) => `key:${name}` === caller.id)?.groups ?? caller.groups;
     return isAmong({ ...caller, groups }, admins);
   }
+}
+
+/** A new verifier cuts off every user's calls, which an edit of `allow` or of a rule's text is no reason for. */
+function verifierSettings(config: OidcConfig | undefined): object | undefined {
+  return config && { ...config, allow: undefined, claimReaders: droppedClaims(config.claimReaders) };
 }
 
 async function verifierFor(config: OidcConfig, site: SignInSite | undefined): Promise<Verifier> {

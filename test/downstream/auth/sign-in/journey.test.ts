@@ -145,6 +145,34 @@ test("allow decides who signs in, at each refresh and at a reload, and so does a
   await expect(site.signIn("alice")).rejects.toThrow("blocked");
 });
 
+test("an email that only userinfo has reaches rules, and editing a rule on claims cuts off no stream", async () => {
+  const settings = (department: string) => ({
+    servers: servers(),
+    policy: {
+      rules: [
+        {
+          name: "r",
+          effect: "deny",
+          who: "email:*@example.com",
+          tools: ["s/go"],
+          when: `caller.claims.department == "${department}"`,
+        },
+      ],
+    },
+  });
+  const site = await serveWithSignIn(settings("sales"));
+  site.idp.claims.alice = { department: "legal" };
+  const { accessToken: key } = await site.signIn("alice");
+  const client = await site.gateway.connect({ key });
+  expect(await callText(client, "s__go")).toContain("go");
+  const errors: Error[] = [];
+  client.onerror = (error) => errors.push(error);
+  await reconfigure(site.sandbox, site.config(settings("legal")));
+  await client.callTool({ name: "s__go" }).catch(() => {});
+  await eventually(() => site.sandbox.auditedCalls().at(-1)?.decision).toBe("deny");
+  expect(errors).toEqual([]);
+});
+
 test("a narrower allow holds even if the rest of the config is refused", async () => {
   const site = await serveWithSignIn({ servers: {} });
   const [alice, bob] = [await site.signIn("alice"), await site.signIn("bob")];
@@ -201,7 +229,9 @@ test("token exchange trades the provider's token, never the gateway's", async ()
 });
 
 test("mistakes in the set-up say what to do", async () => {
-  const oidc = { issuer: "https://id.example.com", clientId: "gateway" };
+  const oidc = { issuer: "http://127.0.0.1:1", clientId: "gateway" };
+  const checked = await new Sandbox({ servers: {}, auth: { oidc } }).run("check");
+  expect(checked).toMatchObject({ status: 1, stderr: expect.stringContaining("needs http.publicUrl") });
   await expect(serve({ servers: {}, auth: { oidc } })).rejects.toThrow("needs http.publicUrl");
   const open = new Sandbox({ servers: {}, auth: { oidc: { ...oidc, issuer: "https://accounts.google.com" } } });
   expect((await open.run("check")).stderr).toContain("allow is required");
