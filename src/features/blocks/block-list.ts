@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { foldEmail } from "../../config/who.ts";
 import type { RecordStore } from "../../state/records/store.ts";
 
 const RECORD = ["blocks", "all"] as const;
@@ -31,10 +32,11 @@ export function replaceBlocks(records: RecordStore, stored: string | undefined, 
 
 /** Resolves to whether that changed anything. */
 export async function setBlocked(records: RecordStore, who: string, blocked: boolean, by: string): Promise<boolean> {
+  const folded = (one: string): string => (one.startsWith("email:") ? foldEmail(one) : one);
   for (;;) {
     const stored = await storedBlocks(records);
     const { revision, blocks, lifted } = parseBlocks(stored);
-    const others = blocks.filter((block) => block.who !== who);
+    const others = blocks.filter((block) => folded(block.who) !== folded(who));
     if (others.length < blocks.length === blocked) return false;
     if (others.length >= MAX_BLOCKS) throw new Error(`${MAX_BLOCKS} callers are blocked already. Unblock some.`);
     const next = blocked ? [...others, { who, by, since: new Date().toISOString() }] : others;

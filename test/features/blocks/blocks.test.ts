@@ -59,3 +59,10 @@ test("an admin blocks through the API, and a lost store unblocks nobody", async 
   await gateway.stop();
   await expect((await serve(gateway.sandbox)).connect({ key: keys.eve })).rejects.toThrow("blocked");
 });
+
+test("an email is unblocked in whichever letter case it was blocked", async () => {
+  const sandbox = new Sandbox({ servers: {} });
+  await sandbox.run("block", "email:Ann@Example.com");
+  expect((await sandbox.run("unblock", "email:ann@example.com")).stdout).toContain("Unblocked");
+  expect((await sandbox.run("block")).stdout).toContain("Nobody is blocked");
+});
