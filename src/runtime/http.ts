@@ -23,6 +23,7 @@ import { refuseOwnUrl } from "./own-url.ts";
 import type { Reloadable } from "./reload.ts";
 
 const MAINTENANCE_MS = 3_600_000;
+const MAINTENANCE_RETRY_MS = 10_000;
 
 type Address = Config["http"];
 
@@ -120,14 +121,14 @@ export class HttpService implements Reloadable {
     log.warn("The access that the refused config removes is revoked all the same.", { revoked });
   }
 
-  /** Once a new config is in force, and every hour. */
+  /** Once a new config is in force, every hour, and soon after a failure. */
   private maintainRecords(delay = 0): void {
     const { storage, closing } = this.own.gateway;
     clearTimeout(this.maintenance);
-    this.maintenance = setTimeout(() => {
+    this.maintenance = setTimeout(async () => {
       if (closing.aborted) return;
       this.maintainRecords(MAINTENANCE_MS);
-      void storage.maintain(closing);
+      if (!(await storage.maintain(closing))) this.maintainRecords(MAINTENANCE_RETRY_MS);
     }, delay).unref();
   }
 }

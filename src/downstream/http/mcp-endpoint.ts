@@ -65,10 +65,11 @@ export class McpEndpoint {
     this.gateway.revoke(matches);
   }
 
-  close(): void {
+  close(): Promise<void> {
     this.draining = true;
-    this.legacy.sessions.close();
+    const stored = this.legacy.sessions.close();
     this.replies.close();
+    return stored;
   }
 
   private beginsWork(frame: Frame): boolean {

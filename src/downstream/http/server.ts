@@ -177,11 +177,11 @@ export class HttpFrontEnd implements FrontEnd {
 
   async close(): Promise<void> {
     this.admission.draining = true;
-    this.endpoint.close();
+    const sessionsStored = this.endpoint.close();
     await this.router?.close();
     for (const listener of this.otherListeners) listener.close();
     await this.app.close();
-    await this.authenticator.oidc?.close();
+    await Promise.all([sessionsStored, this.authenticator.oidc?.close()]);
     this.admission.failures.reset();
   }
 

@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { measure } from "../../gateway/core/measure.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Caller } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
@@ -39,8 +38,6 @@ export class HttpSessions {
       deleted: ({ session }) => this.drop(session),
     });
     this.scheduleSweep();
-    // The gateway closes after its front ends, and waits for its hooks.
-    gateway.extend(measure, { stop: () => this.writer.finish() });
   }
 
   /** Returns the refusal if a limit is reached. */
@@ -141,10 +138,12 @@ export class HttpSessions {
     this.writer.writeSoon(this.byId.values());
   }
 
-  close(): void {
+  /** Resolves once the last records are written. */
+  close(): Promise<void> {
     clearTimeout(this.sweeper);
     this.closed = true;
     this.disconnect(() => true);
+    return this.writer.finish();
   }
 
   /** Called again on a reload, since the period follows `limits.sessionIdle`. */
