@@ -7,7 +7,7 @@ import { LoginFailure } from "../login-failures.ts";
 import { HOSTED_SCOPE } from "../scopes.ts";
 import type { SignInContext } from "./context.ts";
 import type { SealedCookies } from "./cookies.ts";
-import { type Checks, providerFault } from "./identity-provider.ts";
+import { type Checks, DISPENSABLE_SCOPES, providerFault } from "./identity-provider.ts";
 import { SECONDS } from "./lifetimes.ts";
 import { consentPage, problemPage, START_AGAIN, show } from "./pages.ts";
 import type { Person } from "./people.ts";
@@ -75,18 +75,22 @@ export class BrowserFlow {
   }
 
   /** The cookie binds the state to this browser, and exists only once the person has consented. */
-  private async goToProvider(ctx: Context, purpose: Purpose): Promise<void> {
-    const { url, checks } = await this.signIn.provider.begin(this.signIn.redirectUri).catch(this.providerFailed);
-    this.cookies.set(ctx.res, stateCookie(checks.state), { ...checks, ...purpose }, SECONDS.signIn);
+  private async goToProvider(ctx: Context, purpose: Purpose, refusals = 0): Promise<void> {
+    const { url, checks } = await this.signIn.provider
+      .begin(this.signIn.redirectUri, refusals)
+      .catch(this.providerFailed);
+    this.cookies.set(ctx.res, stateCookie(checks.state), { ...purpose, ...checks, refusals }, SECONDS.signIn);
     redirect(ctx, url.href);
   }
 
   private async comeBack(ctx: Context): Promise<void> {
     const { signIn, cookies } = this;
     const name = stateCookie(String(ctx.query.state));
-    const begun = cookies.get<Checks & Purpose>(ctx.req, name);
+    const begun = cookies.get<Checks & Purpose & { refusals: number }>(ctx.req, name);
     if (!begun || begun.state !== ctx.query.state) throw STALE;
     cookies.delete(ctx.res, name);
+    if (ctx.query.error === "invalid_scope" && begun.refusals < DISPENSABLE_SCOPES.length)
+      return this.goToProvider(ctx, begun, begun.refusals + 1);
     if ("path" in begun) {
       await this.admit(ctx, begun);
       return redirect(ctx, signIn.base + begun.path);
@@ -131,9 +135,11 @@ export class BrowserFlow {
 
   private readonly providerFailed = (error: unknown): never => {
     const { config, redirectUri } = this.signIn;
-    const message =
-      `The sign-in at ${config.issuer} failed. ${providerFault(error)} ` +
-      `If it fails again, an admin should check auth.oidc, and that the provider has the redirect URI ${redirectUri}`;
+    const fault = providerFault(error);
+    const advice = /invalid_scope|offline/i.test(fault)
+      ? "An admin should allow those scopes at the provider, for the gateway's client and for this person."
+      : `If it fails again, an admin should check auth.oidc, and that the provider has the redirect URI ${redirectUri}`;
+    const message = `The sign-in at ${config.issuer} failed. ${fault} ${advice}`;
     log.warn(message);
     throw new LoginFailure(503, "provider_failed", message);
   };

@@ -9,6 +9,8 @@ import { timeoutSignal } from "../../../util/timeout.ts";
 const TIMEOUT_MS = 10_000;
 const DISCOVERY_MS = 3_600_000;
 const USUAL_SCOPES = ["email", "profile", "offline_access"];
+/** A provider may offer these, and yet refuse them to this client. They are given up in this order. */
+export const DISPENSABLE_SCOPES = ["groups", "offline_access"];
 /** These OAuth errors are about the gateway's client or the provider, not about the person. */
 const NOT_THE_PERSON = ["invalid_client", "unauthorized_client", "temporarily_unavailable", "server_error"];
 
@@ -43,19 +45,22 @@ export class IdentityProvider {
     return this.dispatcher.close().catch(() => {});
   }
 
-  async scopes(): Promise<string[]> {
+  /** `refusals` is how often the provider has refused the scopes in this sign-in. */
+  async scopes(refusals = 0): Promise<string[]> {
     const offered = (await this.configuration()).serverMetadata().scopes_supported ?? USUAL_SCOPES;
-    const usual = [...USUAL_SCOPES, "groups"].filter((scope) => offered.includes(scope));
+    const usual = [...USUAL_SCOPES, "groups"].filter(
+      (scope) => offered.includes(scope) && !DISPENSABLE_SCOPES.slice(0, refusals).includes(scope),
+    );
     return [...new Set(["openid", ...usual, ...this.config.scopes])];
   }
 
-  async begin(redirectUri: string): Promise<{ url: URL; checks: Checks }> {
+  async begin(redirectUri: string, refusals: number): Promise<{ url: URL; checks: Checks }> {
     const checks = {
       state: client.randomState(),
       nonce: client.randomNonce(),
       verifier: client.randomPKCECodeVerifier(),
     };
-    const scopes = await this.scopes();
+    const scopes = await this.scopes(refusals);
     const { hostname } = new URL(this.config.issuer);
     const isGoogle = hostname === "accounts.google.com";
     // OpenID Connect gives a refresh token only with this prompt. Entra ID needs none, and would ask for an admin.

@@ -35,7 +35,7 @@ export function consentPage({ client: { clientId, clientName }, redirectUri, iss
   return page(
     "Allow this client?",
     html`<p><strong><bdi>${clientName ?? "A client with no name"}</bdi></strong> asks to use this gateway's tools as you.
-${publisher ? html`It is described by <strong>${publisher}</strong>.` : "It chose that name itself."}</p>
+${publisher ? html`It is described by <strong>${publisher}</strong>.` : clientName && "It chose that name itself."}</p>
 <p>Your access goes to ${isLocal ? "a program on this computer" : html`<strong>${hostname}</strong>`}, at <code>${href}</code></p>
 <p>Next you sign in at ${new URL(issuer).host}, which is asked for: ${scopes.join(", ")}.</p>
 <p>Allow it only if you have just asked this client to connect.</p>
