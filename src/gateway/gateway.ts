@@ -224,6 +224,12 @@ export class Gateway implements FeatureContext {
     this.views.leave(client);
   }
 
+  /** For a session whose caller has new groups or claims. Its subscriptions end. Throws past a limit. */
+  callerChanged(client: Client): void {
+    for (const each of this.hooks) each.clientLeft?.(client);
+    this.views.callerChanged(client);
+  }
+
   logLevelChanged(client: Client): void {
     for (const { supervisor } of this.views.of(client).instances.values()) {
       if (client.logLevel) supervisor.connection?.setLogLevel?.(client.logLevel);

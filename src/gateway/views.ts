@@ -68,6 +68,24 @@ export class Views {
     }
   }
 
+  /** Moves a session to the view of its caller's new groups or claims. It keeps the instances that both views have. */
+  callerChanged(client: Client): void {
+    const before = this.members.get(client);
+    this.members.delete(client);
+    before?.clients.delete(client);
+    try {
+      this.join(client);
+    } finally {
+      // A view with open calls must go on following reloads, so it is left to the sweep.
+      if (before?.scope.session && before.clients.size === 0 && before.openCalls === 0) {
+        this.drop(before);
+        for (const instance of before.instances.values()) {
+          if (isPerSession(instance.server.config, before.scope)) instance.dropIfUnseen();
+        }
+      }
+    }
+  }
+
   configure(snapshot: Snapshot, hooks: readonly Hooks[]): void {
     this.hooks = hooks;
     this.snapshot = snapshot;

@@ -69,18 +69,18 @@ export class LegacySession implements Client {
     this.initialized = this.listsInDoubt = true;
     // An answer to a question of that process must not pass for the answer to a new one.
     this.questions = new OpenQuestions(randomInt(2 ** 20, 2 ** 30));
-    this.rejoin();
+    this.gateway.join(this);
+    this.renew();
   }
 
   /** Goes on under the caller's new groups or claims. Open calls run on. Throws past a limit. */
   changeCaller(caller: Caller): void {
-    this.gateway.leave(this);
     this.caller = caller;
-    this.rejoin();
+    this.gateway.callerChanged(this);
+    this.renew();
   }
 
-  private rejoin(): void {
-    this.gateway.join(this);
+  private renew(): void {
     if (this.logLevel) this.gateway.logLevelChanged(this);
     this.subscribed?.renew();
     for (const message of LIST_CHANGES) this.sendOrQueue(message);

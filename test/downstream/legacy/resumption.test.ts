@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { readdirSync, rmSync } from "node:fs";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
@@ -22,6 +22,7 @@ import {
   scripted,
   serve,
   serveProcess,
+  temporaryFolder,
   textOf,
 } from "../../support/index.ts";
 import { eventually } from "../../support/reload.ts";
@@ -191,4 +192,32 @@ test("while records cannot be read or written, sessions open and work, and an un
   expect(await remove(gateway, session)).toBe(204);
   rmSync(obstacle);
   expect([await ping(gateway, unknown), await ping(gateway, session)]).toEqual([404, 404]);
+});
+
+test("a session keeps its own instance and its open calls when its caller's groups change", async () => {
+  const [idp, path] = [await identityProvider(), join(temporaryFolder(), "gate")];
+  const server = scripted({
+    tools: [
+      { name: "count", does: { count: true } },
+      { name: "slow", does: { until: path } },
+    ],
+  });
+  const gateway = await serve({
+    auth: { oidc: idp.oidc },
+    http: { publicUrl: idp.oidc.audience },
+    servers: { s: { ...server.entry, isolation: "session" } },
+  });
+  const session = await open(gateway, await idp.token({ groups: ["a"] }));
+  const call = async (id: number, name: string, group: string) => {
+    const headers = { ...session, ...bearer(await idp.token({ groups: [group] })) };
+    return (await post(gateway.url, rpc(id, "tools/call", { name }), headers)).body;
+  };
+  expect(await call(1, "s__count", "a")).toContain('"text":"1"');
+  expect(await call(2, "s__count", "b")).toContain('"text":"2"');
+  const slow = call(3, "s__slow", "b");
+  await eventually(() => server.received("tools/call")).toHaveLength(3);
+  expect(await call(4, "s__count", "c")).toContain('"text":"3"');
+  writeFileSync(path, "");
+  expect(await slow).toContain('"result"');
+  expect(await slow).not.toContain("isError");
 });
