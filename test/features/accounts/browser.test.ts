@@ -6,6 +6,7 @@ import {
 import { expect, test } from "vitest";
 import { callText, eventually, serve, textOf, toolNames } from "../../support/index.ts";
 import { connectModern } from "../../support/modern-client.ts";
+import { reconfigure } from "../../support/reload.ts";
 import type { ClientOptions } from "../../support/sdk-client.ts";
 import { serveWithSignIn, type Visitor } from "../../support/sign-in.ts";
 import { CONNECT, tracker } from "./support.ts";
@@ -13,9 +14,9 @@ import { CONNECT, tracker } from "./support.ts";
 const capabilities = { elicitation: { url: {} } };
 const linkIn = (text: string) => /http\S+/.exec(text)?.[0] ?? text;
 
-async function setUp(entry = {}, prefix = "") {
+async function setUp(entry = {}, prefix = "", name = "remote") {
   const remote = await tracker();
-  const site = await serveWithSignIn({ servers: { remote: { url: remote.server.url, ...entry } } }, { prefix });
+  const site = await serveWithSignIn({ servers: { [name]: { url: remote.server.url, ...entry } } }, { prefix });
   /** Goes as far as the provider's redirect back. */
   const begin = async (browser: Visitor, link: string, form?: RequestInit) => {
     const { url, status, text } = await browser.visit(link, ({ origin }) => origin === remote.provider.issuer, form);
@@ -133,4 +134,54 @@ test("a person who shares the operator's login links and unlinks on their page, 
   expect([await ann.whoami(), await bob.whoami()]).toEqual(["ann's", "operator"]);
   expect((await ann.browser.visit(page, undefined, await formOf(ann.browser, "unlink"))).text).toContain("Not linked");
   expect(await ann.whoami()).toBe("operator");
+});
+
+test("a server whose name needs escaping can be linked", async () => {
+  const { person, follow } = await setUp({ prefix: "remote" }, "", "my tracker/é?#%");
+  const ann = await person("ann");
+  await follow(ann.browser, await ann.newLink());
+  expect(await ann.whoami()).toBe("ann's");
+});
+
+test("a link works beside the caller's headers, and with its session goes on after a restart", async () => {
+  const { site, person, begin, follow } = await setUp({ headers: { "X-User": "${caller.email}" } });
+  const [ann, bob] = [await person("ann"), await person("bob")];
+  const client = await site.gateway.connect({ key: ann.key });
+  await follow(ann.browser, await ann.newLink());
+  expect(await toolNames(bob.client)).toEqual(CONNECT);
+  const back = await begin(bob.browser, await bob.newLink());
+  await site.restart();
+  expect(await callText(client, "remote__whoami")).toBe("ann's");
+  expect((await bob.browser.visit(back)).status).toBe(200);
+  expect(await callText(await site.gateway.connect({ key: bob.key }), "remote__whoami")).toBe("bob's");
+});
+
+test("a blocked person cannot open or finish a link", async () => {
+  const { site, person, begin, requestsTo } = await setUp();
+  const ann = await person("ann");
+  const [link, back] = [await ann.newLink(), await begin(ann.browser, await ann.newLink())];
+  expect(await site.sandbox.begin("block", "user:ann").exited).toBe(0);
+  await eventually(() => ann.client.ping().catch(() => "refused")).toBe("refused");
+  for (const address of [link, back]) expect((await ann.browser.visit(address)).status).toBe(403);
+  expect(requestsTo("/token")).toBe(0);
+});
+
+test("people link through a client that the operator registered", async () => {
+  const { site, person, follow, provider, server, expireTokens, requestsTo } = await setUp();
+  const registered = await fetch(`${provider.issuer}/reg`, {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify({
+      redirect_uris: [`${site.base}/accounts/callback/remote`],
+      grant_types: ["authorization_code", "refresh_token"],
+    }),
+  });
+  const { client_id: clientId, client_secret: clientSecret } = (await registered.json()) as Record<string, string>;
+  const oauth = { clientId, clientSecret, issuer: provider.issuer };
+  await reconfigure(site.sandbox, site.config({ servers: { remote: { url: server.url, oauth } } }));
+  const ann = await person("ann");
+  await follow(ann.browser, await ann.newLink());
+  expect(await ann.whoami()).toBe("ann's");
+  expireTokens();
+  expect([await ann.whoami(), requestsTo("/reg"), requestsTo("/token")]).toEqual(["ann's", 1, 2]);
 });

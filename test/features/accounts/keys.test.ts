@@ -68,6 +68,19 @@ test("two gateways refresh a link once", async () => {
   expect(requestsTo("/token")).toBe(2);
 });
 
+test("unlinking during a refresh keeps none of its tokens, and revokes them too", async () => {
+  const { sandbox, link, expireTokens, requestsTo, hooks, server } = await setUp();
+  await link("ann");
+  const gateway = await serve(sandbox);
+  const [ann, admin] = [await gateway.connect({ key: "ann" }), await adminOf(gateway)];
+  await callText(ann, "remote__whoami");
+  expireTokens();
+  hooks.beforeToken = () => admin.status("POST /api/accounts/key:ann/remote/unlink");
+  await callText(ann, "remote__whoami");
+  await eventually(() => requestsTo("/token/revocation")).toBe(4);
+  expect([await toolNames(ann), server.calls]).toEqual([CONNECT, 1]);
+});
+
 test("an outage of the provider loses nothing, and a refused refresh leads back to connect", async () => {
   const { sandbox, link, expireTokens, provider } = await setUp({ oauth: { sharedWith: ["*"] } });
   await link("ann");

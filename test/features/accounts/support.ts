@@ -7,9 +7,11 @@ export const keys = ["ann", "bob"].map((name) => ({ name, key: name }));
 
 /** A server that wants OAuth, with a provider of its own whose refresh tokens work once. */
 export async function tracker() {
+  const hooks: { beforeToken?: () => Promise<unknown> } = {};
   const provider = await identityProvider({
     scopes: ["openid", "offline_access", "mcp", "write"],
     rotateRefreshToken: true,
+    extraTokenClaims: async () => void (await hooks.beforeToken?.()),
     features: {
       devInteractions: { enabled: false },
       registration: { enabled: true },
@@ -30,6 +32,7 @@ export async function tracker() {
     provider,
     server,
     approve,
+    hooks,
     requestsTo: (path: string) => provider.requests.filter((each) => each === path).length,
     expireTokens() {
       for (const token of server.tokens) server.revoked.add(token);

@@ -6,6 +6,7 @@ import { LoginStore, type Stored } from "../login-store.ts";
 import { StoredLogin } from "../stored-login.ts";
 import type { Accounts, LinkState } from "./accounts.ts";
 import { serverKey } from "./records.ts";
+import { revokeAt } from "./unlink.ts";
 
 /** The tokens of one caller's linked account, for one of that caller's instances. */
 export class LinkedLogin extends StoredLogin {
@@ -14,7 +15,7 @@ export class LinkedLogin extends StoredLogin {
   private readonly owner: string;
 
   constructor(server: ServerContext, launch: HttpLaunch, accounts: Accounts, link: LinkState) {
-    super(server, launch, new LinkStore(accounts, launch, link));
+    super(server, launch, new LinkStore(accounts, server.config.name, launch, link));
     this.accounts = accounts;
     this.owner = link.owner;
   }
@@ -55,12 +56,14 @@ function relink(server: ServerConfig, accounts: Accounts, stepUp: boolean): stri
 /** One linking's login. A later one may be another account, so this neither reads nor replaces it. */
 class LinkStore extends LoginStore {
   private readonly accounts: Accounts;
+  private readonly name: string;
   private readonly launch: HttpLaunch;
   private readonly link: LinkState;
 
-  constructor(accounts: Accounts, launch: HttpLaunch, link: LinkState) {
+  constructor(accounts: Accounts, name: string, launch: HttpLaunch, link: LinkState) {
     super();
     this.accounts = accounts;
+    this.name = name;
     this.launch = launch;
     this.link = link;
   }
@@ -75,9 +78,12 @@ class LinkStore extends LoginStore {
   }
 
   protected async save({ login, wanted }: Stored): Promise<void> {
-    await this.accounts.records.change(this.link.owner, serverKey(this.launch), (link) =>
+    const { accounts, launch } = this;
+    const earlier = await accounts.records.change(this.link.owner, serverKey(launch), (link) =>
       login && link?.login.id === login.id ? { ...link, login, wanted } : link,
     );
+    // It was unlinked during a refresh, which revoked only the tokens that these replace.
+    if (login && !earlier) await revokeAt(launch, { login, server: this.name });
   }
 
   protected locked(work: () => Promise<void>): Promise<void> {

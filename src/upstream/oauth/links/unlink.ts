@@ -34,7 +34,11 @@ export async function unlink(
   return { revoked: revoked.every(Boolean) };
 }
 
-async function revokeAt(configured: HttpLaunch | undefined, { login, server }: Link): Promise<boolean> {
+/** Resolves to whether the provider revoked the link's tokens. */
+export async function revokeAt(
+  configured: HttpLaunch | undefined,
+  { login, server }: Pick<Link, "login" | "server">,
+): Promise<boolean> {
   const { revoke } = await import("../grants.ts");
   const launch = configured ?? { kind: "http", type: "auto", url: login.metadata.issuer, headers: {} };
   return revoke(launch, login).catch((error) => {
