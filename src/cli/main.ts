@@ -100,6 +100,10 @@ commandWithJson("explain <name> [json]", "Say what policy would decide, and by w
 ])
   .addHelpText(...STDIN)
   .option(...AS)
+  .option("--seen <marks>", "the marks that the caller has, with commas", (list, earlier: string[] = []) => [
+    ...earlier,
+    list,
+  ])
   .action(async (name, json, options) => (await import("./commands/explain.ts")).explain(name, json, options));
 
 program.commandsGroup("Operate:");
@@ -129,6 +133,13 @@ commandWithJson("approve <id>", "Let a waiting call run once.", ["ID"], approval
 commandWithJson("deny <id>", "Refuse a waiting call.", ["ID"], approvals)
   .option(...REMOTE)
   .action(async (id, options) => (await import("./commands/approvals.ts")).decideApproval("deny", id, options));
+const marks = commandGroup("marks", "Show and clear what callers have read.", ["list", "clear key:ci"]);
+commandWithJson("list", "Show each caller's marks, and the calls that set them.", [""], marks)
+  .option(...REMOTE)
+  .action(async (options) => (await import("./commands/marks.ts")).listMarks(options));
+commandWithJson("clear <who>", "Clear a caller's marks.", ["key:ci", "local"], marks)
+  .option(...REMOTE)
+  .action(async (who, options) => (await import("./commands/marks.ts")).clearMarks(who, options));
 commandWithJson("block [who]", "Shut a caller out at once, or list who is.", ["key:ci", "email:ann@example.com", ""])
   .option(...REMOTE)
   .action(async (who, options) => (await import("./commands/block.ts")).block(who, options));

@@ -19,7 +19,7 @@ type ServerRestrictions = Pick<ServerConfig, (typeof SERVER_SETTINGS)[number]>;
 const NOTHING: Partial<ServerRestrictions> = { allowTools: [], allowPrompts: [], allowResources: [] };
 
 export interface Restrictions {
-  policy: Pick<Config["policy"], "default" | "rules">;
+  policy: Pick<Config["policy"], "default" | "rules" | "marks">;
   servers: (ServerRestrictions & { name: string; sharedWith: string[] })[];
   profiles: [string, ProfileConfig][];
   /** By the name of each feature's `shared`. */
@@ -38,7 +38,7 @@ export function restrictionsText(snapshot: Snapshot, features: readonly Feature[
     feature.shared ? [[feature.shared.name, feature.shared.of(config, snapshot.of(feature))]] : [],
   );
   const restrictions: Restrictions = {
-    policy: { default: policy.default, rules: policy.rules },
+    policy: { default: policy.default, rules: policy.rules, marks: policy.marks },
     servers: config.servers.map((server) => ({
       name: server.name,
       sharedWith: sharedWith(server),

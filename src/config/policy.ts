@@ -30,6 +30,7 @@ export function checkScope(file: Section, path: Path, scope: Partial<Record<Prim
 }
 
 export function readPolicy(file: Section, policy: Written): { rules: RuleConfig[]; tests: PolicyTest[] } {
+  for (const [name, patterns] of Object.entries(policy.marks)) checkTargets(file, ["policy", "marks", name], patterns);
   const names = new Set<string>();
   const rules = policy.rules.map((rule, index) => {
     const path = ["policy", "rules", index];
@@ -39,6 +40,8 @@ export function readPolicy(file: Section, policy: Written): { rules: RuleConfig[
   });
   const tests = policy.tests.map((test, index) => {
     const path = ["policy", "tests", index];
+    for (const [at, mark] of test.seen.entries())
+      if (!Object.hasOwn(policy.marks, mark)) file.report([...path, "seen", at], "is not in policy.marks.");
     const [args, claims] = (["args", "claims"] as const).map((key) =>
       Object.keys(test[key]).length > 0 ? file.data([...path, key]) : {},
     );

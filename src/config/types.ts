@@ -48,6 +48,8 @@ export interface ProfileConfig extends z.output<typeof profileSchema> {}
 
 export interface PolicyConfig {
   default: "allow" | "deny";
+  marks: Record<string, string[]>;
+  markIdle: number;
   rules: RuleConfig[];
   tests: PolicyTest[];
 }

@@ -1,7 +1,7 @@
 import type { Route } from "../catalog/route.ts";
 import type { Json } from "../json/json.ts";
 import type { Changes } from "../json/splice.ts";
-import type { Verdict } from "../policy/subject.ts";
+import type { Seen, Verdict } from "../policy/subject.ts";
 import type { Call } from "../protocol/call.ts";
 import type { Outgoing } from "../upstream/connection.ts";
 import type { Instance } from "../upstream/pool/instance.ts";
@@ -22,6 +22,8 @@ export class CallContext {
   /** Set if the gateway answers the call itself. */
   readonly builtIn: boolean;
   verdict: Verdict | undefined = undefined;
+  /** The marks that its caller had when it arrived, if the config has any. */
+  seen: Seen | undefined = undefined;
   /** The `_meta` that the server gets. */
   meta: Json | undefined;
   private cleanups: (() => unknown)[] | undefined = undefined;

@@ -42,6 +42,8 @@ export interface Phases {
   send?: (context: ServerCall) => Promise<Outcome> | undefined;
   /** Returns the outcome to pass on. It sees every method, and errors too. `innerResult` finds a task's result. */
   result?: (context: ServerCall, outcome: Outcome) => Outcome | Promise<Outcome>;
+  /** Runs before a built-in tool hands on part of an earlier result from this route. */
+  revealed?: (context: CallContext, route: Route) => Promise<void> | undefined;
   /** Rewrites the params of each notification and question from a server, which need not belong to a call. */
   serverMessage?: (params: Json) => Json;
   /** Does the work of `serverMessage` ahead for large params, while other calls run. The server's later messages wait. */

@@ -1,4 +1,5 @@
 import type { AuditLog } from "../audit/log.ts";
+import type { Route } from "../catalog/route.ts";
 import type { Verdict } from "../policy/subject.ts";
 import { CallClock } from "../protocol/call-clock.ts";
 import { GatewayError } from "../protocol/errors.ts";
@@ -37,7 +38,18 @@ export class Pipeline {
   /** `hooks` has an entry for each feature, in the same order at every reload. */
   configure(hooks: readonly Hooks[]): void {
     this.hooks = hooks;
-    const names = ["log", "authorize", "round", "admit", "consent", "prepare", "beforeSend", "send", "result"] as const;
+    const names = [
+      "log",
+      "authorize",
+      "round",
+      "admit",
+      "consent",
+      "prepare",
+      "beforeSend",
+      "send",
+      "result",
+      "revealed",
+    ] as const;
     this.phases = Object.fromEntries(names.map((name) => [name, hooksNamed(hooks, name)])) as unknown as PhaseLists;
     this.runRoundHooks = this.phases.round.reduceRight<Next>(
       (next, hook) => (context) => hook(context, next),
@@ -62,6 +74,10 @@ export class Pipeline {
   readonly beforeSend = (context: ServerCall): void => {
     for (const hook of this.phases.beforeSend) hook(context);
   };
+
+  async reveal(context: CallContext, route: Route): Promise<void> {
+    for (const hook of this.phases.revealed) await hook(context, route);
+  }
 
   /** Refuses the calls that wait to be let in. Resolves once all have ended, for which the servers must be stopped. */
   close(): Promise<void> {

@@ -1,10 +1,12 @@
 import { Environment } from "@marcbachmann/cel-js";
 import { foldCase } from "../json/strings.ts";
+import type { Servers } from "../secrets/credentials.ts";
 import { ArgumentReader } from "./arguments.ts";
 import { callerVariable } from "./caller-variable.ts";
 import { checkComplexity } from "./complexity.ts";
-import { argumentLimitsOf, type Node } from "./growth.ts";
-import { checkLiteral, type LiteralCall, RAW } from "./literals.ts";
+import { argumentLimitsOf } from "./growth.ts";
+import type { secretTest } from "./has-secret.ts";
+import { checkLiteral, RAW } from "./literals.ts";
 import { PathBudget } from "./paths/budget.ts";
 import { localHostOf } from "./paths/host.ts";
 import { Locator } from "./paths/locator.ts";
@@ -12,6 +14,7 @@ import { isWindowsPath, PathError } from "./paths/spelling.ts";
 import { touches } from "./paths/touches.ts";
 import { within } from "./paths/within.ts";
 import type { Condition, Subject, Target } from "./subject.ts";
+import { Usage } from "./usage.ts";
 import { countValues, TooLargeError } from "./value-count.ts";
 
 const TIMES: Record<string, string> = {
@@ -29,6 +32,7 @@ interface Evaluation {
   readsArgs: boolean;
   /** Those of its condition, so that they are released with the config. */
   patterns: ReadonlyMap<string, (text: string) => boolean>;
+  hasSecret: ReturnType<typeof secretTest> | undefined;
   searched: number;
   paths: PathBudget | undefined;
 }
@@ -45,13 +49,19 @@ function locatorFor(folder: string): Locator {
   return new Locator(localHostOf(target.server, instance), isWindowsPath(folder), evaluation.paths);
 }
 
-function regex(text: string, pattern: string): boolean | undefined {
+function search(name: string, characters: number): void {
   const evaluation = running as Evaluation;
-  evaluation.searched += text.length;
-  if (evaluation.searched > MAX_SEARCHED) throw new TooLargeError(`regex() is given over ${MAX_SEARCHED} characters`);
-  return evaluation.patterns.get(pattern)?.(text);
+  evaluation.searched += characters;
+  if (evaluation.searched > MAX_SEARCHED) throw new TooLargeError(`${name}() is given over ${MAX_SEARCHED} characters`);
 }
 
+function regex(text: string, pattern: string): boolean | undefined {
+  search("regex", text.length);
+  return running?.patterns.get(pattern)?.(text);
+}
+
+const SECRET_ADVICE =
+  "An argument holds what looks like a credential. Leave it out, and do not send it in another form.";
 const TOUCHES_ADVICE =
   "An argument may name a protected folder, something in it, or a folder above it. Give the full path of something else.";
 
@@ -62,6 +72,7 @@ const environment = new Environment({ enableOptionalTypes: true, homogeneousAggr
     schema: { id: "string", groups: "list<string>", email: "string", claims: "map", project: "string" },
   })
   .registerVariable({ name: "tool", schema: { server: "string", name: "string", annotations: "map" } })
+  .registerVariable("seen", "list<string>")
   .registerVariable("now", "google.protobuf.Timestamp")
   .registerFunction(
     "within(string, string): bool",
@@ -72,53 +83,13 @@ const environment = new Environment({ enableOptionalTypes: true, homogeneousAggr
   .registerFunction("touches(dyn, string): bool", (value: unknown, folder: string) =>
     touches(value, folder, locatorFor(folder)),
   )
+  .registerFunction("hasSecret(dyn): bool", (value: unknown) =>
+    running?.hasSecret?.(value, (characters) => search("hasSecret", characters)),
+  )
   .registerFunction("regex(string, string): bool", regex);
 
-/** The variables, arguments and literals that an expression uses. */
-class Usage {
-  readonly variables = new Set<string>();
-  readonly argumentNames = new Set<string>();
-  /** Every field name and string in it: any of them could be used as a key. */
-  readonly words = new Set<string>();
-  readonly literalCalls: LiteralCall[] = [];
-  /** Whether it uses `args` other than by naming a member. */
-  wholeArgs = false;
-
-  visit(tree: unknown): void {
-    if (Array.isArray(tree)) for (const child of tree) this.visit(child);
-    else if (typeof tree === "string") this.words.add(tree);
-    else if (tree && typeof tree === "object" && "op" in tree) this.visitNode(tree as Node);
-  }
-
-  private visitNode({ op, args }: Node): void {
-    const [first, second] = Array.isArray(args) ? args : [];
-    const member =
-      [".", ".?", "[]", "[?]"].includes(op) && isArgs(first) ? second : op === "in" && isArgs(second) && first;
-    const name = typeof member === "string" ? member : literal(member);
-    if (name !== undefined) {
-      this.variables.add("args");
-      this.argumentNames.add(name);
-      this.words.add(name);
-    } else if (op === "id") {
-      this.variables.add(String(args));
-      this.wholeArgs ||= args === "args";
-    } else if (op === "call" || op === "rcall") {
-      if (first === "matches")
-        throw new Error("uses matches(), which can take exponential time. Use regex(TEXT, PATTERN).");
-      const text = literal((args as Node[][]).at(-1)?.at(-1));
-      if (text !== undefined) this.literalCalls.push({ name: first, text });
-      else if (first === "regex") throw new Error("gives regex() a pattern that is not a string in quotes.");
-      this.visit((args as unknown[]).slice(1));
-    } else this.visit(args);
-  }
-}
-
-const isArgs = (node: Node | undefined): boolean => node?.op === "id" && node.args === "args";
-const literal = (node: Node | undefined): string | undefined =>
-  node?.op === "value" && typeof node.args === "string" ? node.args : undefined;
-
 /** Throws with a message that continues a sentence which starts with the setting's name. */
-export async function compileCondition(source: string): Promise<Condition> {
+export async function compileCondition(source: string, servers: Servers = []): Promise<Condition> {
   const evaluate = parse(source);
   checkComplexity(evaluate.ast);
   const { valid, type, error } = environment.check(source);
@@ -132,6 +103,9 @@ export async function compileCondition(source: string): Promise<Condition> {
     if (name === "regex") patterns.set(text, await compilePattern(text));
     else tryTime(name, text);
   }
+  const hasSecret = usage.functions.has("hasSecret")
+    ? (await import("./has-secret.ts")).secretTest(servers)
+    : undefined;
 
   const { variables, argumentNames, wholeArgs } = usage;
   const reader = new ArgumentReader(usage.words, argumentLimitsOf(evaluate.ast));
@@ -143,24 +117,27 @@ export async function compileCondition(source: string): Promise<Condition> {
   const readsArgs = variables.has("args");
   const readsCaller = variables.has("caller");
   const readsTool = variables.has("tool");
+  const readsSeen = variables.has("seen");
   const readsNow = variables.has("now");
   return {
-    perCall: readsArgs || readsNow,
+    perCall: readsArgs || readsSeen || readsNow,
     readsArgs,
     readsCaller,
     readsTool,
+    readsSeen,
+    markNames: [...usage.markNames],
     argumentNames: [...argumentNames],
     words: [...usage.words],
     warnings,
-    advice: usage.literalCalls.some(({ name }) => name === "touches") ? TOUCHES_ADVICE : undefined,
+    advice: usage.functions.has("touches") ? TOUCHES_ADVICE : hasSecret && SECRET_ADVICE,
     holds(subject: Subject): boolean {
-      const { caller, target, args, now } = subject;
+      const { caller, target, args, seen, now } = subject;
       // Only what the rule reads is decoded, so a rule on a path costs nothing for a megabyte of content.
       const given = reader.read(
         (readsArgs && target.primitive !== "resources" && args?.members.filter(({ key }) => isRead(key))) || [],
       );
       let answer: unknown;
-      running = { subject, readsArgs, patterns, searched: 0, paths: undefined };
+      running = { subject, readsArgs, patterns, hasSecret, searched: 0, paths: undefined };
       // A loop goes on past an error, and a stack trace for each of its items would cost more than the rest.
       const { stackTraceLimit } = Error;
       Error.stackTraceLimit = 0;
@@ -169,6 +146,7 @@ export async function compileCondition(source: string): Promise<Condition> {
           args: given,
           caller: readsCaller && callerVariable(caller),
           tool: readsTool && toolOf(target),
+          seen: seen?.names,
           now: readsNow && (now ?? new Date()),
         });
       } catch (thrown) {

@@ -38,7 +38,7 @@ export function match(rule: Rule, subject: Subject): Match {
 
 /** Whether a rule can let the caller in. `matches` is undefined where that depends on the call. */
 export function mayGrant(rule: Rule, caller: Caller, matches: Match | undefined): boolean {
-  return rule.effect !== "deny" && (matches ?? scopeMatch(rule, caller)) === true;
+  return rule.effect !== "deny" && !rule.condition?.readsSeen && (matches ?? scopeMatch(rule, caller)) === true;
 }
 
 /** Whether a match refuses the caller, whatever other rules say. */
@@ -48,7 +48,8 @@ export function denies({ effect }: Rule, matches: Match | undefined): matches is
 
 /** Whether a rule refuses the caller all that it names at this time, whatever the tool and the arguments. */
 export function deniesOutright(rule: Rule, caller: Caller, now?: Date): boolean {
-  if (rule.observe || rule.condition?.readsArgs || rule.condition?.readsTool || !concerns(rule, caller)) return false;
+  const { readsArgs, readsTool, readsSeen } = rule.condition ?? {};
+  if (rule.observe || readsArgs || readsTool || readsSeen || !concerns(rule, caller)) return false;
   return denies(rule, match(rule, { caller, target: ANY_TOOL, args: undefined, now }));
 }
 

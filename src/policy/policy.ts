@@ -3,9 +3,10 @@ import type { Config } from "../config/types.ts";
 import { scopeMatch } from "../config/who.ts";
 import type { Caller } from "../protocol/client.ts";
 import { PRIMITIVES, type Primitive } from "../protocol/lists.ts";
+import { printable } from "../telemetry/printable.ts";
 import { concerns, denies, deniesOutright, MAYBE, type Match, match, mayGrant } from "./match.ts";
 import { compileRules, type Rule, RuleIndex } from "./rules.ts";
-import type { Effect, Subject, Target, Verdict } from "./subject.ts";
+import type { Effect, Seen, Subject, Target, Verdict } from "./subject.ts";
 import { isMatchable } from "./uris.ts";
 
 const NO_RULES: readonly Rule[] = [];
@@ -61,23 +62,26 @@ export class Policy {
   /** The decision on a call to a target that is not hidden. The strongest effect wins, and a failed condition denies. */
   decide(subject: Subject): Verdict {
     let verdict = this.byDefault;
-    let doubted: Verdict | undefined;
+    let narrowing: Verdict | undefined;
     let missed: string | undefined;
     let observed: string[] | undefined;
     for (const rule of this.applying(subject.caller, subject.target)) {
+      const readsSeen = rule.condition?.readsSeen;
+      if (readsSeen && !subject.seen) continue;
       const matches = match(rule, subject);
-      if (!matches && !rule.observe && rule.effect !== "deny") missed ??= rule.message;
+      if (!matches && !rule.observe && !readsSeen && rule.effect !== "deny") missed ??= rule.message;
       if (!matches) continue;
       const effect = typeof matches === "string" ? "deny" : rule.effect;
       if (rule.observe) observed = [...(observed ?? []), `${effect}:${reasonOf(rule, matches)}`];
-      else if (matches === MAYBE) {
-        if (!doubted || strength(effect) > strength(doubted.effect)) doubted = verdictOf(rule, effect, matches);
+      else if (matches === MAYBE || readsSeen) {
+        if (!narrowing || strength(effect) > strength(narrowing.effect))
+          narrowing = verdictOf(rule, effect, matches, subject.seen);
       } else if (verdict === this.byDefault || strength(effect) > strength(verdict.effect)) {
         verdict = verdictOf(rule, effect, matches);
       }
     }
-    // Weighed last, since a `confirm` or `approve` that only may match must not lift a default deny.
-    if (doubted && strength(doubted.effect) > strength(verdict.effect)) verdict = doubted;
+    // Weighed last, since a rule that only may match, or that reads `seen`, must not lift a default deny.
+    if (narrowing && strength(narrowing.effect) > strength(verdict.effect)) verdict = narrowing;
     // The rule that would have allowed the call says best what to do instead.
     if (verdict === this.byDefault && verdict.effect === "deny") verdict = { ...verdict, message: missed };
     return observed ? { ...verdict, observed } : verdict;
@@ -155,11 +159,21 @@ function reasonOf({ name }: Rule, matches: Exclude<Match, false>): string {
   return matches === true ? name : `${name} (${matches === MAYBE ? "groups unknown" : matches})`;
 }
 
-function verdictOf(rule: Rule, effect: Effect, matches: Exclude<Match, false>): Verdict {
+function verdictOf(rule: Rule, effect: Effect, matches: Exclude<Match, false>, seen?: Seen): Verdict {
   const reason = reasonOf(rule, matches);
-  if (matches === true) return { effect, reason, message: rule.message };
+  if (matches === true)
+    return { effect, reason, message: [rule.message, seen && originsOf(rule, seen)].join(" ").trim() || undefined };
   const why = matches === MAYBE ? GROUPS_UNKNOWN : `It cannot be checked: ${matches}.`;
   return { effect, reason, message: [why, rule.message].join(" ").trim() };
+}
+
+/** Says which calls set the marks that a rule looks for. A name or URI is another's text, so it stays on one line. */
+function originsOf({ condition }: Rule, { marks }: Seen): string | undefined {
+  const named = marks.filter(({ name }) => condition?.markNames.length === 0 || condition?.markNames.includes(name));
+  const parts = named.map(({ name, origins }) => (origins.length > 0 ? `${name} (${origins.join(", ")})` : name));
+  return condition?.readsSeen && parts.length > 0
+    ? printable(`Earlier calls read what is marked ${parts.join(" and ")}.`)
+    : undefined;
 }
 
 function strength(effect: Effect): number {

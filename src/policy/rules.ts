@@ -13,13 +13,16 @@ export interface Rule extends RuleConfig {
 }
 
 /** CEL is loaded only if some rule has a condition. Throws a `ConfigError` that lists every bad one. */
-export async function compileRules({ path, policy }: Config): Promise<Rule[]> {
+export async function compileRules({ path, policy, servers }: Config): Promise<Rule[]> {
   const problems: Problem[] = [];
   const rules: Rule[] = [];
   for (const [index, rule] of policy.rules.entries()) {
     try {
       const condition =
-        rule.when === undefined ? undefined : await (await import("./condition.ts")).compileCondition(rule.when);
+        rule.when === undefined
+          ? undefined
+          : await (await import("./condition.ts")).compileCondition(rule.when, servers);
+      if (condition?.readsSeen) checkMarks(condition, Object.keys(policy.marks));
       rules.push({
         ...rule,
         condition,
@@ -34,7 +37,15 @@ export async function compileRules({ path, policy }: Config): Promise<Rule[]> {
   return rules.sort((one, other) => (one.name < other.name ? -1 : 1));
 }
 
-/** A rule, a rate limit or a profile. */
+/** A misspelt mark is never seen, so its rule would silently never match. */
+function checkMarks({ markNames }: Condition, known: readonly string[]): void {
+  if (known.length === 0) throw new Error("reads seen, but policy.marks has no marks.");
+  const unknown = markNames.find((name) => !known.includes(name));
+  if (unknown !== undefined)
+    throw new Error(`looks for "${unknown}", which is not in policy.marks. The marks: ${known.join(", ")}.`);
+}
+
+/** A rule, a rate limit, a mark or a profile. */
 export type Naming = Pick<RuleConfig, Primitive> & Partial<Pick<RuleConfig, "effect">>;
 
 /** Finds the rules that name a target. The answer is kept, so a call pays only for the rules that concern it. */

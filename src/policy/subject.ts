@@ -15,11 +15,19 @@ export interface Target {
   readonly hiddenBy: string | undefined;
 }
 
+/** The marks that a caller has, each with the first few things whose reading set it. */
+export interface Seen {
+  readonly names: readonly string[];
+  readonly marks: readonly { readonly name: string; readonly origins: string[] }[];
+}
+
 /** A use that is to be judged. */
 export interface Subject {
   caller: Caller;
   target: Target;
   args: Json | undefined;
+  /** Until this is known, rules that read `seen` are left out. */
+  seen?: Seen | undefined;
   /** Where the call would go, if one is being made. */
   instance?: InstanceLaunch;
   /** The present, unless a test says otherwise. */
@@ -28,11 +36,15 @@ export interface Subject {
 
 /** A rule's `when`, compiled. */
 export interface Condition {
-  /** Whether it can tell one call from another: it reads `args` or `now`. */
+  /** Whether it can tell one call from another: it reads `args`, `seen` or `now`. */
   readonly perCall: boolean;
   readonly readsArgs: boolean;
   readonly readsCaller: boolean;
   readonly readsTool: boolean;
+  /** Such a rule only ever narrows what the others allow. */
+  readonly readsSeen: boolean;
+  /** The marks that it looks for by name. */
+  readonly markNames: readonly string[];
   /** The arguments that it reads by name. */
   readonly argumentNames: readonly string[];
   /** Its strings and field names, any of which may be a group's name. */
@@ -56,4 +68,9 @@ export interface Verdict {
   message?: string;
   /** What the rules that only observe would have done, each as `effect:rule`. */
   observed?: string[];
+}
+
+/** For `explain` and policy tests, where marks are only named. */
+export function seenNamed(names: readonly string[]): Seen {
+  return { names, marks: names.map((name) => ({ name, origins: [] })) };
 }

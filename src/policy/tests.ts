@@ -9,6 +9,7 @@ import type { Caller } from "../protocol/client.ts";
 import { allowlist } from "./allowlists.ts";
 import { deniesOutright } from "./match.ts";
 import type { Policy } from "./policy.ts";
+import { seenNamed } from "./subject.ts";
 
 const STRANGER: Caller = { id: "user:(a stranger)", groups: [] };
 
@@ -48,7 +49,13 @@ function outcomeOf(config: Config, policy: Policy, test: PolicyTest): { failure?
     const missing = missingKey(config, caller);
     if (missing) return { skip: missing };
     const now = test.at ? new Date(test.at) : undefined;
-    const { effect, reason } = policy.explain({ caller, target, args: Json.of(test.args), now });
+    const { effect, reason } = policy.explain({
+      caller,
+      target,
+      args: Json.of(test.args),
+      seen: seenNamed(test.seen),
+      now,
+    });
     if (effect === test.expect) return {};
     if (effect === "deny" && isStopped(config, policy, caller, now))
       return { skip: `rules deny ${test.as.join(", ")} every tool.` };

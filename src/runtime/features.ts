@@ -4,6 +4,7 @@ import { blocks } from "../features/blocks/index.ts";
 import { events } from "../features/events/index.ts";
 import { lock } from "../features/lock/index.ts";
 import { longResults } from "../features/long-results/index.ts";
+import { marks } from "../features/marks/index.ts";
 import { nameCheck } from "../features/name-check/index.ts";
 import { ownFiles } from "../features/own-files/index.ts";
 import { parking } from "../features/parking/index.ts";
@@ -21,6 +22,8 @@ import type { Feature } from "../gateway/feature.ts";
 /** Every feature. Within a phase of a call, their hooks run in this order. */
 export const FEATURES: readonly Feature[] = [
   tracing,
+  // Early, so that a call which its marks forbid uses up no rate limit and reaches no plug-in.
+  marks,
   ownFiles,
   urlElicitation,
   parking,

@@ -1,3 +1,4 @@
+import { stringify } from "yaml";
 import { lockPath } from "../../features/lock/lock-file.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { runTests } from "../../policy/tests.ts";
@@ -6,6 +7,7 @@ import { capabilitiesOfClient, knownClients } from "../../setup/clients/handshak
 import { type Examination, examine } from "../../setup/doctor/examination.ts";
 import type { Finding } from "../../setup/doctor/finding.ts";
 import { listFindings } from "../../setup/doctor/lists.ts";
+import { type MarkProposal, proposeMarks } from "../../setup/doctor/marks.ts";
 import { ownFileFindings } from "../../setup/doctor/own-files.ts";
 import { ruleFindings } from "../../setup/doctor/rules.ts";
 import { schemaFindings } from "../../setup/doctor/schemas.ts";
@@ -36,8 +38,9 @@ export function doctor(options: Options): Promise<void> {
     const ok = findings.every(({ level }) => level !== "error");
     if (!ok) process.exitCode = EXIT.failed;
     const servers = examinations.map(({ server, vitals }) => ({ name: server.name, up: Boolean(vitals), ...vitals }));
-    if (options.json) printJson(JSON.stringify({ ok, config: config.path, servers, findings }));
-    else report(examinations, findings);
+    const proposal = proposeMarks(config, examinations);
+    if (options.json) printJson(JSON.stringify({ ok, config: config.path, servers, findings, proposal }));
+    else report(examinations, findings, proposal);
   });
 }
 
@@ -57,7 +60,7 @@ function examineAll(gateway: Gateway, interrupted: AbortSignal): Promise<Examina
   return Promise.all(examinations).finally(() => progress.stop());
 }
 
-function report(examinations: readonly Examination[], findings: readonly Finding[]): void {
+function report(examinations: readonly Examination[], findings: readonly Finding[], proposal?: MarkProposal): void {
   const heading = ["SERVER", "ERA", "START", "TOOLS", "PROMPTS", "RESOURCES", "TEMPLATES", "TOKENS"];
   print(`${table([heading, ...examinations.map(rowOf)])}\n`);
   const errors = findings.filter(({ level }) => level === "error");
@@ -66,6 +69,12 @@ function report(examinations: readonly Examination[], findings: readonly Finding
     const named = !server || message.includes(`"${server}"`) || message.startsWith("servers.");
     const text = `${named ? "" : `${server}: `}${message}${fix ? `\n  ${fix}` : ""}\n`;
     printLabelled(level === "error" ? "red" : "yellow", `${level}:`, text);
+  }
+  if (proposal) {
+    const yaml = stringify({ policy: { marks: proposal.marks, rules: [proposal.rule] } }, { lineWidth: 0 });
+    print(
+      `To be asked before a misled model can send private data out, start from this. It is drawn from the tools' annotations, so check it:\n\n${yaml}`,
+    );
   }
   const up = examinations.flatMap(({ vitals }) => vitals ?? []);
   const total = (key: "tools" | "tokens"): number => up.reduce((sum, vitals) => sum + vitals[key], 0);

@@ -1,9 +1,10 @@
 import type { Route } from "../../catalog/route.ts";
 import { qualify } from "../../catalog/uris.ts";
+import { UsageError } from "../../config/error.ts";
 import { OwnFilesGuard } from "../../features/own-files/guard.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Json } from "../../json/json.ts";
-import type { Effect, Verdict } from "../../policy/subject.ts";
+import { type Effect, seenNamed, type Verdict } from "../../policy/subject.ts";
 import type { Client } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { clientAs, type ImpersonatingOptions, withGateway } from "../local-client.ts";
@@ -18,15 +19,22 @@ const MEANING: Record<Effect, string> = {
 };
 
 /** Says what policy would decide. The servers are started for their lists, and nothing is called. */
-export async function explain(name: string, json: string | undefined, options: ImpersonatingOptions): Promise<void> {
+export async function explain(
+  name: string,
+  json: string | undefined,
+  options: ImpersonatingOptions & { seen?: string[] },
+): Promise<void> {
   const args = await readArguments(json);
   return withGateway(options, async (gateway) => {
     const client = clientAs(options, gateway);
     const { caller } = gateway.operator.viewOf(client);
     const { policy } = gateway.snapshot;
+    const seen = (options.seen ?? []).flatMap((list) => list.split(",").flatMap((mark) => mark.trim() || []));
+    const unknown = seen.find((mark) => !Object.hasOwn(gateway.config.policy.marks, mark));
+    if (unknown) throw new UsageError(`--seen names "${unknown}", which is not in policy.marks.`);
     const route = await find(gateway, client, name);
     const { effect, reason, message, observed, hidden } = withOwnFiles(
-      policy.explain({ caller, target: route, args }),
+      policy.explain({ caller, target: route, args, seen: seenNamed(seen) }),
       gateway,
       route,
       args,

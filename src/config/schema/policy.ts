@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { flag, nonEmptyText } from "./values.ts";
+import { flag, namePart, nonEmptyText, period } from "./values.ts";
 import { who } from "./who.ts";
 
 export const EFFECTS = ["allow", "confirm", "approve", "deny"] as const;
@@ -31,7 +31,7 @@ const rule = z
       .enum(EFFECTS)
       .describe("Of all rules that match, deny beats approve, approve confirm, and confirm allow."),
     ...ruleScope,
-    when: nonEmptyText.optional().describe("A CEL condition over args, caller, tool and now."),
+    when: nonEmptyText.optional().describe("A CEL condition over args, caller, tool, seen and now."),
     message: nonEmptyText.optional().describe("What a caller is told when this rule stops a call, or asks about one."),
     observe: flag.default(false).describe("Only record in the audit log what the rule would have done."),
   })
@@ -43,6 +43,7 @@ const test = z
     tool: target.optional().describe("SERVER/NAME."),
     prompt: target.optional().describe("SERVER/NAME."),
     resource: target.optional().describe("SERVER/URI."),
+    seen: z.array(nonEmptyText).default([]).describe("The marks that the caller has."),
     claims: z.record(z.string(), z.unknown()).default({}).describe("The value of caller.claims."),
     project: nonEmptyText.optional().describe("The value of caller.project."),
     args: z.record(z.string(), z.unknown()).default({}).describe("The call's arguments."),
@@ -60,6 +61,14 @@ const test = z
 
 export const policySchema = z.strictObject({
   default: z.enum(["allow", "deny"]).default("allow").describe("The decision when no rule matches."),
+  marks: z
+    .record(namePart.min(1), targets)
+    .default({})
+    .describe("For each mark, SERVER/NAME patterns. A caller who uses such a tool, prompt or resource gets the mark."),
+  markIdle: period
+    .pipe(z.number().min(1, "must be at least 1ms."))
+    .prefault("8h")
+    .describe("How long a caller keeps its marks without a call."),
   rules: z.array(rule).default([]).describe("Who may call what. Their order never matters."),
   tests: z.array(test).default([]).describe("Decisions that `manifold check` verifies."),
 });

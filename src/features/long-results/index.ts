@@ -45,7 +45,7 @@ export const longResults: Feature<CutResults> = {
 
   start: (gateway) => new CutResults(() => gateway.config.limits, gateway.mode !== "command"),
 
-  hooks({ config, state: store }) {
+  hooks({ config, state: store, gateway }) {
     if (!config.servers.some(cutsResults)) return {};
     return {
       result: (context, outcome) => cutIfLong(context, outcome, store),
@@ -53,7 +53,8 @@ export const longResults: Feature<CutResults> = {
         {
           name: READ_RESULT,
           definition: (view) => (view.toolServers.some(cutsResults) ? DEFINITION : undefined),
-          run: ({ call, view }) => store.read(view, call.arguments),
+          run: (context) =>
+            store.read(context.view, context.call.arguments, (route) => gateway.pipeline.reveal(context, route)),
         },
       ],
       holdsState: (_caller, route) => cutsResults(route.server),

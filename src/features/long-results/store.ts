@@ -60,7 +60,7 @@ export class CutResults {
   }
 
   /** Another caller's cursor is as unknown as one that has expired, and so is that of a tool that is now hidden. */
-  read(view: View, args: Json | undefined): Outcome {
+  async read(view: View, args: Json | undefined, reveal: (route: Route) => Promise<void>): Promise<Outcome> {
     const [, id = "", offset] = /^([\w-]+)\.(\d+)$/.exec(args?.get("cursor")?.string ?? "") ?? [];
     const cut = this.kept.get(id);
     const start = Number(offset);
@@ -68,6 +68,7 @@ export class CutResults {
       return toolError('The "cursor" is unknown or has expired. Copy it from the note, or call the tool again.');
     }
     cut.expiry.refresh();
+    await reveal(cut.route);
     const end = start + fitting(cut.text.slice(start), Math.max(cut.pageBytes, WIDEST_CHARACTER));
     const note = end < cut.text.length ? this.readOn(id, cut, end) : "[End of the result.]";
     return complete(amend(undefined, { content: arrayOf([cut.text.slice(start, end), note].map(textBlock)) }));

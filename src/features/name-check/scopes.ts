@@ -4,6 +4,8 @@ import type { Primitive } from "../../protocol/lists.ts";
 
 export interface Scope extends Partial<Pick<RuleConfig, Primitive | "who" | "except">> {
   effect?: RuleConfig["effect"] | "limit";
+  /** Whether `tools` may name prompts and resources too. */
+  anyKind?: boolean;
 }
 
 /** Each setting that holds `SERVER/NAME` patterns, with its title in a finding. */
@@ -13,6 +15,10 @@ export function scopesOf({ policy, profiles, alwaysList }: Config): [string, Sco
     ...policy.rateLimits.map((limit, index): [string, Scope] => [
       `policy.rateLimits[${index}]`,
       { ...limit, effect: "limit" },
+    ]),
+    ...Object.entries(policy.marks).map(([name, tools]): [string, Scope] => [
+      `policy.marks.${name}`,
+      { tools, effect: "limit", anyKind: true },
     ]),
     ["alwaysList", { tools: alwaysList }],
     ...[...profiles].flatMap(([name, profile]): [string, Scope][] => [

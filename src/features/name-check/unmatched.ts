@@ -75,6 +75,9 @@ function* inScope(title: string, scope: Scope, servers: readonly Listed[]): Gene
       );
       // The config has checked that a server of this name exists, so it is disabled.
       if (target === "*" || (patterns.length === 0 && ofOneServer) || !patterns.every(matchesNothing)) continue;
+      const namesOther = (each: Pattern): boolean =>
+        each.name.includes(":") || PRIMITIVES.some((other) => !matchesNothing({ ...each, primitive: other }));
+      if (scope.anyKind && patterns.some(namesOther)) continue;
       const among = patterns.flatMap((each) => each.among);
       const pattern = { primitive, name: patterns[0]?.name ?? target, effect: scope.effect, among, ofOneServer };
       yield described(pattern, `${title}: "${target}" matches no ${primitive} that are listed.`);

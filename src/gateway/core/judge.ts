@@ -18,17 +18,17 @@ const INSTEAD = "Do not repeat it. Do the task another way that is permitted, or
 
 /** Refuses what the allow and deny lists, the profile or the rules forbid. Any other verdict is left for `consent`. */
 export const judge: Feature = {
-  hooks: () => ({ authorize: decideFirst, beforeSend: decideAgain }),
+  hooks: () => ({ authorize: decideNow, beforeSend: decideAgain }),
 };
 
-function decideFirst(context: ServerCall): void {
+export function decideNow(context: ServerCall): void {
   const { view, route } = context;
   decide(context, route, view.snapshot.policy, view.profile, view.caller);
 }
 
 function decide(context: ServerCall, target: Route, policy: Policy, profile: Profile, caller: Caller): void {
   const { call, requestedName } = context;
-  const subject = { caller, target, args: call.arguments, instance: context.instance };
+  const subject = { caller, target, args: call.arguments, seen: context.seen, instance: context.instance };
   const hiddenBy = policy.hides(subject.caller, target) ?? profile.hides(target);
   if (hiddenBy) {
     // A rule that only observes is recorded here too: it may be the one that would let this caller in.

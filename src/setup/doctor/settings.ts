@@ -17,6 +17,11 @@ export function* settingFindings(
   yield* renameFindings(config, examinations);
   for (const { name, condition } of policy.rules)
     for (const warning of condition?.warnings ?? []) yield { level: "warning", message: `Rule "${name}" ${warning}` };
+  for (const { name, effect, condition } of policy.rules) {
+    const message = `Rule "${name}" allows nothing, since a rule that reads seen only narrows.`;
+    if (effect === "allow" && condition?.readsSeen)
+      yield { level: "warning", message, fix: "Allow without it, and deny when the marks are seen." };
+  }
   for (const [index, entry] of config.policy.redactResults.entries()) {
     if (entry !== "secrets" && isSlashed(entry.pattern))
       yield { level: "error", message: `policy.redactResults[${index}] ${SLASHED}` };

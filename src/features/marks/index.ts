@@ -1,0 +1,119 @@
+import type { FeatureRoute } from "../../admin/route.ts";
+import type { Route } from "../../catalog/route.ts";
+import type { Config } from "../../config/types.ts";
+import { type CallContext, ServerCall } from "../../gateway/call-context.ts";
+import { decideNow } from "../../gateway/core/judge.ts";
+import type { Feature, FeatureContext } from "../../gateway/feature.ts";
+import { RuleIndex } from "../../policy/rules.ts";
+import { maskUri } from "../../secrets/mask.ts";
+import { SlotTable } from "../../util/slot-table.ts";
+import { NOTHING_SEEN, type Read } from "./caller-marks.ts";
+import { Marks } from "./marks.ts";
+
+const LONGEST_ORIGIN = 120;
+const ignore = (): void => {};
+
+interface State {
+  marks: Marks;
+  gateway: FeatureContext;
+  /** The marked calls that are open. What they have yet to deliver must not find their caller's marks gone. */
+  open: SlotTable<Read>;
+}
+
+const adminRoutes: FeatureRoute<State>[] = [
+  {
+    method: "GET",
+    path: "/api/marks",
+    merge: "list",
+    async answer({ marks, gateway }) {
+      // Each window is a caller of its own, though all are `local`.
+      const scope = gateway.mode === "serve" ? "" : ` ${process.pid}`;
+      return { marks: (await marks.list()).map(({ version: _, ...each }) => ({ id: each.caller + scope, ...each })) };
+    },
+  },
+  {
+    method: "POST",
+    path: "/api/callers/:who/clear-marks",
+    merge: "each",
+    async answer({ marks, gateway, open }, { admin }, { who = "" }) {
+      const cleared = await marks.clear(who);
+      if (cleared) gateway.audit.event("marks", { action: "cleared", caller: who, admin });
+      await Promise.all([...open].map((read) => read.caller === who && renew(marks, read)));
+      return { cleared };
+    },
+  },
+];
+
+/** Marks a caller with what it reads, for rules that read `seen`. */
+export const marks: Feature<State> = {
+  shared: {
+    name: "marks",
+    of: ({ policy }) => policy.marks,
+    apply: (own, theirs: Config["policy"]["marks"]) => ({ ...own, policy: { ...own.policy, marks: theirs } }),
+  },
+
+  start: (gateway) => ({ marks: new Marks(gateway), gateway, open: new SlotTable() }),
+
+  adminRoutes,
+
+  hooks({ config, state: { marks, open } }) {
+    if (Object.keys(config.policy.marks).length === 0) return {};
+    const readOf = reads(config);
+    const readIn = ({ view }: CallContext, route: Route): Read | undefined => {
+      const { names, origin } = readOf(route);
+      return names.length > 0 ? { caller: view.caller.id, names, origin } : undefined;
+    };
+    return {
+      log(context) {
+        context.seen ??= marks.atCall(context.view.caller.id);
+        return ignore;
+      },
+      admit: (context) => (context.seen ? undefined : judgeWithMarks(context, marks)),
+      // Before the call is sent, so that nothing of it can reach the caller first: no progress, question or error.
+      prepare(context) {
+        const read = readIn(context, context.route);
+        if (!read) return undefined;
+        const ticket = open.add(read);
+        context.onEnd(() => open.delete(ticket));
+        return marks.add(read, context.seen ?? NOTHING_SEEN);
+      },
+      result(context, outcome) {
+        const read = readIn(context, context.route);
+        return (read && renew(marks, read)?.then(() => outcome)) ?? outcome;
+      },
+      revealed(context, route) {
+        const read = readIn(context, route);
+        return read && marks.add(read, context.seen ?? NOTHING_SEEN);
+      },
+      sweep() {
+        for (const read of open) void renew(marks, read);
+      },
+    };
+  },
+};
+
+/** Sets a read's marks again, if they have lapsed or been cleared since it began. Never rejects. */
+function renew(marks: Marks, read: Read): Promise<void> | undefined {
+  const seen = marks.atCall(read.caller);
+  return (seen ? marks.add(read, seen) : marks.load(read.caller).then((loaded) => marks.add(read, loaded)))?.catch(
+    ignore,
+  );
+}
+
+async function judgeWithMarks(context: CallContext, marks: Marks): Promise<void> {
+  context.seen = await marks.load(context.view.caller.id);
+  if (context instanceof ServerCall) decideNow(context);
+}
+
+/** Gives the marks that a route sets, and how it is named to a caller. A pattern names tools, prompts and resources alike. */
+function reads({ policy }: Config): (route: Route) => { names: string[]; origin: string } {
+  const index = new RuleIndex(
+    Object.entries(policy.marks).map(([name, all]) => ({ name, tools: all, prompts: all, resources: all })),
+  );
+  const known = new WeakMap<Route, { names: string[]; origin: string }>();
+  const describe = (route: Route) => ({
+    names: index.naming(route).map(({ name }) => name),
+    origin: `${route.server.name}/${maskUri(route.name, LONGEST_ORIGIN)}`,
+  });
+  return (route) => known.getOrInsertComputed(route, describe);
+}
