@@ -60,7 +60,7 @@ const options = new Command("npm run bench --")
       "long-event",
     ),
   )
-  .addOption(someOf("subjects", subjects, "redacting", "unguarded", "rules", "shared"))
+  .addOption(someOf("subjects", subjects, "redacting", "marking", "unguarded", "rules", "shared"))
   .addOption(
     new Option("--eras", "compare the four pairings of protocol eras, by default on Manifold's small call").implies({
       workloads: ["small"],

@@ -74,6 +74,7 @@ export const subjects = {
   },
   manifold: manifold("Manifold", {}),
   redacting: manifold("Manifold, redacting", { policy: { redactResults: ["secrets", { pattern: "EMP-\\d{6}" }] } }),
+  marking: manifold("Manifold, marks", { policy: withMarks(policyOf(1)) }),
   unguarded: manifold("Manifold, allowOwnFiles", { defaults: { allowOwnFiles: true } }),
   shared: {
     ...manifold("Manifold, shared host", { defaults: { isolation: "shared" } }),
@@ -97,6 +98,13 @@ function policyOf(count: number): Json {
   }));
   const others = { name: "others", effect: "allow", prompts: [`${serverKey}/*`], resources: [`${serverKey}/*`] };
   return { default: "deny", rules: [...rules, others] };
+}
+
+/** The called tool sets a mark, and a rule on it reads `seen`. */
+function withMarks(policy: Json): Json {
+  const guard = { name: "no-leaks", effect: "confirm", tools: ["*"], when: '"private" in seen && "untrusted" in seen' };
+  const marks = { private: [`${serverKey}/*`], untrusted: [`${serverKey}/fetch*`] };
+  return { ...policy, marks, rules: [...(policy.rules as Json[]), guard] };
 }
 
 /** Manifold with a key, an allowlist, an argument rule, audit and metrics, and any further top-level `settings`. */
