@@ -119,7 +119,7 @@ export async function compileCondition(source: string, servers: Servers = []): P
   const readsTool = variables.has("tool");
   const readsSeen = variables.has("seen");
   const readsNow = variables.has("now");
-  return {
+  const condition: Condition = {
     perCall: readsArgs || readsSeen || readsNow,
     readsArgs,
     readsCaller,
@@ -158,6 +158,17 @@ export async function compileCondition(source: string, servers: Servers = []): P
       if (typeof answer !== "boolean") throw new Error("the answer is neither true nor false");
       return answer;
     },
+  };
+  return readsSeen && variables.size === 1 && usage.functions.size === 0 ? withLastAnswers(condition) : condition;
+}
+
+/** For a condition on `seen` alone. A caller's marks seldom change, and are one object until they do. */
+function withLastAnswers(condition: Condition): Condition {
+  const answers = new WeakMap<object, boolean>();
+  return {
+    ...condition,
+    holds: (subject) =>
+      answers.get(subject.seen ?? subject) ?? answers.getOrInsert(subject.seen ?? subject, condition.holds(subject)),
   };
 }
 

@@ -58,11 +58,7 @@ export const marks: Feature<State> = {
 
   hooks({ config, state: { marks, open } }) {
     if (Object.keys(config.policy.marks).length === 0) return {};
-    const readOf = reads(config);
-    const readIn = ({ view }: CallContext, route: Route): Read | undefined => {
-      const { names, origin } = readOf(route);
-      return names.length > 0 ? { caller: view.caller.id, names, origin } : undefined;
-    };
+    const readIn = reads(config);
     return {
       log(context) {
         context.seen ??= marks.atCall(context.view.caller.id);
@@ -74,12 +70,8 @@ export const marks: Feature<State> = {
         const read = readIn(context, context.route);
         if (!read) return undefined;
         const ticket = open.add(read);
-        context.onEnd(() => open.delete(ticket));
+        context.onEnd(() => open.delete(ticket) && renew(marks, read));
         return marks.add(read, context.seen ?? NOTHING_SEEN);
-      },
-      result(context, outcome) {
-        const read = readIn(context, context.route);
-        return (read && renew(marks, read)?.then(() => outcome)) ?? outcome;
       },
       revealed(context, route) {
         const read = readIn(context, route);
@@ -105,15 +97,18 @@ async function judgeWithMarks(context: CallContext, marks: Marks): Promise<void>
   if (context instanceof ServerCall) decideNow(context);
 }
 
-/** Gives the marks that a route sets, and how it is named to a caller. A pattern names tools, prompts and resources alike. */
-function reads({ policy }: Config): (route: Route) => { names: string[]; origin: string } {
+/** Gives what a call to a route reads, if that is marked. A pattern names tools, prompts and resources alike. */
+function reads({ policy }: Config): (context: CallContext, route: Route) => Read | undefined {
   const index = new RuleIndex(
     Object.entries(policy.marks).map(([name, all]) => ({ name, tools: all, prompts: all, resources: all })),
   );
-  const known = new WeakMap<Route, { names: string[]; origin: string }>();
-  const describe = (route: Route) => ({
+  const known = new WeakMap<Route, Omit<Read, "caller">>();
+  const describe = (route: Route): Omit<Read, "caller"> => ({
     names: index.naming(route).map(({ name }) => name),
     origin: `${route.server.name}/${maskUri(route.name, LONGEST_ORIGIN)}`,
   });
-  return (route) => known.getOrInsertComputed(route, describe);
+  return ({ view }, route) => {
+    const { names, origin } = known.get(route) ?? known.getOrInsert(route, describe(route));
+    return names.length > 0 ? { caller: view.caller.id, names, origin } : undefined;
+  };
 }

@@ -110,6 +110,19 @@ test("marks lapse after markIdle without a call", async () => {
   expect(await callText(client, "mail__send")).toBe(SENT);
 });
 
+test("a marked call that outlasts markIdle leaves its mark", async () => {
+  const rules = [{ name: "no-leaks", effect: "deny", tools: ["mail/send"], when: '"private" in seen' }];
+  const { config, files, open } = setUp({ policy: { markIdle: "1s", rules } });
+  const client = await stdio(config).connect();
+  await callText(client, "mail__send");
+  const slow = callText(client, "files__slow");
+  await eventually(() => files.received("tools/call")).toHaveLength(1);
+  await sleep(1100);
+  open();
+  await slow;
+  expect(await callText(client, "mail__send")).toContain("files/slow");
+});
+
 test("reading on in a long result sets its marks again", async () => {
   const { config } = setUp({ defaults: { maxResultSize: "20B" } });
   config.servers.files = scripted({ tools: [{ name: "read", does: { toolError: "x".repeat(500) } }] }).entry;
