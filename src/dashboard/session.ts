@@ -5,7 +5,7 @@ import { Store } from "./store.ts";
 const KEY = "manifold.session.v1";
 
 /** Whether the gateway hosts a sign-in with the organization's provider. */
-export const isHosted = "hostedSignIn" in document.documentElement.dataset;
+export const isHosted = (): boolean => "hostedSignIn" in document.documentElement.dataset;
 
 /** `notice` says why there is no session. */
 export const signInState = new Store<{ session?: Session; signingIn?: boolean; notice?: string }>({
@@ -35,7 +35,7 @@ export async function signIn(secret: string): Promise<void> {
 export async function signOut(): Promise<void> {
   // The tab forgets the session even if the gateway cannot be told.
   await ask("POST /api/session/end").catch(() => {});
-  if (isHosted) await request("POST /oauth/sign-out", "").catch(() => {});
+  if (isHosted()) await request("POST /oauth/sign-out", "").catch(() => {});
   forget();
 }
 

@@ -14,7 +14,7 @@ export function SignIn({ busy, notice }: { busy?: boolean; notice?: string }): V
       <form class="card" onSubmit={submit}>
         <Brand />
         <h1>Sign in</h1>
-        {isHosted && (
+        {isHosted() && (
           <button type="button" class="primary" onClick={() => location.assign("oauth/dashboard")}>
             Sign in with your organization
           </button>
@@ -38,7 +38,7 @@ export function SignIn({ busy, notice }: { busy?: boolean; notice?: string }): V
           value={key}
           onInput={(event) => setKey(event.currentTarget.value)}
         />
-        <button type="submit" class={isHosted ? undefined : "primary"} disabled={busy}>
+        <button type="submit" class={isHosted() ? undefined : "primary"} disabled={busy}>
           {busy ? "Signing in…" : "Sign in"}
         </button>
       </form>
