@@ -27,6 +27,19 @@ tests:
             exp_annotations:
               summary: Calls are refused because the audit log cannot be written. Check its disk.
 
+  - name: a collector that takes no audit records
+    interval: 1m
+    input_series:
+      - { series: "manifold_audit_export_failing", values: 1x12 }
+    alert_rule_test:
+      - { alertname: ManifoldAuditExportFailing, eval_time: 9m, exp_alerts: [] }
+      - alertname: ManifoldAuditExportFailing
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Audit records wait on disk because audit.otlp does not take them. The gateway's log says why.
+
   - name: a replica that has lost Redis
     interval: 1m
     input_series:

@@ -17,6 +17,13 @@ groups:
         annotations:
           summary: Calls are refused because the audit log cannot be written. Check its disk.
 
+      - alert: ManifoldAuditExportFailing
+        expr: manifold_audit_export_failing == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Audit records wait on disk because audit.otlp does not take them. The gateway's log says why.
+
       - alert: ManifoldRedisDown
         expr: manifold_redis_down == 1
         for: 1m

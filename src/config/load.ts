@@ -84,7 +84,7 @@ export class ConfigReader {
 /** Reads only `audit`, less the keys in `skip`, so that the log can be found without the rest's variables. */
 export function loadAuditConfig(path: string, skip: readonly string[]): AuditConfig {
   const source = new Source(configText(path), path, process.env);
-  return withFolder(source, readAlone(source, "audit", auditSchema, skip) ?? auditSchema.parse({}));
+  return withFolder(source, readAlone(source, "audit", auditSchema, [...skip, "otlp"]) ?? auditSchema.parse({}));
 }
 
 /** Reads only what leads to the replicas' Redis. */

@@ -8,12 +8,15 @@ const HTTP_1 = { allowH2: false };
 
 /** What sends requests to HTTP servers: directly, or through the proxies that the environment names. */
 export function dispatcherFor(env: NodeJS.ProcessEnv): Dispatcher {
-  const httpProxy = proxyIn(env, "HTTP_PROXY");
-  const httpsProxy = proxyIn(env, "HTTPS_PROXY");
+  const { httpProxy, httpsProxy, noProxy } = proxiesIn(env);
   if (!httpProxy && !httpsProxy) return new Agent(HTTP_1);
-  const noProxy = env.no_proxy || env.NO_PROXY || LOOPBACK;
   // Many proxies allow tunnels to port 443 only, so plain HTTP is sent as an ordinary request.
   return new EnvHttpProxyAgent({ httpProxy, httpsProxy, noProxy, proxyTunnel: false, ...HTTP_1 });
+}
+
+export function proxiesIn(env: NodeJS.ProcessEnv): { httpProxy: string; httpsProxy: string; noProxy: string } {
+  const noProxy = env.no_proxy || env.NO_PROXY || LOOPBACK;
+  return { httpProxy: proxyIn(env, "HTTP_PROXY"), httpsProxy: proxyIn(env, "HTTPS_PROXY"), noProxy };
 }
 
 function proxyIn(env: NodeJS.ProcessEnv, name: string): string {

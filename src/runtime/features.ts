@@ -1,5 +1,6 @@
 import { accounts } from "../features/accounts/index.ts";
 import { approvals } from "../features/approvals/index.ts";
+import { auditExport } from "../features/audit-export/index.ts";
 import { blocks } from "../features/blocks/index.ts";
 import { events } from "../features/events/index.ts";
 import { lock } from "../features/lock/index.ts";
@@ -44,4 +45,5 @@ export const FEATURES: readonly Feature[] = [
   nameCheck,
   blocks,
   accounts,
+  auditExport,
 ];

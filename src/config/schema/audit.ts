@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { flag, nonEmptyText, period, secretList, size } from "./values.ts";
+import { flag, nonEmptyText, period, secretList, size, webUrl } from "./values.ts";
 
 export const auditSchema = z.strictObject({
   dir: nonEmptyText.optional().describe("The audit log's folder. Default: in the state folder."),
@@ -21,6 +21,7 @@ export const auditSchema = z.strictObject({
     .optional()
     .describe("Delete records older than this. Default: keep all."),
   stdout: flag.default(false).describe("Under `manifold serve`, also print each record."),
+  otlp: webUrl.optional().describe("Ship each record to this OTLP/HTTP logs URL of an OpenTelemetry collector."),
 });
 
 export type AuditConfig = z.output<typeof auditSchema>;

@@ -1,8 +1,7 @@
-import { DiagLogLevel, diag, type Tracer } from "@opentelemetry/api";
+import type { Tracer } from "@opentelemetry/api";
 import { getNumberFromEnv, getStringFromEnv, setGlobalErrorHandler } from "@opentelemetry/core";
 import { OTLPTraceExporter as JsonExporter } from "@opentelemetry/exporter-trace-otlp-http";
 import { OTLPTraceExporter as ProtobufExporter } from "@opentelemetry/exporter-trace-otlp-proto";
-import { defaultResource, detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
 import {
   AlwaysOffSampler,
   AlwaysOnSampler,
@@ -17,10 +16,9 @@ import pTimeout from "p-timeout";
 import { IDENTITY } from "../../protocol/eras.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { log } from "../../telemetry/log.ts";
+import { FLUSH_MS, logDiagnostics, ownResource } from "../../telemetry/otlp.ts";
 import type { OtlpProtocol } from "./settings.ts";
 
-/** Editors kill a server that takes more than a few seconds to leave. */
-const FLUSH_MS = 1500;
 const COMPLAINT_INTERVAL_MS = 60_000;
 
 /** Sends spans to an OTLP collector, in batches from a bounded queue. Import it only when tracing is wanted. */
@@ -30,19 +28,12 @@ export class Tracing {
   private quietUntil = 0;
 
   constructor(protocol: OtlpProtocol) {
-    const warn = (message: string): void => log.warn(`OpenTelemetry: ${message}`);
-    // The logger is global, and a program that embeds the gateway may have set its own.
-    if (!Reflect.get(globalThis, Symbol.for("opentelemetry.js.api.1"))?.diag) {
-      diag.setLogger({ error: warn, warn, info: warn, debug: warn, verbose: warn }, DiagLogLevel.WARN);
-    }
+    logDiagnostics();
     setGlobalErrorHandler((error) => this.complain(error));
-    const own = resourceFromAttributes({ "service.name": IDENTITY.name, "service.version": IDENTITY.version });
     // Batches are seconds apart, and a kept connection would outlive `close`.
     const exporter = new (protocol === "http/json" ? JsonExporter : ProtobufExporter)({ keepAlive: false });
     this.provider = new TracerProvider({
-      resource: defaultResource()
-        .merge(own)
-        .merge(detectResources({ detectors: [envDetector] })),
+      resource: ownResource(),
       sampler: samplerFromEnv(),
       spanProcessors: [new BatchSpanProcessor({ exporter, ...batchingFromEnv() })],
     });
