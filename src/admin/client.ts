@@ -46,9 +46,17 @@ export class AdminClient {
     return new AdminClient(`${entry.command} (pid ${entry.pid})`, "http://localhost", entry.secret, socket, entry);
   }
 
-  send<T>(method: string, path: string, timeoutMs = TIMEOUT_MS): Promise<T> {
-    const headers = this.token ? { authorization: `Bearer ${this.token}` } : {};
-    return fetchAnswer(this.name, this.origin + path, { method, headers, dispatcher: this.dispatcher }, timeoutMs);
+  send<T>(method: string, path: string, timeoutMs = TIMEOUT_MS, body?: string): Promise<T> {
+    const headers = {
+      ...(this.token && { authorization: `Bearer ${this.token}` }),
+      ...(body && { "content-type": "application/json" }),
+    };
+    return fetchAnswer(
+      this.name,
+      this.origin + path,
+      { method, headers, body, dispatcher: this.dispatcher },
+      timeoutMs,
+    );
   }
 }
 

@@ -1,7 +1,7 @@
 import { hash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { chmod, mkdir } from "node:fs/promises";
-import type { Server } from "node:http";
+import type { IncomingMessage, Server } from "node:http";
 import { createServer, type Socket } from "node:net";
 import { socketPath } from "../platform/sockets.ts";
 import { messageOf } from "../protocol/errors.ts";
@@ -9,7 +9,7 @@ import { writeStateFile } from "../state/files.ts";
 import { log } from "../telemetry/log.ts";
 import type { GatewayProcess } from "./model.ts";
 import { controlDir, type Registration, registryFile, runningGateways, unregister } from "./registry.ts";
-import { type ApiRequest, OPERATOR, problem, responseTo } from "./route.ts";
+import { ApiError, type ApiRequest, MAX_BODY_BYTES, OPERATOR, problem, responseTo } from "./route.ts";
 
 /** Serves the admin API to the owner of the state folder, as HTTP on a local socket. */
 export class ControlSocket {
@@ -76,14 +76,22 @@ export class ControlSocket {
   private async httpServer(): Promise<Server> {
     // Reading the secret proves ownership, which a Windows pipe's permissions do not.
     const expected = hash("sha256", `Bearer ${this.secret}`);
-    return (await import("node:http")).createServer(async ({ method = "", url = "", headers }, response) => {
+    return (await import("node:http")).createServer(async (request, response) => {
       const { status, body } =
-        hash("sha256", headers.authorization ?? "") === expected
-          ? await responseTo(this.answer({ method, url, admin: OPERATOR }))
+        hash("sha256", request.headers.authorization ?? "") === expected
+          ? await responseTo(requestOf(request).then(this.answer))
           : problem(401, "The secret from this process's registry file is needed.");
       response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
     });
   }
+}
+
+async function requestOf(request: IncomingMessage): Promise<ApiRequest> {
+  const { method = "", url = "" } = request;
+  let body = "";
+  for await (const text of request.setEncoding("utf8")) if (body.length <= MAX_BODY_BYTES) body += text;
+  if (body.length > MAX_BODY_BYTES) throw new ApiError(413, `The body is larger than ${MAX_BODY_BYTES} bytes.`);
+  return { method, url, admin: OPERATOR, body };
 }
 
 function hasProcess({ pid }: Registration): boolean {

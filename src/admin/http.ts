@@ -7,11 +7,13 @@ import {
   type ApiRequest,
   type ApiResponse,
   dispatch,
+  isForApprovers,
+  MAX_BODY_BYTES,
   pathOf,
   problem,
   responseTo,
 } from "./route.ts";
-import type { Grant, SignIns } from "./sign-ins.ts";
+import { type Grant, issuerOf, type SignIns } from "./sign-ins.ts";
 
 const HEADERS = {
   "content-security-policy":
@@ -31,6 +33,8 @@ const FILES = [
   ["/app.css", "app.css", "text/css"],
 ] as const;
 
+const NOBODY: Grant = { admin: "", isValid: () => false, until: 0 };
+
 interface AdminApi {
   dashboard: Dashboard;
   signIns: SignIns;
@@ -44,7 +48,12 @@ export interface AdminHttp extends AdminApi {
   /** Has the replica that issued a token answer for it. Undefined if no other did. Never rejects. */
   relay?(token: string, request: ApiRequest): Promise<ApiResponse | undefined>;
   /** For a request with no session or code. It either calls `proceed` or answers the request. */
-  admit(request: FastifyRequest, reply: FastifyReply, proceed: (grant: Grant) => void): void;
+  admit(
+    request: FastifyRequest,
+    reply: FastifyReply,
+    proceed: (grant: Grant) => void,
+    role: "admins" | "approvers",
+  ): void;
 }
 
 export function respond(reply: FastifyReply, { status, body }: ApiResponse): void {
@@ -66,31 +75,44 @@ export function serveAdmin(app: FastifyInstance, api: AdminHttp): void {
   }
 
   const grants = new WeakMap<FastifyRequest, Grant>();
-  // Before the body is read, so that only an admin can send one.
-  const onRequest = (request: FastifyRequest, reply: FastifyReply, done: () => void): void => {
+  const admit = (request: FastifyRequest, reply: FastifyReply, done: () => void): void => {
+    const role = isForApprovers(routesOf(api, NOBODY, ""), request) ? "approvers" : "admins";
     const proceed = (grant: Grant): void => {
       grants.set(request, grant);
       done();
     };
+    api.admit(request, reply, proceed, role);
+  };
+  // Before the body is read, so that a stranger cannot send one.
+  const onRequest = (request: FastifyRequest, reply: FastifyReply, done: () => void): void => {
     void reply.headers(HEADERS);
     if (isCrossSite(request, api.publicOrigin?.())) {
       respond(reply, problem(403, "Only the dashboard's own page may use the admin API from a browser."));
       return;
     }
     const token = tokenOf(request);
-    const { method, url } = request;
-    const admit = (): void => api.admit(request, reply, proceed);
-    const grant = grantFor(api, token, url);
-    if (grant) proceed(grant);
-    else if (!api.relay) admit();
+    const grant = grantFor(api, token, request.url);
+    if (grant) grants.set(request, grant);
+    // Only its issuer can check another replica's session, and it needs the body too.
+    if (grant || (api.relay && issuerOf(token))) done();
+    else admit(request, reply, done);
+  };
+  const preHandler = (request: FastifyRequest, reply: FastifyReply, done: () => void): void => {
+    if (grants.has(request)) done();
     else
-      void api.relay(token, { method, url, admin: "" }).then((answer) => (answer ? respond(reply, answer) : admit()));
+      void api
+        .relay?.(tokenOf(request), { ...contentOf(request), admin: "" })
+        .then((answer) => (answer ? respond(reply, answer) : admit(request, reply, done)));
   };
 
-  app.all("/api/*", { config, onRequest }, async (request, reply) => {
-    respond(reply, await responseTo(answer(api, grants.get(request) as Grant, tokenOf(request), request)));
+  app.all("/api/*", { config, onRequest, preHandler, bodyLimit: MAX_BODY_BYTES }, async (request, reply) => {
+    respond(reply, await responseTo(answer(api, grants.get(request) as Grant, tokenOf(request), contentOf(request))));
     return reply;
   });
+}
+
+function contentOf({ method, url, body }: FastifyRequest): Omit<ApiRequest, "admin"> {
+  return { method, url, body: body?.toString() };
 }
 
 /** Answers a request whose only credential may be a session or a code from these `signIns`. */
@@ -104,25 +126,28 @@ function grantFor({ signIns }: AdminApi, token: string, url: string): Grant | un
   return signIns.sessions.find(token) ?? (pathOf({ url }) === "/api/session" ? signIns.redeem(token) : undefined);
 }
 
-function answer(
-  { dashboard, signIns }: AdminApi,
-  grant: Grant,
-  token: string,
-  { method, url }: Omit<ApiRequest, "admin">,
-): Promise<object> {
-  const sessionRoutes: AdminRoute[] = [
-    { method: "POST", path: "/api/session", answer: () => signIns.open(grant) },
+async function answer(api: AdminApi, grant: Grant, token: string, request: Omit<ApiRequest, "admin">): Promise<object> {
+  const routes = routesOf(api, grant, token);
+  if (grant.approverOnly && !isForApprovers(routes, request)) throw new ApiError(403, "Only auth.admins may see this.");
+  const { method, url, body } = request;
+  return dispatch(routes, { method, url, body, admin: grant.admin, roles: grant.roles?.() });
+}
+
+function routesOf({ dashboard, signIns }: AdminApi, grant: Grant, token: string): AdminRoute[] {
+  return [
+    { method: "POST", path: "/api/session", forApprovers: true, answer: () => signIns.open(grant) },
     { method: "POST", path: "/api/codes", answer: () => ({ code: signIns.code(grant) }) },
     {
       method: "POST",
       path: "/api/session/end",
+      forApprovers: true,
       answer() {
         signIns.sessions.remove(token);
         return {};
       },
     },
+    ...dashboard.routes,
   ];
-  return dispatch([...sessionRoutes, ...dashboard.routes], { method, url, admin: grant.admin });
 }
 
 function tokenOf({ headers }: FastifyRequest): string {

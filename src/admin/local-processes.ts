@@ -29,6 +29,6 @@ function memberOf(entry: Registration): Member {
   const client = AdminClient.of(entry);
   return {
     identity: { id, host, pid, command, config, startedAt: Date.parse(startedAt) },
-    ask: ({ method, url }) => client.send(method, url, TIMEOUT_MS),
+    ask: ({ method, url, body }) => client.send(method, url, TIMEOUT_MS, body),
   };
 }

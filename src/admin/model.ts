@@ -1,7 +1,7 @@
 // The admin API as the page and the commands use it: each path, and what it answers. It imports types only.
 // A time that is a number is milliseconds since 1970. All text may come from a server or a caller: show it as text.
 
-import type { Approval, Decision } from "../features/approvals/store.ts";
+import type { Approval, Decided, Decision } from "../features/approvals/store.ts";
 import type { Change } from "../features/lock/lock.ts";
 import type { Ending } from "../telemetry/endings.ts";
 import type { LogEntry } from "../upstream/logs/reader.ts";
@@ -35,8 +35,9 @@ export interface Api {
   "GET /api/activity": Activity;
   "GET /api/chain": Chain;
   "GET /api/approvals": Approvals;
-  "POST /api/approvals/:id/approve": Decision & { approval: Approval };
-  "POST /api/approvals/:id/deny": Decision & { approval: Approval };
+  /** These two take a JSON body, `{ "reason": TEXT }`, which may be left out. */
+  "POST /api/approvals/:id/approve": Decided;
+  "POST /api/approvals/:id/deny": Decided;
 }
 
 /** The body of every answer that is not a 200. */
@@ -49,6 +50,8 @@ export interface Session {
   token: string;
   /** A caller's id, or `operator`. */
   admin: string;
+  /** For one who is no admin. Only `/api/approvals` and the session's own two paths are open to them. */
+  approverOnly?: true;
   expiresAt: number;
 }
 

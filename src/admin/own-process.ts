@@ -17,8 +17,8 @@ export class OwnProcess {
   readonly featureRoutes: Gateway["adminRoutes"];
   /** Makes a sign-in link, if this gateway serves the page. */
   link: (() => string) | undefined;
-  /** Whether an admin other than this caller can sign in over HTTP, if this gateway serves the page. */
-  hasHttpAdminBesides: ((caller: Caller) => boolean) | undefined;
+  /** Whether an admin, or one of `approvers`, other than this caller can sign in over HTTP, if this gateway serves the page. */
+  hasHttpAdminBesides: ((caller: Caller, approvers?: readonly string[]) => boolean) | undefined;
   private socket: ControlSocket | undefined;
 
   constructor(gateway: Gateway) {
@@ -27,7 +27,7 @@ export class OwnProcess {
     this.gateway = gateway;
     this.stateDir = stateDir;
     this.featureRoutes = gateway.adminRoutes;
-    gateway.hasAdminBesides = (caller) => this.hasAdminBesides(caller);
+    gateway.hasAdminBesides = (caller, approvers) => this.hasAdminBesides(caller, approvers);
     const { pid } = process;
     const id = `${pid}-${randomBytes(4).toString("hex")}`;
     const config = gateway.config.path;
@@ -50,8 +50,8 @@ export class OwnProcess {
   }
 
   /** Whether anybody other than this caller can use the admin API. */
-  async hasAdminBesides(caller: Caller): Promise<boolean> {
-    return Boolean(this.hasHttpAdminBesides?.(caller) || (await this.socket?.opened));
+  async hasAdminBesides(caller: Caller, approvers?: readonly string[]): Promise<boolean> {
+    return Boolean(this.hasHttpAdminBesides?.(caller, approvers) || (await this.socket?.opened));
   }
 
   /** Call it after the gateway has closed, so that the history has its last calls. */

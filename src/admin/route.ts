@@ -9,7 +9,13 @@ export interface ApiRequest {
   url: string;
   /** A caller's id, or `operator`. */
   admin: string;
+  /** The roles in which that caller may decide approvals. The operator has them all, and no list. */
+  roles?: string[] | undefined;
+  /** JSON text of at most `MAX_BODY_BYTES`. */
+  body?: string | undefined;
 }
+
+export const MAX_BODY_BYTES = 8192;
 
 export interface ApiResponse {
   status: number;
@@ -20,12 +26,14 @@ export interface AdminRoute {
   method: "GET" | "POST";
   /** A segment such as `:id` matches any one segment. */
   path: string;
+  /** Open to those who are no admins, but whom a rule names in `approvers`. */
+  forApprovers?: true;
   /** `params` holds the `:name` segments of `path`. Throws an `ApiError` to refuse. */
   answer(request: ApiRequest, params: Record<string, string>): object | Promise<object>;
 }
 
 /** A feature's route. The HTTP API and the local commands ask every gateway process, and combine the answers. */
-export interface FeatureEndpoint extends Pick<AdminRoute, "method" | "path"> {
+export interface FeatureEndpoint extends Pick<AdminRoute, "method" | "path" | "forApprovers"> {
   /**
    * - `each`: the answer is `{ processes: [{ process: ID, ...ANSWER }] }`.
    * - `list`: each answers `/api/KEY` with `{ KEY: [{ id, … }] }`. The lists are joined, with each id once.
@@ -60,6 +68,12 @@ export async function dispatch(routes: readonly AdminRoute[], request: ApiReques
   throw new ApiError(404, "The admin API has no such method and path.");
 }
 
+export function isForApprovers(routes: readonly AdminRoute[], request: Pick<ApiRequest, "method" | "url">): boolean {
+  return (
+    routes.find(({ method, path }) => method === request.method && match(path, pathOf(request)))?.forApprovers ?? false
+  );
+}
+
 function match(pattern: string, path: string): Record<string, string> | undefined {
   const [wanted, given] = [pattern.split("/"), path.split("/")];
   if (wanted.length !== given.length) return undefined;
@@ -78,8 +92,21 @@ export function pathOf({ url }: Pick<ApiRequest, "url">): string {
 
 export function queryOf<T>({ url }: ApiRequest, shape: z.ZodType<T>): T {
   const given = [...new URL(url, "http://localhost").searchParams].filter(([, value]) => value !== "");
-  const { data, error } = shape.safeParse(Object.fromEntries(given));
-  if (error) throw new ApiError(400, error.issues.map(({ path, message }) => `${path}: ${message}`).join("; "));
+  return parsed(Object.fromEntries(given), shape);
+}
+
+/** No body counts as `{}`. */
+export function bodyOf<T>({ body }: ApiRequest, shape: z.ZodType<T>): T {
+  try {
+    return parsed(JSON.parse(body || "{}"), shape);
+  } catch (error) {
+    throw error instanceof SyntaxError ? new ApiError(400, "The body is not JSON.") : error;
+  }
+}
+
+function parsed<T>(given: unknown, shape: z.ZodType<T>): T {
+  const { data, error } = shape.safeParse(given);
+  if (error) throw new ApiError(400, error.issues.map(({ path, message }) => [...path, message].join(": ")).join("; "));
   return data;
 }
 

@@ -7,9 +7,13 @@ const CODE_MS = 15 * 60_000;
 const SESSION_MS = 12 * 3_600_000;
 const MAX_KEPT = 1000;
 
-/** An admin's permission to use the dashboard. A code or a session made from it lasts no longer than it does. */
+/** An admin's or an approver's permission to use the dashboard. A code or a session made from it lasts no longer than it does. */
 export interface Grant {
   admin: string;
+  /** For one who is no admin, and so may use only the routes that are `forApprovers`. */
+  approverOnly?: boolean;
+  /** As they are now. Absent for the operator. */
+  roles?(): string[];
   isValid(): boolean;
   until: number;
 }
@@ -70,6 +74,7 @@ export class SignIns {
 
   open(grant: Grant): Session {
     const until = Math.min(grant.until, Date.now() + SESSION_MS);
-    return { token: this.sessions.add({ ...grant, until }, until, this.issuer), admin: grant.admin, expiresAt: until };
+    const token = this.sessions.add({ ...grant, until }, until, this.issuer);
+    return { token, admin: grant.admin, ...(grant.approverOnly && { approverOnly: true }), expiresAt: until };
   }
 }

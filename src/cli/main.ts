@@ -118,7 +118,8 @@ addRunningCommands();
 commandWithJson("stats", "Sum up the calls of running and past gateways.", ["", "--since 7d"])
   .option("--since <time>", "a period such as 2h, or a date", "24h")
   .action(async (options) => (await import("./commands/stats.ts")).stats(options));
-const approvals = commandGroup("approvals", "Decide the calls that wait for an admin.", ["list", "approve ID"]);
+const REASON = ["--reason <text>", "why, for the caller and the audit log"] as const;
+const approvals = commandGroup("approvals", "Decide the calls that wait for approval.", ["list", "approve ID"]);
 commandWithJson(
   "list",
   "Show the waiting calls, with their arguments.",
@@ -128,9 +129,11 @@ commandWithJson(
   .option(...REMOTE)
   .action(async (options) => (await import("./commands/approvals.ts")).listApprovals(options));
 commandWithJson("approve <id>", "Let a waiting call run once.", ["ID"], approvals)
+  .option(...REASON)
   .option(...REMOTE)
   .action(async (id, options) => (await import("./commands/approvals.ts")).decideApproval("approve", id, options));
-commandWithJson("deny <id>", "Refuse a waiting call.", ["ID"], approvals)
+commandWithJson("deny <id>", "Refuse a waiting call.", ["ID", 'ID --reason "Use staging"'], approvals)
+  .option(...REASON)
   .option(...REMOTE)
   .action(async (id, options) => (await import("./commands/approvals.ts")).decideApproval("deny", id, options));
 const marks = commandGroup("marks", "Show and clear what callers have read.", ["list", "clear key:ci"]);

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { Profile } from "../catalog/profile.ts";
 import { EFFECTS } from "../config/schema/policy.ts";
 import { isAmong } from "../config/who.ts";
@@ -7,6 +8,7 @@ import type { Feature } from "../gateway/feature.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import type { Hooks } from "../gateway/hooks.ts";
 import { compileSnapshot, type Snapshot } from "../gateway/snapshot.ts";
+import { roleOf } from "../policy/approver-roles.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { sharedWith } from "../upstream/oauth/sharing.ts";
 import { configUnder, groupsFrom, type Restrictions } from "./restrictions.ts";
@@ -52,6 +54,11 @@ export class EntryConfig {
     const verdict = verdictUnder(context, snapshot, new Profile(view.scope.profile, snapshot.config), caller);
     if (verdict && EFFECTS.indexOf(verdict.effect) > EFFECTS.indexOf(context.verdict?.effect ?? "allow"))
       throw refusal(verdict.reason);
+    const asked = context.verdict?.approveRules ?? [];
+    const unasked = verdict?.approveRules?.find(
+      (rule) => !asked.some((own) => roleOf(own) === roleOf(rule) && isDeepStrictEqual(own.approvers, rule.approvers)),
+    );
+    if (unasked) throw refusal(unasked.name);
     const theirs = this.restrictions.servers.find(({ name }) => name === route.server.name);
     if (isAmong(call.client.caller, sharedWith(route.server)) && !isAmong(caller, theirs?.sharedWith ?? []))
       throw refusal("oauth.sharedWith");

@@ -36,6 +36,8 @@ export function readPolicy(file: Section, policy: Written): { rules: RuleConfig[
     const path = ["policy", "rules", index];
     if (names.size === names.add(rule.name).size) file.report([...path, "name"], "is the name of an earlier rule.");
     checkScope(file, path, rule);
+    if (rule.approvers && rule.effect !== "approve")
+      file.report([...path, "approvers"], `is only for "effect: approve", and this rule has "effect: ${rule.effect}".`);
     return { ...rule, position: file.positionOf([...path, "when"]) };
   });
   const tests = policy.tests.map((test, index) => {

@@ -20,11 +20,16 @@ export function searchOf(query: Query): string {
 }
 
 /** Takes a route as the model names it. The path is made relative, since a proxy may add a prefix. */
-export async function request<T>(route: string, bearer: string, query: Query = {}): Promise<T> {
+export async function request<T>(route: string, bearer: string, query: Query = {}, content?: object): Promise<T> {
   const [method, path] = route.split(" /");
   try {
-    const headers = { authorization: `Bearer ${bearer}` };
-    const response = await fetch(path + searchOf(query), { method, headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const headers = { authorization: `Bearer ${bearer}`, ...(content && { "content-type": "application/json" }) };
+    const response = await fetch(path + searchOf(query), {
+      method,
+      headers,
+      body: JSON.stringify(content),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
     if (response.status === 401) throw new Failure("That is not accepted. It may be used up, or expired.", 401);
     const body: unknown = await response.json();
     if (!response.ok) throw new Failure((body as Problem).error.message, response.status);

@@ -3,6 +3,7 @@ import { type Failure, type Query, request } from "./request.ts";
 import { Store } from "./store.ts";
 
 const KEY = "manifold.session.v1";
+const RETURN_KEY = "manifold.return.v1";
 
 /** Whether the gateway hosts a sign-in with the organization's provider. */
 export const isHosted = (): boolean => "hostedSignIn" in document.documentElement.dataset;
@@ -16,8 +17,17 @@ export const signInState = new Store<{ session?: Session; signingIn?: boolean; n
 export function followLink(): void {
   const code = new URLSearchParams(location.hash.slice(1)).get("code");
   if (!code) return;
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", location.pathname + (sessionStorage.getItem(RETURN_KEY) ?? ""));
+  sessionStorage.removeItem(RETURN_KEY);
+  // `replaceState` does not tell the router.
+  dispatchEvent(new HashChangeEvent("hashchange"));
   void signIn(code);
+}
+
+/** Leaves for the organization's provider. `followLink` comes back to the view that was asked for. */
+export function signInAtProvider(): void {
+  sessionStorage.setItem(RETURN_KEY, location.hash);
+  location.assign("oauth/dashboard");
 }
 
 export async function signIn(secret: string): Promise<void> {
@@ -44,14 +54,15 @@ function forget(notice?: string): void {
   signInState.set({ notice });
 }
 
-/** Asks the API as the signed-in admin. `id` fills the route's `:id`. */
+/** Asks the API as the signed-in person. `id` fills the route's `:id`. */
 export async function ask<Route extends keyof Api>(
   route: Route,
   { id = "", ...query }: Query = {},
+  content?: object,
 ): Promise<Api[Route]> {
   const { session } = signInState.value;
   try {
-    return await request(route.replace(":id", encodeURIComponent(id)), session?.token ?? "", query);
+    return await request(route.replace(":id", encodeURIComponent(id)), session?.token ?? "", query, content);
   } catch (failure) {
     const ended = (failure as Failure).status === 401 && session && session === signInState.value.session;
     if (ended) forget("Your session has ended.");

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
+import type { Session } from "../admin/model.ts";
 import { ActivityView } from "./activity/view.tsx";
 import { ApprovalsView } from "./approvals/view.tsx";
 import { OverviewView } from "./overview/view.tsx";
@@ -11,21 +12,23 @@ import { linkTo, route } from "./route.ts";
 import { ServersView } from "./servers/view.tsx";
 import { signOut } from "./session.ts";
 import { useStore } from "./store.ts";
-import { isDown, loadSystem } from "./system.ts";
+import { isDown, loadApprovals, loadSystem } from "./system.ts";
 import { ToolsView } from "./tools/view.tsx";
 
+const APPROVALS = { path: "approvals", title: "Approvals", View: ApprovalsView } as const;
 const VIEWS = [
   { path: "", title: "Overview", View: OverviewView },
   { path: "servers", title: "Servers", View: ServersView },
   { path: "tools", title: "Tools", View: ToolsView },
   { path: "activity", title: "Activity", View: ActivityView },
-  { path: "approvals", title: "Approvals", View: ApprovalsView },
+  APPROVALS,
 ] as const;
 
-export function Shell({ admin }: { admin: string }): VNode {
+export function Shell({ session: { admin, approverOnly } }: { session: Session }): VNode {
   const { view, params } = useStore(route);
-  const system = usePoll("system", 2000, loadSystem);
-  const { title, View } = VIEWS.find(({ path }) => path === view) ?? VIEWS[0];
+  const system = usePoll("system", 2000, approverOnly ? loadApprovals : loadSystem);
+  const views = approverOnly ? ([APPROVALS] as const) : VIEWS;
+  const { title, View } = views.find(({ path }) => path === view) ?? views[0];
   const down = system.data?.servers.filter(isDown).length ?? 0;
   const waiting = system.data?.approvals.length ?? 0;
   const offline = system.failure !== undefined && system.failure.status === undefined;
@@ -39,7 +42,7 @@ export function Shell({ admin }: { admin: string }): VNode {
       <header class="top">
         <Brand />
         <nav aria-label="Views">
-          {VIEWS.map((one) => (
+          {views.map((one) => (
             <a key={one.path} href={linkTo(one.path)} aria-current={one.title === title ? "page" : undefined}>
               {one.title}
               {one.path === "servers" && down > 0 && (

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Brand } from "./parts/brand.tsx";
-import { isHosted, signIn } from "./session.ts";
+import { isHosted, signIn, signInAtProvider } from "./session.ts";
 
 export function SignIn({ busy, notice }: { busy?: boolean; notice?: string }): VNode {
   const [key, setKey] = useState("");
@@ -15,7 +15,7 @@ export function SignIn({ busy, notice }: { busy?: boolean; notice?: string }): V
         <Brand />
         <h1>Sign in</h1>
         {isHosted() && (
-          <button type="button" class="primary" onClick={() => location.assign("oauth/dashboard")}>
+          <button type="button" class="primary" onClick={signInAtProvider}>
             Sign in with your organization
           </button>
         )}
@@ -27,7 +27,7 @@ export function SignIn({ busy, notice }: { busy?: boolean; notice?: string }): V
             {notice}
           </p>
         )}
-        <label for="key">Admin key or token</label>
+        <label for="key">Key or token</label>
         <input
           id="key"
           type="password"

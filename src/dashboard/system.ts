@@ -22,6 +22,11 @@ export async function loadSystem(): Promise<SystemState> {
   return { ...processes, ...servers, ...approvals };
 }
 
+/** All that an approver who is no admin may see. */
+export async function loadApprovals(): Promise<SystemState> {
+  return { processes: [], servers: [], ...(await ask("GET /api/approvals")) };
+}
+
 export function isDown({ state }: SystemState["servers"][number]): boolean {
   return state === "failed" || state === "restarting";
 }

@@ -59,8 +59,8 @@ export interface FeatureContext {
 
   readonly dispatcher: Dispatcher;
   readonly pipeline: Pipeline;
-  /** Whether anybody other than this caller can use the admin API. */
-  hasAdminBesides(caller: Caller): Promise<boolean>;
+  /** Whether anybody other than this caller can use the admin API: as an admin, or as one of these `approvers`. */
+  hasAdminBesides(caller: Caller, approvers?: readonly string[]): Promise<boolean>;
   /** Takes a call as if a client had sent it. Never rejects. */
   handle(call: Call): Promise<Outcome>;
 }

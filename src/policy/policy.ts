@@ -65,6 +65,7 @@ export class Policy {
     let narrowing: Verdict | undefined;
     let missed: string | undefined;
     let observed: string[] | undefined;
+    let approving: Rule[] | undefined;
     for (const rule of this.applying(subject.caller, subject.target)) {
       const readsSeen = rule.condition?.readsSeen;
       if (readsSeen && !subject.seen) continue;
@@ -72,6 +73,7 @@ export class Policy {
       if (!matches && !rule.observe && !readsSeen && rule.effect !== "deny") missed ??= rule.message;
       if (!matches) continue;
       const effect = typeof matches === "string" ? "deny" : rule.effect;
+      if (effect === "approve" && !rule.observe) approving = [...(approving ?? []), rule];
       if (rule.observe) observed = [...(observed ?? []), `${effect}:${reasonOf(rule, matches)}`];
       else if (matches === MAYBE || readsSeen) {
         if (!narrowing || strength(effect) > strength(narrowing.effect))
@@ -84,6 +86,8 @@ export class Policy {
     if (narrowing && strength(narrowing.effect) > strength(verdict.effect)) verdict = narrowing;
     // The rule that would have allowed the call says best what to do instead.
     if (verdict === this.byDefault && verdict.effect === "deny") verdict = { ...verdict, message: missed };
+    if (approving && verdict.effect === "approve")
+      verdict = { ...verdict, approveRules: approving.map(({ name, approvers }) => ({ name, approvers })) };
     return observed ? { ...verdict, observed } : verdict;
   }
 

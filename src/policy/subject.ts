@@ -1,3 +1,4 @@
+import type { RuleConfig } from "../config/policy.ts";
 import type { ServerConfig } from "../config/types.ts";
 import type { Json } from "../json/json.ts";
 import type { Caller } from "../protocol/client.ts";
@@ -68,6 +69,8 @@ export interface Verdict {
   message?: string;
   /** What the rules that only observe would have done, each as `effect:rule`. */
   observed?: string[];
+  /** For `approve`, every such rule that matches. Each must be satisfied, so that none weakens another. */
+  approveRules?: readonly Pick<RuleConfig, "name" | "approvers">[];
 }
 
 /** For `explain` and policy tests, where marks are only named. */

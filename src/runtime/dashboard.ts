@@ -3,10 +3,12 @@ import { type AdminHttp, serveAdmin } from "../admin/http.ts";
 import type { OwnProcess } from "../admin/own-process.ts";
 import { ProcessSet } from "../admin/process-set.ts";
 import { recordsOnDisk } from "../admin/records.ts";
-import { SignIns } from "../admin/sign-ins.ts";
+import { type Grant, SignIns } from "../admin/sign-ins.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { personAt } from "../downstream/auth/sign-in-routes.ts";
 import type { HttpFrontEnd } from "../downstream/http/server.ts";
+import { ADMINS, approverRoles } from "../policy/approver-roles.ts";
+import type { Caller } from "../protocol/client.ts";
 import { auditDir } from "../state/folder.ts";
 
 /**
@@ -27,25 +29,33 @@ export async function mountDashboard(front: HttpFrontEnd, own: OwnProcess, clust
     ? (await import("../cluster/admin.ts")).clusterAdmin(app, cluster, { own, records, signIns })
     : { dashboard: new Dashboard(running, records, own.featureRoutes) };
 
-  // A session lasts only while its key or token is an admin's.
-  const admit: AdminHttp["admit"] = (request, reply, proceed) => {
+  // A session lasts only while its holder is what it was at the sign-in: an admin, or else an approver.
+  const grantFor = (holder: { readonly caller: Caller }, isCurrent: () => boolean): Grant => {
+    const isAdmin = (): boolean => admission.authenticator.isAdmin(holder.caller);
+    const approverOnly = !isAdmin();
+    return {
+      admin: holder.caller.id,
+      approverOnly,
+      roles: () => [...(approverOnly ? [] : [ADMINS]), ...approverRoles(gateway.config.policy.rules, holder.caller)],
+      isValid: () => isCurrent() && (approverOnly ? admission.authenticator.isApprover(holder.caller) : isAdmin()),
+      until: Infinity,
+    };
+  };
+  const admit: AdminHttp["admit"] = (request, reply, proceed, role) => {
     const grant = (): void => {
       const { credential } = request;
-      const { caller } = credential;
-      const isValid = (): boolean =>
-        admission.authenticator.stillValid(credential) && admission.authenticator.isAdmin(caller);
-      proceed({ admin: caller.id, isValid, until: Infinity });
+      proceed(grantFor(credential, () => admission.authenticator.stillValid(credential)));
     };
-    admission.admit(request, reply, grant, "admins");
+    admission.admit(request, reply, grant, role);
   };
   const hostsSignIn = (): boolean => admission.authenticator.signIn !== undefined;
   serveAdmin(app, { ...api, signIns, admit, hostsSignIn, publicOrigin: () => admission.publicOrigin });
   app.get("/oauth/dashboard", { config: { access: "anyone" } }, async (request, reply) => {
-    const person = await personAt(front, request, reply, "admins");
+    const person = await personAt(front, request, reply, "approvers");
     if (!person) return reply;
-    const code = signIns.code({ admin: person.caller.id, isValid: person.isValid, until: Infinity });
+    const code = signIns.code(grantFor(person, person.isValid));
     return reply.header("cache-control", "no-store").redirect(`${admission.baseUrl(request)}/#code=${code}`, 303);
   });
-  own.hasHttpAdminBesides = (caller) => admission.authenticator.hasAdminBesides(caller);
+  own.hasHttpAdminBesides = (caller, approvers) => admission.authenticator.hasAdminBesides(caller, approvers);
   return signIns;
 }

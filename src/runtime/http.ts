@@ -14,8 +14,10 @@ import { mountSignIn, personAt } from "../downstream/auth/sign-in-routes.ts";
 import { generatedTokens, retireTokens, type Tokens } from "../downstream/auth/tokens.ts";
 import { HttpFrontEnd } from "../downstream/http/server.ts";
 import { mountAccountPages } from "../features/accounts/pages.ts";
+import { approvals } from "../features/approvals/index.ts";
 import { blocks } from "../features/blocks/index.ts";
 import { mountServerCards } from "../features/server-card/index.ts";
+import { approverRoles } from "../policy/approver-roles.ts";
 import type { Caller } from "../protocol/client.ts";
 import { log } from "../telemetry/log.ts";
 import { mountDashboard } from "./dashboard.ts";
@@ -90,10 +92,12 @@ export class HttpService implements Reloadable {
     this.http = { ...this.http, port };
     refuseOwnUrl(gateway.config, this.http.host, port);
     const url = urlOf(this.http);
-    const dashboardLink = (): string => {
+    const dashboardUrl = (): string => {
       const { publicUrl } = gateway.config.http;
-      return signIns.link(publicUrl ? baseOf(publicUrl) : new URL(url).origin);
+      return publicUrl ? baseOf(publicUrl) : new URL(url).origin;
     };
+    const dashboardLink = (): string => signIns.link(dashboardUrl());
+    gateway.stateOf(approvals).dashboardUrl = dashboardUrl;
     own.link = dashboardLink;
     return { url, token: tokens?.client, adminToken: tokens?.admin, dashboardLink };
   }
@@ -149,7 +153,15 @@ function authenticatorFor(
 ): Promise<Authenticator> {
   const { gateway } = site;
   const isShutOut = (caller: Caller): boolean => gateway.snapshot.policy.shutsOut(caller, gateway.config.servers);
-  return Authenticator.create(config, { generated, previous, isShutOut, site, blocks: gateway.stateOf(blocks).blocks });
+  const isNamedApprover = (caller: Caller): boolean => approverRoles(gateway.config.policy.rules, caller).length > 0;
+  return Authenticator.create(config, {
+    generated,
+    previous,
+    isShutOut,
+    isNamedApprover,
+    site,
+    blocks: gateway.stateOf(blocks).blocks,
+  });
 }
 
 async function tokensFor({ auth, path }: Config, stateDir: string): Promise<Tokens | undefined> {

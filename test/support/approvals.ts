@@ -1,7 +1,12 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { expect } from "vitest";
 import type { Approval } from "../../src/features/approvals/store.ts";
-import { connectModern, type Era, type Gateway, type Sandbox, textOf } from "./index.ts";
+import type { AdminApi } from "./admin-api.ts";
+import { bearer, connectModern, defer, type Era, type Gateway, http, type Sandbox, textOf } from "./index.ts";
 
 export const keys = {
   ann: "ann-key-4f9c2b7e81d6a3059e7b1c44",
@@ -49,6 +54,24 @@ export async function waiting(sandbox: Sandbox, count = 1) {
   };
   await expect.poll(list, { timeout: 20_000 }).toHaveLength(count);
   return approvals as [Approval, ...Approval[]];
+}
+
+export function decideAt({ url, token }: AdminApi, verb: string, id: string, body: unknown = {}) {
+  const headers = { ...bearer(token), "content-type": "application/json" };
+  return http(new URL(`/api/approvals/${id}/${verb}`, url), { method: "POST", headers, body: JSON.stringify(body) });
+}
+
+/** A webhook that notes what it gets, and answers with the status for that body. */
+export async function webhookAt(statusFor: (body: string) => number) {
+  const heard: { body: string; headers: Record<string, string> }[] = [];
+  const server = createServer(async (request, response) => {
+    const body = await text(request);
+    heard.push({ body, headers: request.headers as Record<string, string> });
+    response.writeHead(statusFor(body)).end();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  defer(() => void server.close());
+  return { heard, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/secret-path` };
 }
 
 export const pendingId = (text: string) => /Approval (\w+) is pending/.exec(text)?.[1] ?? expect.fail(text);

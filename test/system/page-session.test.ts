@@ -22,7 +22,7 @@ test("an admin's token signs in, a caller's does not, and signing out lasts", as
   const gateway = await serve(config());
   const page = await visit(new URL("/", gateway.url).href);
   const submit = async (key = "") => {
-    await page.getByLabel("Admin key or token").fill(key);
+    await page.getByLabel("Key or token").fill(key);
     await page.keyboard.press("Enter");
   };
   await submit(gateway.token);

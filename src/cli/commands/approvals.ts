@@ -1,7 +1,7 @@
 import type { AdminClient } from "../../admin/client.ts";
 import type { Approvals } from "../../admin/model.ts";
 import { firstAnswer, uniqueById } from "../../admin/process-set.ts";
-import type { Approval, Decision } from "../../features/approvals/store.ts";
+import type { Approval, Decided } from "../../features/approvals/store.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { printable } from "../../telemetry/printable.ts";
 import { gatewaysFor, type RemoteOptions } from "../gateways.ts";
@@ -29,21 +29,29 @@ async function waitingAt(gateway: AdminClient): Promise<Approval[]> {
   return approvals;
 }
 
-export async function decideApproval(verb: "approve" | "deny", id: string, options: RemoteOptions): Promise<void> {
+export async function decideApproval(
+  verb: "approve" | "deny",
+  id: string,
+  options: RemoteOptions & { reason?: string },
+): Promise<void> {
   const path = `/api/approvals/${encodeURIComponent(id)}/${verb}`;
-  const asked = (await gatewaysFor(options)).map((each) => each.send<Decision & { approval: Approval }>("POST", path));
+  const body = JSON.stringify({ reason: options.reason });
+  const asked = (await gatewaysFor(options)).map((each) => each.send<Decided>("POST", path, undefined, body));
   const decided = await firstAnswer(asked);
   if (options.json) printJson(JSON.stringify(decided));
+  else if (decided.awaiting)
+    print(printable(`Approved your part of ${id}. It still needs ${decided.awaiting.join(", ")}.`));
   else print(`${decided.approved ? "Approved" : "Denied"} ${described(decided.approval)}`);
 }
 
 /** The arguments are never cut to fit: what is approved must be what was read. */
 function described(approval: Approval): string {
-  const { id, caller, server, tool, rule, message, expiresAt } = approval;
+  const { id, caller, server, tool, rule, message, needs = [], grants, expiresAt } = approval;
   return [
     `${id}  ${server}/${tool}`,
     `  caller     ${caller}`,
     `  rule       ${rule}${message ? `: ${message}` : ""}`,
+    ...needs.map((role) => `  needs      ${role}${grants?.[role] ? `, approved by ${grants[role].approver}` : ""}`),
     `  expires    ${expiresAt}`,
     `  arguments  ${approval.arguments}`,
   ]

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { flag, namePart, nonEmptyText, period } from "./values.ts";
-import { who } from "./who.ts";
+import { emptiable, who } from "./who.ts";
 
 export const EFFECTS = ["allow", "confirm", "approve", "deny"] as const;
 
@@ -9,7 +9,8 @@ export const target = nonEmptyText.refine(
   'must be SERVER/NAME, such as "files/read_*".',
 );
 export const targets = z.array(target).min(1, "is empty, so it would match nothing. Name something, or remove it.");
-export const whom = z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(who));
+const listed = (value: unknown): unknown => (typeof value === "string" ? [value] : value);
+export const whom = z.preprocess(listed, z.array(who));
 
 /** What a rule or a rate limit is about. */
 export const ruleScope = {
@@ -33,6 +34,10 @@ const rule = z
     ...ruleScope,
     when: nonEmptyText.optional().describe("A CEL condition over args, caller, tool, seen and now."),
     message: nonEmptyText.optional().describe("What a caller is told when this rule stops a call, or asks about one."),
+    approvers: z
+      .preprocess(listed, emptiable(who))
+      .optional()
+      .describe("For effect: approve, who may approve. They need not be admins. Without it, any admin may."),
     observe: flag.default(false).describe("Only record in the audit log what the rule would have done."),
   })
   .refine((entry) => entry.tools ?? entry.prompts ?? entry.resources, NO_TARGET);

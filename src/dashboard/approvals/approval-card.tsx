@@ -20,8 +20,9 @@ interface Props {
 }
 
 export function ApprovalCard({ approval, place, where, onDecided }: Props): VNode {
-  const { id, server, tool, caller, rule, message, requestedAt, expiresAt } = approval;
+  const { id, server, tool, caller, rule, message, needs, grants, requestedAt, expiresAt } = approval;
   const text = useMemo(() => readable(approval.arguments), [approval.arguments]);
+  const [reason, setReason] = useState("");
   const action = useAction();
   const [settledAt, setSettledAt] = useState<number>();
   useLayoutEffect(() => {
@@ -32,12 +33,14 @@ export function ApprovalCard({ approval, place, where, onDecided }: Props): VNod
   const decide = (verb: "approve" | "deny"): void => {
     if (locked) return;
     void action.run(async () => {
-      const { approved } = await ask(`POST /api/approvals/:id/${verb}`, { id });
-      onDecided(`${approved ? "Approved" : "Denied"} ${server}/${tool} for ${caller}.`);
+      const { approved, awaiting } = await ask(`POST /api/approvals/:id/${verb}`, { id }, { reason });
+      const rest = awaiting ? ` It still needs ${awaiting.join(", ")}.` : "";
+      onDecided(`${approved ? "Approved" : "Denied"} ${server}/${tool} for ${caller}.${rest}`);
     });
   };
   const waited = span(Date.now() - Date.parse(requestedAt));
   const left = span(Date.parse(expiresAt) - Date.now());
+  const roles = needs?.map((role) => (grants?.[role] ? `${role} (approved by ${grants[role].approver})` : role));
   return (
     <article class="card approval" aria-label={`${server}/${tool}`}>
       <div class="stack">
@@ -45,7 +48,17 @@ export function ApprovalCard({ approval, place, where, onDecided }: Props): VNod
           <ToolName server={server} tool={tool} />
         </h2>
         {message && <p>{visible(message)}</p>}
-        <Facts of={{ Caller: caller, Rule: rule, Waiting: waited, "Expires in": left, ID: id, Process: where }} />
+        <Facts
+          of={{
+            Caller: caller,
+            Rule: rule,
+            Needs: roles?.join(", "),
+            Waiting: waited,
+            "Expires in": left,
+            ID: id,
+            Process: where,
+          }}
+        />
       </div>
       <div class="stack">
         <Code label="Arguments" text={text} />
@@ -54,6 +67,14 @@ export function ApprovalCard({ approval, place, where, onDecided }: Props): VNod
             {action.problem}
           </p>
         )}
+        <input
+          type="text"
+          aria-label="Reason"
+          placeholder="Reason, for the caller and the audit log (optional)"
+          maxLength={1000}
+          value={reason}
+          onInput={(event) => setReason(event.currentTarget.value)}
+        />
         <div class="buttons">
           <button type="button" aria-disabled={locked} onClick={() => decide("deny")}>
             Deny

@@ -2,12 +2,14 @@ import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { visible } from "../../json/readable.ts";
 import { Empty } from "../parts/empty.tsx";
+import { linkTo } from "../route.ts";
 import { processLabel, type ViewProps } from "../system.ts";
 import { ApprovalCard } from "./approval-card.tsx";
 
-export function ApprovalsView({ system, refresh }: ViewProps): VNode {
+export function ApprovalsView({ system, params: { id }, refresh }: ViewProps): VNode {
   const [last, setLast] = useState("");
   const heading = useRef<HTMLHeadingElement>(null);
+  const approvals = system.approvals.filter((approval) => !id || approval.id === id);
   const decided = (what: string): void => {
     setLast(visible(what));
     // The button that has the focus is about to go, and the next call's button must not inherit it.
@@ -23,11 +25,14 @@ export function ApprovalsView({ system, refresh }: ViewProps): VNode {
         <span class="muted" role="status">
           {last}
         </span>
+        {id && <a href={linkTo("approvals")}>Show all</a>}
       </div>
-      {system.approvals.length === 0 && (
+      {approvals.length === 0 && (
         <div class="card">
           {system.unlisted ? (
             <Empty title="Calls may be waiting unseen">{visible(system.unlisted)}</Empty>
+          ) : id ? (
+            <Empty title="This request is not waiting">It may be decided or expired, or for other approvers.</Empty>
           ) : (
             <Empty title="Nothing is waiting">
               A call appears here when a rule with <code>effect: approve</code> holds it.
@@ -35,7 +40,7 @@ export function ApprovalsView({ system, refresh }: ViewProps): VNode {
           )}
         </div>
       )}
-      {system.approvals.map((approval, place) => (
+      {approvals.map((approval, place) => (
         <ApprovalCard
           key={approval.id}
           approval={approval}

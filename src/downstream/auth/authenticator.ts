@@ -17,7 +17,7 @@ import type { HostedSignIn } from "./sign-in/index.ts";
 import type { Tokens } from "./tokens.ts";
 
 /** Whom a route is for. Admins may use every route. */
-export type Role = "clients" | "scrapers" | "admins";
+export type Role = "clients" | "scrapers" | "approvers" | "admins";
 
 const NEEDED = "A valid token is needed, in an Authorization: Bearer header.";
 const NO_TOKEN = new LoginFailure(401, "no_token", NEEDED);
@@ -34,10 +34,11 @@ const LOCAL = new Credential(LOCAL_CALLER);
 const FORBIDDEN: Record<Role, string> = {
   clients: "A caller in auth.scrapers may read /metrics and nothing else.",
   scrapers: "Only auth.admins and auth.scrapers may see this.",
+  approvers: "Only auth.admins and the approvers that a rule names may see this.",
   admins: "Only auth.admins may see this.",
 };
 
-const SHUT_OUT = "A rule denies this caller every tool, which also suspends its rights as an admin.";
+const SHUT_OUT = "A rule denies this caller every tool, which also suspends its rights as an admin or approver.";
 const MAYBE_SCRAPER =
   "This token does not make its groups clear, and auth.scrapers names a group. The gateway's log says more.";
 
@@ -48,6 +49,8 @@ interface Options {
   previous?: Authenticator;
   /** Whether the rules in force deny a caller everything. */
   isShutOut?(caller: Caller): boolean;
+  /** Whether a rule in force names a caller in its `approvers`. */
+  isNamedApprover?(caller: Caller): boolean;
   blocks?: { readonly list: unknown; has(caller: Caller): boolean };
   /** For a config with `auth.oidc.clientId`. */
   site?: SignInSite;
@@ -68,6 +71,7 @@ export class Authenticator {
   private allowed = new WeakMap<Caller, boolean>();
   private readonly audiences: string[];
   private readonly isShutOut: Options["isShutOut"];
+  private readonly isNamedApprover: Options["isNamedApprover"];
   private readonly blocks: Options["blocks"];
   /** The credentials that came from a key, whether or not it still exists. */
   private readonly keys: WeakMap<Credential, string>;
@@ -90,9 +94,10 @@ export class Authenticator {
     auth: AuthConfig,
     oidc: Verifier | undefined,
     audiences: string[],
-    { generated, previous, isShutOut, blocks }: Options,
+    { generated, previous, isShutOut, isNamedApprover, blocks }: Options,
   ) {
     this.isShutOut = isShutOut;
+    this.isNamedApprover = isNamedApprover;
     this.blocks = blocks;
     this.keys = previous?.keys ?? new WeakMap();
     this.auth = auth;
@@ -150,6 +155,12 @@ export class Authenticator {
     return this.isNamedAdmin(caller) && !this.isShutOut?.(caller) && !this.blocks?.has(caller);
   }
 
+  /** Whether a caller may decide the approvals of some rule, be it an admin or not. */
+  isApprover(caller: Caller): boolean {
+    if (!this.isNamedApprover?.(caller) || this.isShutOut?.(caller) || this.checkCaller(caller)) return false;
+    return !membership(caller, this.scrapers) || this.isAdmin(caller);
+  }
+
   /** Takes away what a refused config no longer has. It adds nothing. Names the keys, groups and provider that went. */
   revokeAllBut({ keys, admins = this.remaining.admins, oidc }: WrittenAccess): string[] {
     const allow = (oidc !== "none" && oidc?.allow) || this.remaining.allow;
@@ -176,10 +187,12 @@ export class Authenticator {
     return revoked;
   }
 
-  /** An OIDC provider's users cannot be listed, so with one, any other entry in `admins` counts. */
-  hasAdminBesides({ id }: Caller): boolean {
-    if (this.oidc && this.admins.some((admin) => admin !== id)) return true;
-    return [...this.current].some((other) => other.id !== id && this.isAdmin(other));
+  /** An OIDC provider's users cannot be listed, so with one, any other entry that may be a person counts. */
+  hasAdminBesides({ id }: Caller, approvers?: readonly string[]): boolean {
+    if (this.oidc && (approvers ?? this.admins).some((who) => who !== id && !/^(key:|local$)/.test(who))) return true;
+    const decides = (other: Caller): boolean =>
+      approvers ? isAmong(other, approvers) && this.isApprover(other) : this.isAdmin(other);
+    return [...this.current].some((other) => other.id !== id && decides(other));
   }
 
   /** The refusal, if the caller is blocked or outside `auth.oidc.allow`. */
@@ -196,9 +209,11 @@ export class Authenticator {
     if (refusal) return refusal;
     const scraper = this.scrapers.length > 0 && membership(caller, this.scrapers);
     if ((scraper === true && needed === "scrapers") || (!scraper && needed === "clients")) return undefined;
-    if (this.isAdmin(caller)) return undefined;
+    if (this.isAdmin(caller) || (needed === "approvers" && this.isApprover(caller))) return undefined;
     const unsure = scraper === "maybe" && needed !== "admins";
-    const message = this.isNamedAdmin(caller) ? SHUT_OUT : unsure ? MAYBE_SCRAPER : FORBIDDEN[needed];
+    const isSuspended =
+      this.isNamedAdmin(caller) || (needed === "approvers" && !scraper && this.isNamedApprover?.(caller));
+    const message = isSuspended ? SHUT_OUT : unsure ? MAYBE_SCRAPER : FORBIDDEN[needed];
     return new LoginFailure(403, "forbidden", message, caller.id);
   }
 

@@ -3,14 +3,14 @@ import type { Feature } from "../../gateway/feature.ts";
 import type { MetricFamily } from "../../telemetry/families.ts";
 import { family } from "../../telemetry/families.ts";
 import { Approvals } from "./approvals.ts";
-import { approve } from "./approve.ts";
+import { approve, requireSameApprovers, withReason } from "./approve.ts";
 import { confirm } from "./confirm.ts";
 import { askWithin } from "./consent.ts";
 import { routes } from "./routes.ts";
 import { settings } from "./settings.ts";
 import { MemoryApprovals } from "./store.ts";
 
-/** Holds a call until a person agrees: the caller's own user for `effect: confirm`, an admin for `effect: approve`. */
+/** Holds a call until a person agrees: the caller's own user for `effect: confirm`, an approver for `effect: approve`. */
 export const approvals: Feature<Approvals> = {
   settings,
 
@@ -28,11 +28,13 @@ export const approvals: Feature<Approvals> = {
     const { wait, expire } = config.policy.approvals;
     // An approval ends with its process, so a command cannot call again.
     const approvalWait = gateway.mode === "command" ? expire + 1000 : wait;
+    const approves = config.policy.rules.some(({ effect, observe }) => effect === "approve" && !observe);
     return {
       consent: (context, verdict) =>
         verdict.effect === "confirm"
           ? askWithin(config.limits.question, context, verdict, confirm)
-          : askWithin(approvalWait, context, verdict, (request) => approve(state, request)),
+          : askWithin(approvalWait, context, verdict, (request) => approve(state, context, request)),
+      ...(approves && { beforeSend: requireSameApprovers, result: withReason }),
       holdsState: (caller, route) =>
         gateway.snapshot.policy
           .naming(route)

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { failClosed, type SharedStore } from "../../state/shared-store.ts";
 import { RollbackGuard } from "./rollback-guard.ts";
-import { type Approval, type ApprovalStore, type Decision, MAX_APPROVALS, type Taken } from "./store.ts";
+import { type Approval, type ApprovalStore, type Decision, type Grants, MAX_APPROVALS, type Taken } from "./store.ts";
 
 /** A person decides, so looking this often feels immediate, and no message can be missed. */
 const POLL_INTERVAL_MS = 200;
@@ -39,10 +39,22 @@ return approval`;
 
 const WAITING = `
 local found = {}
-each("approval", "decision", function(_, approval, decision)
-  if not decision then found[#found + 1] = approval end
+each("approval", "decision", function(id, approval, decision)
+  if not decision then found[#found + 1] = { approval, redis.call("HGET", key(id), "grants") } end
 end)
 return found`;
+
+const GRANT = `
+local id, given = unpack(ARGV, 2)
+local caller, decision, before = unpack(redis.call("HMGET", key(id), "caller", "decision", "grants"))
+if not caller or decision then return false end
+local grants, added = cjson.decode(before or "{}"), false
+for role, grant in pairs(cjson.decode(given)) do
+  if not grants[role] then grants[role], added = grant, true end
+end
+redis.call("HSET", key(id), "grants", cjson.encode(grants))
+countWrite()
+return cjson.encode({ grants = grants, added = added })`;
 
 const DECIDE = `
 local id, decision, ms = unpack(ARGV, 2)
@@ -86,10 +98,15 @@ export class RedisApprovals implements ApprovalStore {
   }
 
   async waiting(): Promise<Approval[]> {
-    const approvals = (await this.guard.run<string[]>(WAITING, []).catch(tellAdmin)).map(
-      (text): Approval => JSON.parse(text),
+    const approvals = (await this.guard.run<[string, string | null][]>(WAITING, []).catch(tellAdmin)).map(
+      ([approval, grants]): Approval => ({ ...JSON.parse(approval), ...(grants && { grants: JSON.parse(grants) }) }),
     );
     return approvals.sort((one, other) => one.requestedAt.localeCompare(other.requestedAt));
+  }
+
+  async grant(id: string, grants: Grants): ReturnType<ApprovalStore["grant"]> {
+    const answer = await this.guard.run<string | null>(GRANT, [id, JSON.stringify(grants)]).catch(tellAdmin);
+    return answer ? JSON.parse(answer) : undefined;
   }
 
   async decide(id: string, decision: Decision, keepMs: number): Promise<boolean> {

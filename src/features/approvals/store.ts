@@ -1,4 +1,4 @@
-/** A call that waits for an admin. Plain data, so that a store can keep it anywhere. */
+/** A call that waits for approval. Plain data, so that a store can keep it anywhere. */
 export interface Approval {
   id: string;
   caller: string;
@@ -10,6 +10,10 @@ export interface Approval {
   arguments: string;
   rule: string;
   message?: string;
+  /** The roles that must all approve: `admins`, or `rule:NAME` for that rule's approvers. Without it, `admins`. */
+  needs?: string[];
+  /** Those that have, while others have yet to. */
+  grants?: Grants;
   requestedAt: string;
   expiresAt: string;
 }
@@ -17,7 +21,14 @@ export interface Approval {
 export interface Decision {
   approved: boolean;
   approver: string;
+  reason?: string | undefined;
 }
+
+/** `awaiting` holds the roles that have yet to approve. The call waits until there are none. */
+export type Decided = Decision & { approval: Approval; awaiting?: string[] };
+
+/** By role. */
+export type Grants = Record<string, Decision>;
 
 /** Where approvals are kept. Each method is atomic. */
 export interface ApprovalStore {
@@ -25,6 +36,8 @@ export interface ApprovalStore {
   open(binding: string, fresh: Approval, mostPerCaller: number): Promise<Approval | undefined>;
   /** The undecided ones, oldest first. */
   waiting(): Promise<Approval[]>;
+  /** Adds the grants for roles that have none. Returns all that it then has, or undefined unless it is waiting. */
+  grant(id: string, grants: Grants): Promise<{ grants: Grants; added: boolean } | undefined>;
   /** False unless it was waiting. The decision is kept for `keepMs`. */
   decide(id: string, decision: Decision, keepMs: number): Promise<boolean>;
   /**
@@ -63,6 +76,15 @@ export class MemoryApprovals implements ApprovalStore {
 
   async waiting(): Promise<Approval[]> {
     return [...this.byId.values()].flatMap(({ approval, decision }) => (decision ? [] : approval));
+  }
+
+  async grant(id: string, given: Grants): ReturnType<ApprovalStore["grant"]> {
+    const entry = this.byId.get(id);
+    if (!entry || entry.decision) return undefined;
+    const before = entry.approval.grants;
+    const grants = { ...given, ...before };
+    entry.approval = { ...entry.approval, grants };
+    return { grants, added: Object.keys(given).some((role) => !before?.[role]) };
   }
 
   async decide(id: string, decision: Decision, keepMs: number): Promise<boolean> {

@@ -21,6 +21,11 @@ export function* callerFindings(config: Config): Generator<Finding> {
       sharedWith(server),
       [],
     ]),
+    ...config.policy.rules.map(({ name, approvers = [] }): [string, string[], string[]] => [
+      `Rule "${name}"`,
+      approvers,
+      [],
+    ]),
     ...scopesOf(config).map(([title, { who = [], except = [], effect }]): [string, string[], string[]] => [
       title,
       [...who, ...except],

@@ -1,14 +1,11 @@
-import { once } from "node:events";
 import { readdirSync, readFileSync, statSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
-import { text } from "node:stream/consumers";
+import { Webhook } from "standardwebhooks";
 import { Agent, request } from "undici";
 import { describe, expect, test } from "vitest";
 import { type Approval, MemoryApprovals } from "../../../src/features/approvals/store.ts";
-import { auth, caller, keys, pendingId, waiting } from "../../support/approvals.ts";
-import { defer, eras, Sandbox, scripted, serve, stdio } from "../../support/index.ts";
+import { auth, caller, keys, pendingId, waiting, webhookAt } from "../../support/approvals.ts";
+import { eras, Sandbox, scripted, serve, stdio } from "../../support/index.ts";
 import { posixTest } from "../../support/posix.ts";
 import { eventually, reconfigure } from "../../support/reload.ts";
 
@@ -122,22 +119,23 @@ test("with nobody to ask, the call is denied at once", async () => {
   expect(await (await caller("legacy", gateway, { key: keys.ann }))("s__move")).toMatch(/nobody to ask/);
 });
 
-test("the webhook hears once, without values, and its URL stays out of the log", async () => {
-  const heard: string[] = [];
-  const hook = createServer(async (incoming, response) => {
-    heard.push(await text(incoming));
-    response.writeHead(500).end();
-  });
-  await once(hook.listen(0, "127.0.0.1"), "listening");
-  defer(() => void hook.close());
-  const webhook = `http://127.0.0.1:${(hook.address() as AddressInfo).port}/secret-path`;
-  const gateway = stdio(setUp({ wait: "20ms", webhook }).sandbox);
+test("the webhook is signed, retried while the request waits, and gets no values; its URL stays out of the log", async () => {
+  const { heard, url: webhook } = await webhookAt(() => 500);
+  const webhookSecret = `whsec_${Buffer.alloc(32, 7).toString("base64")}`;
+  const { sandbox } = setUp({ wait: "20ms", webhook, webhookSecret });
+  const gateway = stdio(sandbox);
   const use = await caller("legacy", gateway);
+  const about = (id: string) => heard.filter(({ headers }) => headers["webhook-id"] === `msg_${id}`);
+  const denied = pendingId(await use("s__wipe"));
+  await sandbox.run("approvals", "deny", denied);
   const id = pendingId(await use("s__move", { to: "private-value" }));
   await use("s__move", { to: "private-value" });
-  await eventually(() => gateway.stderr).toContain("HTTP 500");
-  expect(heard.map((body) => JSON.parse(body))).toMatchObject([{ id, caller: "local", tool: "move" }]);
-  expect(heard.join() + gateway.stderr).not.toMatch(/private-value|secret-path/);
+  await eventually(() => about(id).length).toBe(3);
+  expect(about(denied).length).toBeLessThan(3);
+  for (const { body, headers } of about(id))
+    expect(new Webhook(webhookSecret).verify(body, headers)).toMatchObject({ id, caller: "local", tool: "move" });
+  expect(gateway.stderr).toContain("HTTP 500");
+  expect(JSON.stringify(heard) + gateway.stderr).not.toMatch(/private-value|secret-path|whsec_/);
 });
 
 test("manifold call waits for the decision, since it could not call again", async () => {

@@ -13,7 +13,7 @@ import { ParallelRefreshes } from "./parallel-refreshes.ts";
 import { claimsOf, People, type Person } from "./people.ts";
 import { PublicWeb } from "./public-web.ts";
 
-export type PageRole = "clients" | "admins";
+export type PageRole = "clients" | "approvers";
 
 /** The part of the authenticator in force that a sign-in asks. */
 interface Access {

@@ -20,7 +20,8 @@ const RECHECK_MS = 10_000;
 const UNAVAILABLE = new LoginFailure(503, "unavailable", "The sign-in cannot be confirmed just now. Try again later.");
 
 export interface BrowserSession {
-  caller: Caller;
+  /** As the provider last described them. */
+  readonly caller: Caller;
   /** Whether the person still has the role. It follows the provider and the config for as long as it is asked. */
   isValid(): boolean;
 }
@@ -141,6 +142,11 @@ export class HostedSignIn {
         !this.context.authenticator.checkRole(latest, role)
       );
     };
-    return { caller, isValid };
+    return {
+      get caller() {
+        return latest ?? caller;
+      },
+      isValid,
+    };
   }
 }
