@@ -1,8 +1,10 @@
-// The keys, admins and identity provider of a config that is refused. What it no longer names must be revoked all the same.
+// The keys, admins, approvers and identity provider of a config that is refused. What it no longer names must be revoked all the same.
 import * as z from "zod";
 import { configText, readRoot } from "./load.ts";
+import type { RuleConfig } from "./policy.ts";
 import { type ApiKey, AUTH_SETTINGS, keySchema } from "./schema/auth.ts";
 import { allowSchema } from "./schema/oidc.ts";
+import { approverList } from "./schema/policy.ts";
 import { Section } from "./section.ts";
 import type { Mapping, Setting } from "./setting.ts";
 import { Source } from "./source.ts";
@@ -13,16 +15,21 @@ export interface WrittenAccess {
   /** An entry that is itself faulty has only its name. */
   keys?: (Pick<ApiKey, "name"> & Partial<ApiKey>)[];
   admins?: string[];
+  /** By rule, for those that say who their approvers are. */
+  approvers?: Map<string, readonly string[]>;
   oidc?: Partial<Pick<OidcConfig, "issuer" | "audience" | "allow">> | "none";
 }
 
 const NOBODY: WrittenAccess = { keys: [], admins: [], oidc: "none" };
 
-export function accessOf(auth: AuthConfig): WrittenAccess {
-  return auth === "none" ? NOBODY : { keys: auth.keys ?? [], admins: auth.admins, oidc: auth.oidc ?? "none" };
+export function accessOf(auth: AuthConfig, rules: readonly RuleConfig[] = []): WrittenAccess {
+  const approvers = new Map(rules.map(({ name, approvers = [] }) => [name, approvers]));
+  return auth === "none"
+    ? NOBODY
+    : { keys: auth.keys ?? [], admins: auth.admins, approvers, oidc: auth.oidc ?? "none" };
 }
 
-/** Reads `auth` alone from a file that does not load. An empty or garbled one removes nobody. */
+/** Reads only `auth` and `approvers` from a file that does not load. An empty or garbled one removes nobody. */
 export function readAccess(path: string, env: NodeJS.ProcessEnv = process.env): WrittenAccess {
   try {
     const source = new Source(configText(path), path, env);
@@ -40,7 +47,16 @@ export function readAccess(path: string, env: NodeJS.ProcessEnv = process.env): 
     const oidc = auth.get("oidc");
     const oidcText = (name: string): string | undefined => oidc && parse(memberOf(oidc, name), z.string());
     const allow = oidc && parse(memberOf(oidc, "allow"), allowSchema);
+    const policy = memberOf(root, "policy");
+    const rules = policy && memberOf(policy, "rules")?.value;
+    const approvers = new Map<string, string[]>();
+    for (const rule of Array.isArray(rules) ? rules : []) {
+      const name = parse(memberOf(rule, "name"), z.string());
+      const named = parse(memberOf(rule, "approvers"), approverList);
+      if (name && named) approvers.set(name, named);
+    }
     return {
+      approvers,
       keys: listOf(auth, "keys", keyOf),
       admins: listOf(auth, "admins", (item) => parse(item, z.string())),
       oidc: isGone(auth, "oidc") ? "none" : { issuer: oidcText("issuer"), audience: oidcText("audience"), allow },

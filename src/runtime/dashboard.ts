@@ -7,7 +7,7 @@ import { type Grant, SignIns } from "../admin/sign-ins.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { personAt } from "../downstream/auth/sign-in-routes.ts";
 import type { HttpFrontEnd } from "../downstream/http/server.ts";
-import { ADMINS, approverRoles } from "../policy/approver-roles.ts";
+import { ADMINS } from "../policy/approver-roles.ts";
 import type { Caller } from "../protocol/client.ts";
 import { auditDir } from "../state/folder.ts";
 
@@ -36,7 +36,7 @@ export async function mountDashboard(front: HttpFrontEnd, own: OwnProcess, clust
     return {
       admin: holder.caller.id,
       approverOnly,
-      roles: () => [...(approverOnly ? [] : [ADMINS]), ...approverRoles(gateway.config.policy.rules, holder.caller)],
+      roles: () => [...(approverOnly ? [] : [ADMINS]), ...admission.authenticator.approverRoles(holder.caller)],
       isValid: () => isCurrent() && (approverOnly ? admission.authenticator.isApprover(holder.caller) : isAdmin()),
       until: Infinity,
     };

@@ -17,7 +17,6 @@ import { mountAccountPages } from "../features/accounts/pages.ts";
 import { approvals } from "../features/approvals/index.ts";
 import { blocks } from "../features/blocks/index.ts";
 import { mountServerCards } from "../features/server-card/index.ts";
-import { approverRoles } from "../policy/approver-roles.ts";
 import type { Caller } from "../protocol/client.ts";
 import { log } from "../telemetry/log.ts";
 import { mountDashboard } from "./dashboard.ts";
@@ -153,12 +152,11 @@ function authenticatorFor(
 ): Promise<Authenticator> {
   const { gateway } = site;
   const isShutOut = (caller: Caller): boolean => gateway.snapshot.policy.shutsOut(caller, gateway.config.servers);
-  const isNamedApprover = (caller: Caller): boolean => approverRoles(gateway.config.policy.rules, caller).length > 0;
   return Authenticator.create(config, {
     generated,
     previous,
     isShutOut,
-    isNamedApprover,
+    rules: () => gateway.config.policy.rules,
     site,
     blocks: gateway.stateOf(blocks).blocks,
   });

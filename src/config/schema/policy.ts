@@ -11,6 +11,7 @@ export const target = nonEmptyText.refine(
 export const targets = z.array(target).min(1, "is empty, so it would match nothing. Name something, or remove it.");
 const listed = (value: unknown): unknown => (typeof value === "string" ? [value] : value);
 export const whom = z.preprocess(listed, z.array(who));
+export const approverList = z.preprocess(listed, emptiable(who));
 
 /** What a rule or a rate limit is about. */
 export const ruleScope = {
@@ -34,8 +35,7 @@ const rule = z
     ...ruleScope,
     when: nonEmptyText.optional().describe("A CEL condition over args, caller, tool, seen and now."),
     message: nonEmptyText.optional().describe("What a caller is told when this rule stops a call, or asks about one."),
-    approvers: z
-      .preprocess(listed, emptiable(who))
+    approvers: approverList
       .optional()
       .describe("For effect: approve, who may approve. They need not be admins. Without it, any admin may."),
     observe: flag.default(false).describe("Only record in the audit log what the rule would have done."),

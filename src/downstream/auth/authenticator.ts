@@ -1,10 +1,12 @@
 import { hash } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { isDeepStrictEqual } from "node:util";
+import type { RuleConfig } from "../../config/policy.ts";
 import type { ApiKey } from "../../config/schema/auth.ts";
 import type { AuthConfig, Config, OidcConfig } from "../../config/types.ts";
 import { isAmong, membership } from "../../config/who.ts";
 import type { WrittenAccess } from "../../config/written-access.ts";
+import { roleOf } from "../../policy/approver-roles.ts";
 import { type Caller, LOCAL_CALLER } from "../../protocol/client.ts";
 import { Credential } from "../../protocol/credential.ts";
 import { bearerOf } from "./bearer.ts";
@@ -49,8 +51,8 @@ interface Options {
   previous?: Authenticator;
   /** Whether the rules in force deny a caller everything. */
   isShutOut?(caller: Caller): boolean;
-  /** Whether a rule in force names a caller in its `approvers`. */
-  isNamedApprover?(caller: Caller): boolean;
+  /** The rules in force, for their `approvers`. */
+  rules?(): readonly RuleConfig[];
   blocks?: { readonly list: unknown; has(caller: Caller): boolean };
   /** For a config with `auth.oidc.clientId`. */
   site?: SignInSite;
@@ -71,7 +73,7 @@ export class Authenticator {
   private allowed = new WeakMap<Caller, boolean>();
   private readonly audiences: string[];
   private readonly isShutOut: Options["isShutOut"];
-  private readonly isNamedApprover: Options["isNamedApprover"];
+  private readonly rules: Options["rules"];
   private readonly blocks: Options["blocks"];
   /** The credentials that came from a key, whether or not it still exists. */
   private readonly keys: WeakMap<Credential, string>;
@@ -94,10 +96,10 @@ export class Authenticator {
     auth: AuthConfig,
     oidc: Verifier | undefined,
     audiences: string[],
-    { generated, previous, isShutOut, isNamedApprover, blocks }: Options,
+    { generated, previous, isShutOut, rules, blocks }: Options,
   ) {
     this.isShutOut = isShutOut;
-    this.isNamedApprover = isNamedApprover;
+    this.rules = rules;
     this.blocks = blocks;
     this.keys = previous?.keys ?? new WeakMap();
     this.auth = auth;
@@ -155,19 +157,27 @@ export class Authenticator {
     return this.isNamedAdmin(caller) && !this.isShutOut?.(caller) && !this.blocks?.has(caller);
   }
 
+  /** One for each rule that names the caller in `approvers`, in a refused config too. A group in doubt gives none. */
+  approverRoles(caller: Caller): string[] {
+    const isNamed = ({ name, approvers = [], observe }: RuleConfig): boolean =>
+      !observe && isAmong(caller, approvers) && isAmong(caller, this.remaining.approvers?.get(name) ?? approvers);
+    return this.rules?.().filter(isNamed).map(roleOf) ?? [];
+  }
+
   /** Whether a caller may decide the approvals of some rule, be it an admin or not. */
   isApprover(caller: Caller): boolean {
-    if (!this.isNamedApprover?.(caller) || this.isShutOut?.(caller) || this.checkCaller(caller)) return false;
+    if (this.approverRoles(caller).length === 0 || this.isShutOut?.(caller) || this.checkCaller(caller)) return false;
     return !membership(caller, this.scrapers) || this.isAdmin(caller);
   }
 
   /** Takes away what a refused config no longer has. It adds nothing. Names the keys, groups and provider that went. */
-  revokeAllBut({ keys, admins = this.remaining.admins, oidc }: WrittenAccess): string[] {
+  revokeAllBut({ keys, admins = this.remaining.admins, approvers, oidc }: WrittenAccess): string[] {
     const allow = (oidc !== "none" && oidc?.allow) || this.remaining.allow;
     const before = this.remaining.allow ?? this.allow ?? ["*"];
     const revoked =
       this.oidc && allow ? before.filter((who) => !allow.includes(who)).map((who) => `${who} in auth.oidc.allow`) : [];
-    this.remaining = { keys: keys ?? this.remaining.keys, admins, allow };
+    const stillNamed = new Map([...(this.remaining.approvers ?? []), ...(approvers ?? [])]);
+    this.remaining = { keys: keys ?? this.remaining.keys, admins, approvers: stillNamed, allow };
     this.allowed = new WeakMap();
     for (const [digest, { caller, expires }] of this.byHash) {
       if (!keys || caller.generated) continue;
@@ -212,7 +222,7 @@ export class Authenticator {
     if (this.isAdmin(caller) || (needed === "approvers" && this.isApprover(caller))) return undefined;
     const unsure = scraper === "maybe" && needed !== "admins";
     const isSuspended =
-      this.isNamedAdmin(caller) || (needed === "approvers" && !scraper && this.isNamedApprover?.(caller));
+      this.isNamedAdmin(caller) || (needed === "approvers" && !scraper && this.approverRoles(caller).length > 0);
     const message = isSuspended ? SHUT_OUT : unsure ? MAYBE_SCRAPER : FORBIDDEN[needed];
     return new LoginFailure(403, "forbidden", message, caller.id);
   }

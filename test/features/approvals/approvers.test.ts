@@ -1,9 +1,6 @@
 import { expect, test } from "vitest";
-import { loadConfig } from "../../../src/config/load.ts";
 import type { RuleConfig } from "../../../src/config/policy.ts";
 import { Authenticator } from "../../../src/downstream/auth/authenticator.ts";
-import { approverRoles } from "../../../src/policy/approver-roles.ts";
-import type { Caller } from "../../../src/protocol/client.ts";
 import { AdminApi } from "../../support/admin-api.ts";
 import { caller, decideAt, pendingId, waiting } from "../../support/approvals.ts";
 import { eras, Sandbox, scripted, serve } from "../../support/index.ts";
@@ -86,6 +83,15 @@ test("a reload or a block that removes an approver ends their rights and their s
   expect([await decide("fin", "approve", id), await decide("sam", "approve", id)]).toEqual([403, 200]);
 });
 
+test("an approver who is taken out of a config that is refused goes all the same", async () => {
+  const { sandbox, use, decide, api } = await start([refunds]);
+  const id = pendingId(await use("s__refund"));
+  const rules = [{ ...refunds, approvers: ["key:fin", "key:sam"], typo: 1 }];
+  sandbox.configure({ auth, servers: {}, policy: { rules } });
+  await expect.poll(() => api("fay").status("GET /api/approvals"), { timeout: 20_000 }).toBe(403);
+  expect([await decide("sam", "approve", id), await decide("fin", "approve", id)]).toEqual([403, 200]);
+});
+
 test("a grant does not cover a rule that came while the call waited", async () => {
   const { sandbox, server, use, reload, decide } = await start([refunds], "30s");
   const result = use("s__refund");
@@ -134,11 +140,9 @@ test.each([
 });
 
 test("only somebody else who is surely named counts as an approver to ask", async () => {
-  const config = { auth, servers: {}, policy: {} };
-  const loaded = loadConfig(new Sandbox(config).configPath);
-  const rules = [refunds] as RuleConfig[];
-  const isNamedApprover = (who: Caller) => approverRoles(rules, who).length > 0;
-  const authenticator = await Authenticator.create(loaded, { isNamedApprover });
+  const keys = Object.entries(groups).map(([name, groups]) => ({ name, sha256: name, groups }));
+  const config = { auth: { keys, admins: [], scrapers: [] }, profiles: new Map() };
+  const authenticator = await Authenticator.create(config, { rules: () => [refunds as RuleConfig] });
   const fay = { id: "key:fay", groups: ["finance"] };
   expect(authenticator.hasAdminBesides(fay, ["group:finance"])).toBe(true);
   expect(authenticator.hasAdminBesides(fay, ["key:fay"])).toBe(false);
