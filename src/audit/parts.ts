@@ -148,3 +148,8 @@ export async function* linesBackward(path: string, size: number): AsyncGenerator
     } else length *= 2;
   }
 }
+
+/** The strings of a field that should be a list of them. */
+export function textsIn(field: unknown): string[] {
+  return Array.isArray(field) ? field.filter((item) => typeof item === "string") : [];
+}

@@ -28,6 +28,13 @@ export interface CallEntry {
   /** What the rules that only observe would have done. */
   observed?: string[];
   requestBytes: number;
+  /** What the lists and rules made of it. It is recorded if it is not the decision. */
+  effect?: string | undefined;
+  address?: string | undefined;
+  marks?: readonly string[] | undefined;
+  digest?: string | undefined;
+  /** Further members, each after a comma, from `caller-fields.ts`. */
+  fields?: string;
 }
 
 export interface ResultEntry {
@@ -102,6 +109,11 @@ export function callRecord(seq: number, entry: CallEntry, disclosure?: Disclosur
     `,"method":${quote(entry.method)},"server":${quote(entry.server)},"tool":${tool}` +
     `${argumentMembers(entry.arguments, disclosure)},"decision":"${entry.decision}","reason":${quote(entry.reason)}` +
     `${entry.observed ? `,"observed":[${entry.observed.map(quote)}]` : ""},"requestBytes":${entry.requestBytes}` +
+    (entry.effect && entry.effect !== entry.decision ? `,"effect":"${entry.effect}"` : "") +
+    (entry.fields ?? "") +
+    (entry.address ? `,"address":${quote(entry.address)}` : "") +
+    (entry.marks?.length ? `,"marks":[${entry.marks.map(quote)}]` : "") +
+    (entry.digest ? `,"digest":"${entry.digest}"` : "") +
     (disclosure ? disclosure.values(entry.arguments) : "")
   );
 }

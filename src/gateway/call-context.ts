@@ -24,6 +24,8 @@ export class CallContext {
   verdict: Verdict | undefined = undefined;
   /** The marks that its caller had when it arrived, if the config has any. */
   seen: Seen | undefined = undefined;
+  /** The keyed digest of its arguments, for the audit record. */
+  digest: string | undefined = undefined;
   /** The `_meta` that the server gets. */
   meta: Json | undefined;
   private cleanups: (() => unknown)[] | undefined = undefined;

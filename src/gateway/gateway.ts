@@ -9,6 +9,7 @@ import type { Caller, Client, ClientScope } from "../protocol/client.ts";
 import type { Request } from "../protocol/message.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import { auditDir } from "../state/folder.ts";
+import { Keyring } from "../state/keyring.ts";
 import { GatewayStorage } from "../state/records/storage.ts";
 import type { SharedStore } from "../state/shared-store.ts";
 import type { MetricFamily } from "../telemetry/families.ts";
@@ -18,6 +19,7 @@ import type { Mode } from "../upstream/pool/mode.ts";
 import { Pool, type PoolOptions } from "../upstream/pool/pool.ts";
 import { type ServerStatus, statusOf } from "../upstream/pool/status.ts";
 import { canRunOnAnyReplica } from "./any-replica.ts";
+import { CallRecorder } from "./call-recorder.ts";
 import { cacheScope } from "./core/cache-scope.ts";
 import { judge } from "./core/judge.ts";
 import { links } from "./core/links.ts";
@@ -64,6 +66,7 @@ export class Gateway implements FeatureContext {
   reloadRefused: string | undefined;
   private readonly closer = new AbortController();
   readonly closing = this.closer.signal;
+  private readonly recorder: CallRecorder;
   private readonly pool: Pool;
   private readonly views: Views;
   private readonly ownWindow: Window | undefined;
@@ -106,7 +109,10 @@ export class Gateway implements FeatureContext {
     this.operator = new Operator(() => this.snapshot, this.pool, this.views);
     const copy = config.audit.stdout && mode === "serve" ? copyToStdout : undefined;
     this.audit = new AuditLog({ dir: auditDir(config.audit, stateDir), hmacKey: config.audit.hmacKey, copy });
-    this.pipeline = new Pipeline(this.audit);
+    const { hmacKey } = config.audit;
+    const keyring = hmacKey ? async () => new Keyring(hmacKey) : this.storage.keyring;
+    this.recorder = new CallRecorder(this.audit, keyring, mode !== "serve");
+    this.pipeline = new Pipeline(this.audit, this.recorder);
     this.dispatcher = new Dispatcher(this.pipeline);
     this.metrics = new Metrics({
       servers: () => this.servers,
@@ -167,6 +173,7 @@ export class Gateway implements FeatureContext {
     this.snapshot = snapshot;
     this.pool.configure(snapshot.config);
     this.metrics.forgetRemovedServers();
+    this.recorder.reloadKey();
     this.configure();
     for (const each of this.hooks) each.reloaded?.();
     this.audit.event("reload", { accepted: true, config: snapshot.config.hash });

@@ -5,6 +5,7 @@ import { CallClock } from "../protocol/call-clock.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { type Outcome, outcomeName, outcomeSize } from "../protocol/outcome.ts";
 import { type CallContext, ServerCall } from "./call-context.ts";
+import type { CallRecorder } from "./call-recorder.ts";
 import { Deadline } from "./deadline.ts";
 import { consentDenied, failureOf } from "./failures.ts";
 import { type BuiltInTool, type Hooks, hooksNamed, type Phases } from "./hooks.ts";
@@ -25,14 +26,16 @@ export class Pipeline {
   private hooks!: readonly Hooks[];
   private runRoundHooks!: Next;
   private readonly audit: AuditLog;
+  private readonly recorder: CallRecorder;
   /** The calls that wait in `admit` or `consent`. No server has them, so stopping the servers would not end them. */
   private readonly waiting = new Set<CallContext>();
   private running = 0;
   /** Set while closing. It resolves when no call is running. */
   private idle: PromiseWithResolvers<void> | undefined;
 
-  constructor(audit: AuditLog) {
+  constructor(audit: AuditLog, recorder: CallRecorder) {
     this.audit = audit;
+    this.recorder = recorder;
   }
 
   /** `hooks` has an entry for each feature, in the same order at every reload. */
@@ -94,7 +97,14 @@ export class Pipeline {
       for (const observer of observers) observer(outcome);
       return outcome;
     };
-    return attempt(answer, context).then(end, (thrown) => end(this.refused(context, thrown)));
+    return attempt(answer, context).then(end, async (thrown) => {
+      this.running++;
+      const digesting = this.recorder.digest(context);
+      if (digesting) await digesting;
+      const outcome = this.refused(context, thrown);
+      if (--this.running === 0) this.idle?.resolve();
+      return end(outcome);
+    });
   }
 
   private readonly authorize = (context: ServerCall): Promise<Outcome> => {
@@ -110,9 +120,11 @@ export class Pipeline {
     let started = 0;
     let outcome: Outcome;
     try {
+      const digesting = this.recorder.digest(context);
+      if (digesting) await digesting;
       const admission = this.admit(context, this.phases.admit, 0);
       if (admission) await admission;
-      record = this.record(context);
+      record = this.recorder.record(context);
       started = performance.now();
       // Audit before action: a call goes on only once the operating system has its record.
       const problem = await this.audit.written();
@@ -216,28 +228,12 @@ export class Pipeline {
   private refused(context: CallContext, thrown: unknown): Outcome {
     const outcome = failureOf(thrown);
     try {
-      this.record(context, outcome.error);
+      this.recorder.record(context, outcome.error);
     } catch (bug) {
       // Making the record may be the very step that threw, and the call must still end.
       return failureOf(bug);
     }
     return outcome;
-  }
-
-  /** Audits the decision on a call. Returns the record's number. */
-  private record({ call, route, requestedName, verdict }: CallContext, refusal?: GatewayError): number {
-    return this.audit.call({
-      caller: call.client.caller.id,
-      client: call.client.name,
-      method: call.method,
-      server: route?.server.name,
-      tool: route?.name ?? requestedName,
-      arguments: call.arguments?.members ?? [],
-      decision: refusal ? "deny" : "allow",
-      reason: refusal ? (refusal.details.reason ?? refusal.kind) : (verdict?.reason ?? "default"),
-      observed: verdict?.observed,
-      requestBytes: call.source.size ?? 0,
-    });
   }
 }
 

@@ -23,6 +23,8 @@ export interface Snapshot {
   readonly disclosure: Disclosure | undefined;
   /** Whether a window's project bears on what it is offered or allowed. */
   readonly readsProject: boolean;
+  /** Whether a rule reads tools' annotations, which call records then hold for `audit replay`. */
+  readonly readsAnnotations: boolean;
   /** What a feature compiled. */
   of<Compiled>(feature: Compiler<Compiled>): Compiled;
 }
@@ -47,6 +49,7 @@ export async function compileSnapshot(config: Config, features: readonly Compile
     policy: await Policy.compile(config),
     readsProject:
       config.servers.some(dependsOnProject) || config.policy.rules.some(({ when }) => when?.includes("project")),
+    readsAnnotations: config.policy.rules.some(({ when }) => when?.includes("annotations")),
     of: <Compiled>(feature: Compiler<Compiled>) => compiled.get(feature) as Compiled,
   };
 }

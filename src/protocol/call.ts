@@ -5,6 +5,9 @@ import type { GatewayError } from "./errors.ts";
 
 export type HttpHeaders = Readonly<Record<string, string | string[] | undefined>>;
 
+/** The header in which the HTTP front end notes the client's address. */
+export const CLIENT_ADDRESS = "manifold-client-address";
+
 /** How a request arrived. One that the gateway makes itself has none of this. */
 export interface CallSource {
   /** The client's own id for the request. */

@@ -3,7 +3,7 @@ import { LONGEST_RANGE_MS } from "../../admin/overview.ts";
 import { UsageError } from "../../config/error.ts";
 import { localDashboard } from "../local-dashboard.ts";
 import { type Options, print, printJson, table } from "../output.ts";
-import { moment } from "./audit/query.ts";
+import { moment } from "./audit/filter.ts";
 
 const COUNTS = ["CALLS", "TOOL ERRORS", "TIMEOUTS", "CRASHES", "DENIALS"];
 

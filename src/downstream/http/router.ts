@@ -11,3 +11,6 @@ export interface EndpointRouter extends Pick<McpEndpoint, "post" | "manage" | "d
 
 /** On a replica's answer to /readyz: "up" or "down". A peer that cannot reach Redis asks for it. */
 export const REDIS_HEADER = "manifold-redis";
+
+/** The header that carries a replica's signature. */
+export const PEER_HEADER = "manifold-peer";

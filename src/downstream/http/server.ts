@@ -12,6 +12,7 @@ import type { FrontEnd } from "../front-end.ts";
 import { Admission, refuse } from "./admission.ts";
 import { BodyLimits } from "./body-limit.ts";
 import { withBypass } from "./bypass.ts";
+import { proxyTest, withClientAddress } from "./client-address.ts";
 import { createListener, listenAtOtherAddresses } from "./listener.ts";
 import { McpEndpoint } from "./mcp-endpoint.ts";
 import { type EndpointRouter, REDIS_HEADER } from "./router.ts";
@@ -50,12 +51,17 @@ export class HttpFrontEnd implements FrontEnd {
     const failures = new LoginFailures(gateway.audit, gateway.metrics);
     const limits = (): Limits => gateway.config.limits;
     this.admission = new Admission(http, limits, authenticator, failures, gateway.config.cluster?.advertise);
+    const isProxy = proxyTest(http.trustProxy);
     const app = fastify({
       bodyLimit: Number.MAX_SAFE_INTEGER,
       routerOptions: { ignoreTrailingSlash: true },
-      trustProxy: http.trustProxy.length > 0 && http.trustProxy,
+      trustProxy: isProxy ?? false,
       forceCloseConnections: true,
-      serverFactory: (routes) => createListener(http.tls, withBypass(routes, this.admission, mcp)),
+      serverFactory: (routes) =>
+        createListener(
+          http.tls,
+          withClientAddress(withBypass(routes, this.admission, mcp), isProxy, Boolean(this.router)),
+        ),
     });
     this.app = app;
     // Closing the server would wait for a connection that is still in its TLS handshake.

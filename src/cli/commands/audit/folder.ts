@@ -25,7 +25,7 @@ export function auditSettings(
   return { dir, hmacKey: audit?.hmacKey, retain: audit?.retain };
 }
 
-function configIfAny({ config }: Options): string | undefined {
+export function configIfAny({ config }: Options): string | undefined {
   try {
     return locateConfig(config, { workingFolder: true });
   } catch (error) {

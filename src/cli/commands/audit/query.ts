@@ -1,17 +1,12 @@
 import { followAudit } from "../../../audit/follow.ts";
-import type { AuditRecord } from "../../../audit/parts.ts";
 import { type Entry, readAudit } from "../../../audit/reader.ts";
 import { UsageError } from "../../../config/error.ts";
-import { glob } from "../../../config/patterns.ts";
-import { period } from "../../../config/schema/values.ts";
-import { complain, EXIT, write } from "../../output.ts";
-import { type AuditOptions, auditSettings } from "./folder.ts";
-import { csvFormat, type Format, jsonFormat, tableFormat, targetOf } from "./rows.ts";
+import { complain, write } from "../../output.ts";
+import { type FilterOptions, selectionOf } from "./filter.ts";
+import { auditSettings } from "./folder.ts";
+import { csvFormat, type Format, jsonFormat, tableFormat } from "./rows.ts";
 
-interface ReadOptions extends AuditOptions {
-  who?: string;
-  tool?: string;
-  decision?: string;
+interface ReadOptions extends FilterOptions {
   csv?: boolean;
 }
 
@@ -22,17 +17,14 @@ const TAIL_WIDTHS = [24, 9, 16, 32, 8, 11, 9];
 const MAX_RUNNING = 100_000;
 const OWN_NAMES =
   'No record matches. The log has the server\'s own name for a tool, which "manifold explain NAME" shows as its target.';
-const MOMENT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?$/;
 
-export async function query(options: ReadOptions & { since?: string; until?: string }): Promise<void> {
-  const [since, until] = [moment("--since", options.since), moment("--until", options.until)];
-  if (since && until && since >= until) throw new UsageError("--since must be earlier than --until.");
+export async function query(options: ReadOptions): Promise<void> {
   const format = formatOf(options);
   const { dir } = auditSettings(options);
   const batch: Entry[] = [];
   let characters = 0;
   let found = false;
-  for await (const entry of readAudit(dir, { since, until, matches: filter(options), onDamage })) {
+  for await (const entry of readAudit(dir, await selectionOf(options))) {
     found = true;
     batch.push(entry);
     characters += entry.line.length;
@@ -47,7 +39,7 @@ export async function query(options: ReadOptions & { since?: string; until?: str
 export async function tail(options: ReadOptions & { lines: number }): Promise<void> {
   const format = formatOf(options, TAIL_WIDTHS);
   const { dir } = auditSettings(options, { mayBeGone: options.dir === undefined });
-  const matches = filter(options);
+  const { matches, onDamage } = await selectionOf(options);
   const following = await followAudit(dir, { onDamage });
   const recent: Entry[] = [];
   for await (const entry of readAudit(dir, { newestFirst: true, matches, onDamage })) {
@@ -77,50 +69,7 @@ export async function tail(options: ReadOptions & { lines: number }): Promise<vo
   }
 }
 
-const damaged = new Set<string>();
-
-function onDamage(path: string): void {
-  if (!damaged.has(path)) complain(`${path} has lines that are not records. Run: manifold audit verify`);
-  damaged.add(path);
-  process.exitCode = EXIT.failed;
-}
-
 function formatOf({ json, csv }: ReadOptions, widths?: readonly number[]): Format {
   if (json && csv) throw new UsageError("Choose one of --json and --csv.");
   return json ? jsonFormat : csv ? csvFormat() : tableFormat(widths);
-}
-
-function filter({ who, tool, decision }: ReadOptions): (record: AuditRecord) => boolean {
-  if (who?.startsWith("group:")) throw new UsageError("The log names callers, not groups: local, key:NAME, user:SUB.");
-  const isWho = who === undefined ? undefined : callerTest(who);
-  const isTool = tool === undefined ? undefined : glob(tool);
-  // The log does not have the name that clients see, but unless the config changes it, it is this.
-  const namesOf = (record: AuditRecord): string[] =>
-    tool?.includes("__") && record.server ? [targetOf(record), `${record.server}__${record.tool}`] : [targetOf(record)];
-  const fits = (test: (text: string) => boolean, value: unknown): boolean => typeof value === "string" && test(value);
-  return (record) =>
-    (!decision || record.decision === decision) &&
-    (!isWho || fits(isWho, record.caller) || fits(isWho, record.approver)) &&
-    (!isTool ||
-      fits(isTool, record.tool) ||
-      (record.tool !== undefined && namesOf(record).some((name) => isTool(name))));
-}
-
-/** A bare name is a key's or a user's, unless the log has it as it stands. */
-function callerTest(who: string): (caller: string) => boolean {
-  const test = glob(who);
-  if (/^(local$|operator$|key:|user:)/.test(who)) return test;
-  return (caller) => test(caller) || test(caller.replace(/^(key|user):/, ""));
-}
-
-/** A time without a zone is in UTC, as the log is. A date given to `--until` includes that day. */
-export function moment(option: "--since" | "--until", text: string | undefined): Date | undefined {
-  if (text === undefined) return undefined;
-  const ago = period.safeParse(text).data;
-  if (ago !== undefined) return new Date(Math.max(0, Date.now() - ago));
-  const [, day, clock = option === "--until" ? "24:00" : "00:00", zone = "Z"] = MOMENT.exec(text) ?? [];
-  const time = new Date(`${day}T${clock}${zone}`);
-  // Date reads February 30 as a day in March.
-  if (day && time.toJSON() && new Date(day).toJSON().startsWith(day)) return time;
-  throw new UsageError(`${option} takes a time such as 2h, 7d, 2026-12-29 or 2026-12-29T14:30:00+01:00.`);
 }

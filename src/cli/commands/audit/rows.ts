@@ -76,15 +76,19 @@ function cell(value: unknown): string {
 }
 
 const CALL_COLUMNS = ["time", "type", "caller", "client", "method", "server", "tool", "decision", "reason"];
+const LAST_COLUMNS = ["email", "groups", "address", "session", "marks", "digest", "project"];
 
 function csvRow(entry: Entry): string {
   const { record, result, series } = entry;
   const rest = [result?.outcome, result?.durationMs, argumentsOf(entry), details(entry), series, record.seq];
-  return [...CALL_COLUMNS.map((name) => record[name]), ...rest].map(cell).join();
+  const last = LAST_COLUMNS.map((name) => (String(record[name]) === "" ? undefined : record[name]));
+  return [...CALL_COLUMNS.map((name) => record[name]), ...rest, ...last].map(cell).join();
 }
 
 export function csvFormat(): Format {
-  const due = [[...CALL_COLUMNS, "outcome", "durationMs", "arguments", "details", "series", "seq"].join()];
+  const due = [
+    [...CALL_COLUMNS, "outcome", "durationMs", "arguments", "details", "series", "seq", ...LAST_COLUMNS].join(),
+  ];
   return (entries) => linesOf([...due.splice(0), ...entries.map(csvRow)]);
 }
 
