@@ -37,6 +37,26 @@ const withModelNames: Plugin = {
     ),
 };
 
+/** The sandbox's proxy would load this at every start, for TLS interception, which is never turned on. */
+const withoutForge: Plugin = {
+  name: "without-forge",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node-forge$/ }, ({ path }) => ({ path, namespace: "unused" }));
+    bundler.onLoad({ filter: /./, namespace: "unused" }, () => ({
+      contents: "export default { pki: {}, asn1: { Class: {}, Type: {} } };",
+    }));
+  },
+};
+
+/** The library runs `which`, which not every system has. It is given full paths. */
+const withoutWhich: Plugin = {
+  name: "without-which",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /sandbox-runtime[\\/]dist[\\/]utils[\\/]which\.js$/ }, () => ({
+      contents: "export const whichSync = (path) => path;",
+    })),
+};
+
 const FOR_NODE = {
   absWorkingDir: root,
   metafile: true,
@@ -76,11 +96,20 @@ export async function bundle(outdir: string): Promise<void> {
   assertSelfContained(metafile);
   // In one file, since shared chunks would bring it code that it never runs. It uses no package that the rest does not.
   await build({ ...FOR_NODE, entryPoints: ["src/upstream/host/shared-host.ts"], outdir });
+  const sandbox = await bundleSandbox(outdir);
   const page = await bundlePage(`${outdir}/page`);
-  const inputs = Object.keys({ ...metafile.inputs, ...page.metafile.inputs });
+  const inputs = Object.keys({ ...metafile.inputs, ...sandbox.inputs, ...page.metafile.inputs });
   writeFileSync(`${outdir}/THIRD-PARTY-NOTICES.txt`, notices(root, inputs));
   writeFileSync(`${outdir}/index.d.ts`, declarations());
   chmodSync(`${outdir}/manifold.js`, 0o755);
+}
+
+/** In one file, for a quick start. The library's binaries stay in its package, which is an optional peer. */
+async function bundleSandbox(outdir: string): Promise<Metafile> {
+  const entryPoints = ["src/sandbox/sandbox-launcher.ts"];
+  const { metafile } = await build({ ...FOR_NODE, entryPoints, outdir, plugins: [withoutForge, withoutWhich] });
+  assertSelfContained(metafile);
+  return metafile;
 }
 
 /** `api.ts` holds only types, so it is a declaration file as it stands. */

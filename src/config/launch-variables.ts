@@ -7,7 +7,8 @@ import type { LaunchTemplate, StdioLaunch } from "./types.ts";
 
 /** With `required`, a use that has a default does not count. */
 export function usesVariable(template: LaunchTemplate | undefined, name: LaunchVariable, required = false): boolean {
-  const texts = template ? [template.cwd, ...template.args, ...Object.values(template.env)] : [];
+  const { read = [], write = [] } = template?.sandbox ?? {};
+  const texts = template ? [template.cwd, ...template.args, ...Object.values(template.env), ...read, ...write] : [];
   return texts.some((text) =>
     text.matchAll(PLACEHOLDER).some(([, used, fallback]) => used === name && !(required && fallback !== undefined)),
   );
@@ -21,8 +22,9 @@ export function fillIn(template: LaunchTemplate, project: Project | undefined, i
       if (values[name] !== undefined) return values[name];
       return fallback === undefined ? resolve("/", `\${${name}}`) : absolutePath(fallback, template.folder);
     });
-  const { command } = template;
-  const cwd = absolutePath(fill(template.cwd), template.folder);
+  const { command, sandbox } = template;
+  const place = (path: string): string => absolutePath(fill(path), template.folder);
+  const cwd = place(template.cwd);
   return {
     kind: "stdio",
     // A bare name is left to the PATH search.
@@ -30,5 +32,13 @@ export function fillIn(template: LaunchTemplate, project: Project | undefined, i
     args: template.args.map(fill),
     cwd,
     env: Object.fromEntries(Object.entries(template.env).map(([name, value]) => [name, fill(value)])),
+    ...(sandbox && {
+      sandbox: {
+        read: sandbox.read.map(place),
+        write: sandbox.write.map(place),
+        network: sandbox.network,
+        ...(instanceDir && { instanceDir }),
+      },
+    }),
   };
 }

@@ -25,6 +25,7 @@ function stdioLaunch(section: Section, entry: ServerEntry, command: string, fold
     args: entry.args ?? [],
     cwd: entry.cwd ?? folder,
     env: { ...(entry.envFile ? readEnvFile(section, ["envFile"], entry.envFile) : {}), ...entry.env },
+    ...(entry.sandbox && { sandbox: entry.sandbox }),
     folder: source.folder,
   };
   const usesProject = usesVariable(template, "project");
@@ -34,6 +35,7 @@ function stdioLaunch(section: Section, entry: ServerEntry, command: string, fold
 
 function httpLaunch(section: Section, entry: ServerEntry, url: string): HttpLaunch {
   refuseUnused(section, entry, ["args", "cwd", "env", "envFile"], "command");
+  if (entry.sandbox) section.report(["sandbox"], "applies only to a server with a command. Remove it.");
   if (entry.type === "stdio") section.report(["type"], "needs a command. Remove it, or use http or sse.");
   const headers = new Map<string, string>();
   for (const [name, value] of Object.entries(entry.headers ?? {})) {

@@ -155,15 +155,17 @@ export class Section {
   }
 }
 
-function placeOf([list, _server, key]: Path): Place {
+function placeOf([list, _server, key, part]: Path): Place {
   if (!SERVER_LISTS.has(String(list))) return undefined;
-  if (key === "args" || key === "env" || key === "cwd") return "launch";
+  if (key === "args" || key === "env" || key === "cwd" || (key === "sandbox" && part !== "network")) return "launch";
   return key === "headers" ? key : undefined;
 }
 
 /** YAML reads `~` and `null` as no value, but to a program they are text, and to a path `~` is the home folder. */
 function isText(spelling: string, [key]: Path): boolean {
-  return key === "args" || key === "env" || (spelling === "~" && (key === "cwd" || key === "roots"));
+  return (
+    key === "args" || key === "env" || (spelling === "~" && (key === "cwd" || key === "roots" || key === "sandbox"))
+  );
 }
 
 function hintFor(key: string, known: string[]): string {

@@ -101,14 +101,23 @@ export interface StdioLaunch {
   args: string[];
   cwd: string;
   env: Record<string, string>;
+  sandbox?: SandboxConfig;
   /** Present if the settings use `${project}` or `${instanceDir}`. `Instance.launch` then has what is really run. */
   template?: LaunchTemplate;
   /** Why the server, of whatever kind, is down: a value in its settings could not be resolved. The rest is then empty. */
   unresolved?: string;
 }
 
+export interface SandboxConfig {
+  read: string[];
+  write: string[];
+  network: string[];
+  /** The instance's own folder, if its settings use it. */
+  instanceDir?: string;
+}
+
 /** A local server's settings as they are written, with placeholders for `${project}` and `${instanceDir}`. */
-export interface LaunchTemplate extends Pick<StdioLaunch, "command" | "args" | "cwd" | "env"> {
+export interface LaunchTemplate extends Pick<StdioLaunch, "command" | "args" | "cwd" | "env" | "sandbox"> {
   /** Where a relative `cwd` starts. */
   folder: string;
 }

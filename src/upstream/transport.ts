@@ -7,6 +7,7 @@ import type { Edges } from "../protocol/edges.ts";
 import type { GatewayError } from "../protocol/errors.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import type { Lifetime } from "./lifetime.ts";
+import type { OwnPaths } from "./own-paths.ts";
 
 /** What a connection needs of its server. A reload replaces `config` and `limits`, so read them at each use. */
 export interface ServerContext {
@@ -14,6 +15,9 @@ export interface ServerContext {
   readonly limits: Limits;
   /** The value of `MANIFOLD_ANCESTORS` for a child process. */
   readonly ancestors: string;
+  readonly stateDir: string;
+  /** What a sandbox hides. */
+  readonly ownPaths: OwnPaths;
   /** Makes a server's text fit for a log or a message: no configured secret stays in it. */
   scrub(text: string): string;
   /** The params of a notification or question, as a client may see them. */

@@ -21,6 +21,18 @@ const headerValue = z
     "holds a line break or another character that a header cannot carry.",
   );
 
+const HOST = /^((\*\.)?[\w-]+(\.[\w-]+)+|[a-z][\w-]*|\[[\da-f:.]+\])(:(?<port>[1-9]\d{0,4}))?$/i;
+const host = nonEmptyText.refine(
+  (value) => HOST.test(value) && Number(HOST.exec(value)?.groups?.port ?? 0) < 65536,
+  'is not a host. Write "example.com", "*.example.com" or "localhost:5432", without a scheme or a path.',
+);
+
+const sandbox = z.strictObject({
+  read: z.array(nonEmptyText).default([]).describe("Folders and files that the server may read."),
+  write: z.array(nonEmptyText).default([]).describe("Folders and files that the server may read and change."),
+  network: z.array(host).default([]).describe("Hosts that the server may reach, each with an optional port."),
+});
+
 const bounds = {
   timeout: duration.optional().describe("How long a whole call may take."),
   stallTimeout: duration.optional().describe("How long a call may go without progress."),
@@ -58,6 +70,7 @@ export const serverSchema = z.strictObject({
   cwd: nonEmptyText.optional().describe("The program's working folder. Default: the config file's folder."),
   env: z.record(envName, text).optional().describe("Environment variables for the program."),
   envFile: nonEmptyText.optional().describe("A file of NAME=value lines for the program. Entries in env win."),
+  sandbox: sandbox.optional().describe("Confines the program to the system, its own files and what is listed here."),
   url: webUrl.optional().describe("The address of a remote server."),
   headers: z.record(headerName, headerValue).optional().describe("HTTP headers sent to a remote server."),
   oauth: oauthSchema.optional().describe("How the gateway gets OAuth tokens for a remote server."),

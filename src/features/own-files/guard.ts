@@ -8,7 +8,7 @@ import { type InstanceLaunch, type LocalHost, localHostOf } from "../../policy/p
 import { Locator } from "../../policy/paths/locator.ts";
 import { MAX_PATH, PathError } from "../../policy/paths/spelling.ts";
 import { GatewayError } from "../../protocol/errors.ts";
-import { type OwnPaths, ownPathsOf } from "./own-paths.ts";
+import { type OwnPaths, ownPathsOf } from "../../upstream/own-paths.ts";
 import { type CallPlace, type Candidate, OwnPathSearch } from "./search.ts";
 import { PathFilter } from "./strings.ts";
 

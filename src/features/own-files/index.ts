@@ -3,8 +3,8 @@ import { flag } from "../../config/schema/values.ts";
 import type { CallContext, ServerCall } from "../../gateway/call-context.ts";
 import type { Feature } from "../../gateway/feature.ts";
 import { atOnce, inTurns, type Sliced } from "../../json/pieces.ts";
+import { isGuarded } from "../../upstream/own-paths.ts";
 import { OwnFilesGuard } from "./guard.ts";
-import { isGuarded } from "./own-paths.ts";
 
 const server = {
   allowOwnFiles: flag.optional().describe("Lets calls to a local server name the gateway's config, lock and state."),

@@ -3,7 +3,7 @@ import type { ArgumentKind } from "../../policy/paths/argument-kinds.ts";
 import type { LocalHost } from "../../policy/paths/host.ts";
 import { Locator } from "../../policy/paths/locator.ts";
 import { foldersAbove, IS_WINDOWS, type SplitPath, split } from "../../policy/paths/spelling.ts";
-import type { OwnPaths } from "./own-paths.ts";
+import type { OwnPaths } from "../../upstream/own-paths.ts";
 
 /** One string of a call, and what is known of its use. */
 export interface Candidate {

@@ -7,7 +7,7 @@ import type { Finding } from "./finding.ts";
 export function* ownFileFindings(config: Config): Generator<Finding> {
   const guard = new OwnFilesGuard(config, stateDir());
   for (const server of config.servers) {
-    const [folder] = server.allowOwnFiles ? [] : guard.exposedBy(server);
+    const [folder] = server.allowOwnFiles || "sandbox" in server.launch ? [] : guard.exposedBy(server);
     if (folder === undefined) continue;
     yield {
       level: "warning",

@@ -5,6 +5,7 @@ import type { Storage } from "../../state/records/sealed.ts";
 import { Lifetime } from "../lifetime.ts";
 import { pruneCache } from "../lists/cached-lists.ts";
 import { Accounts } from "../oauth/links/accounts.ts";
+import { ownPathsOf } from "../own-paths.ts";
 import { EarlyStarts } from "./early-starts.ts";
 import type { Instance } from "./instance.ts";
 import type { ProjectSource } from "./instance-launch.ts";
@@ -39,6 +40,7 @@ export class Pool {
       mode,
       stateDir,
       ancestors,
+      ownPaths: ownPathsOf(config, stateDir),
       window,
       onListFetched,
       cacheDir: join(stateDir, "cache"),
@@ -60,6 +62,7 @@ export class Pool {
     this.accounts.config = config;
     this.context.limits = config.limits;
     this.context.auth = config.auth;
+    this.context.ownPaths = ownPathsOf(config, this.context.stateDir);
     this.servers = config.servers.map((settings) => {
       const server = before.get(settings.name) ?? new Server(settings, this.context);
       if (!before.delete(settings.name)) server.startedByReload = settings.start !== "lazy";

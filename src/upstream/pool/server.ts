@@ -21,6 +21,7 @@ import { Authorizers, isPersonal } from "../oauth/authorizers.ts";
 import type { Accounts, LinkState } from "../oauth/links/accounts.ts";
 import { bestLoginAccess, type LoginAccess, loginAccessOf, loginSharing } from "../oauth/sharing.ts";
 import { loginCommand } from "../oauth/stored-login.ts";
+import type { OwnPaths } from "../own-paths.ts";
 import { capabilitiesFor } from "../questions.ts";
 import type { Closable } from "../transport.ts";
 import type { EarlyStarts } from "./early-starts.ts";
@@ -59,6 +60,7 @@ export interface PoolContext {
   readonly stateDir: string;
   readonly accounts: Accounts;
   readonly ancestors: string;
+  ownPaths: OwnPaths;
   readonly cacheDir: string;
   /** The instances that have a child process. */
   readonly processes: Set<Instance>;
@@ -93,11 +95,13 @@ export class Server implements InstanceOwner {
   private stopped = false;
   private spawned: Link | undefined;
   config: ServerConfig;
+  ownPaths: OwnPaths;
   private readonly context: PoolContext;
 
   constructor(config: ServerConfig, context: PoolContext) {
     this.config = config;
     this.context = context;
+    this.ownPaths = context.ownPaths;
     this.log = new ServerLog(config.name, context);
     this.caches = new ListCaches(context.cacheDir, context.mode);
     this.connector = connectorFor(config);
@@ -271,7 +275,10 @@ export class Server implements InstanceOwner {
 
   /** Takes on new settings, and restarts only if the running processes could not. */
   configure(config: ServerConfig): void {
-    const relaunch = launchKey(config) !== launchKey(this.config);
+    // A running sandbox hides only the files that the config had when it started.
+    const hidesOthers = "sandbox" in config.launch && !isDeepStrictEqual(this.ownPaths, this.context.ownPaths);
+    this.ownPaths = this.context.ownPaths;
+    const relaunch = hidesOthers || launchKey(config) !== launchKey(this.config);
     // These go into an instance's key, so no caller would find the running ones.
     const grouping = (each: ServerConfig, access: LoginAccess): unknown[] => [
       access,

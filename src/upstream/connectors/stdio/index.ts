@@ -12,6 +12,10 @@ export function stdioConnector(launch: ServerConfig["launch"]): Connector | unde
     fingerprint: () => editTimes(launch),
     advice({ cause }, setting) {
       if (cause === "project") return `Run this in a project's folder, or name a folder in ${setting("cwd")} and args.`;
+      if (launch.sandbox && cause === "launch")
+        return "It never runs unconfined. See docs/sandbox.md for what a sandbox needs.";
+      if (launch.sandbox)
+        return `Check that ${setting("sandbox")} lists the folders and hosts that it needs. MANIFOLD_LOG=debug shows all its output.`;
       return cause === "launch"
         ? `Install the program, or correct ${setting("command")} or cwd. A full path works under any PATH.`
         : `Check ${setting("args")} and env: a server inherits few variables. MANIFOLD_LOG=debug shows all its output.`;

@@ -1,5 +1,6 @@
 import { excerpt } from "../../../json/strings.ts";
 import { type ErrorDetails, GatewayError } from "../../../protocol/errors.ts";
+import { SETUP_FAILED } from "../../../sandbox/spec.ts";
 import type { ServerContext } from "../../transport.ts";
 import type { ProcessEnd } from "./server-process.ts";
 
@@ -34,6 +35,8 @@ export class ProcessReport {
   ended(end: ProcessEnd): GatewayError {
     if ("notStarted" in end) return this.lost("could not be started.", "launch", end.notStarted);
     const { exit } = end;
+    const refusal = exit === SETUP_FAILED && /^SandboxError: (.*)/.exec(this.stderrTail.at(-1) ?? "")?.[1];
+    if (refusal) return this.lost("could not be started in its sandbox.", "launch", refusal);
     this.context.noteExit(exit);
     return typeof exit === "string"
       ? this.lost(`was ended by ${exit}.`)

@@ -2,6 +2,7 @@ import type { StdioLaunch } from "../../../config/types.ts";
 import type { Fragment } from "../../../json/splice.ts";
 import { Reaper } from "../../../platform/reaper.ts";
 import { failed } from "../../../protocol/outcome.ts";
+import { withSandbox } from "../../../sandbox/launch.ts";
 import type { Exchange, Receiver, ServerContext, Transport } from "../../transport.ts";
 import { ANCESTORS, childEnvironment } from "./environment.ts";
 import { ProcessReport } from "./process-report.ts";
@@ -20,7 +21,7 @@ export class StdioTransport implements Transport {
     this.receiver = receiver;
     this.report = new ProcessReport(context);
     const env = childEnvironment({ [ANCESTORS]: context.ancestors, ...launch.env });
-    this.process = new ServerProcess({ ...launch, env }, context.lifetime.shared(Reaper), {
+    this.process = new ServerProcess(withSandbox({ ...launch, env }, context), context.lifetime.shared(Reaper), {
       longestLine: () => context.limits.resultSize,
       line: (pieces) => receiver.frame(pieces),
       oversized: (edges) => receiver.oversized(edges),

@@ -1,15 +1,17 @@
 import { dirname } from "node:path";
-import { userConfig } from "../../config/locate.ts";
-import type { Config, ServerConfig } from "../../config/types.ts";
-import { isLocal } from "../../policy/paths/host.ts";
+import { userConfig } from "../config/locate.ts";
+import type { Config, ServerConfig } from "../config/types.ts";
+import { isLocal } from "../policy/paths/host.ts";
 
-import { foldersAbove, IS_WINDOWS, normalized } from "../../policy/paths/spelling.ts";
+import { foldersAbove, IS_WINDOWS, normalized } from "../policy/paths/spelling.ts";
 
 /** Absolute paths. A file need not exist: creating it would do as much harm. */
 export interface OwnPaths {
   /** The config and all that it draws on: env files, keys, plug-ins and the lock. */
   files: readonly string[];
   folders: readonly string[];
+  /** The user's config folder, which is among `folders`. */
+  configFolder: string;
 }
 
 export function ownPathsOf({ files, path, audit }: Config, stateDir: string): OwnPaths {
@@ -18,7 +20,8 @@ export function ownPathsOf({ files, path, audit }: Config, stateDir: string): Ow
     audit.dir && !foldersAbove(normalized(path, IS_WINDOWS), IS_WINDOWS).includes(normalized(audit.dir, IS_WINDOWS))
       ? [audit.dir]
       : [];
-  return { files, folders: [stateDir, dirname(userConfig()), ...logs] };
+  const configFolder = dirname(userConfig());
+  return { files, folders: [stateDir, configFolder, ...logs], configFolder };
 }
 
 export function isGuarded(server: ServerConfig): boolean {
