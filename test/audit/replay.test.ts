@@ -80,6 +80,15 @@ test("in older records too, what a person, limit or plug-in decided is no change
   expect(report).toMatchObject({ unchanged: 6, skipped: 1, changes: [{ rule: "default, in place of gone" }] });
 });
 
+test("a masked URI is not judged by a rule that names URIs, even one that only observes", async () => {
+  const reads = ["docs://a?password=abc", "docs://a"].map((tool) => ({ ...ann, method: "resources/read", tool }));
+  const rule = { name: "new", effect: "deny", resources: ["files/docs://a"] };
+  expect(await replay(reads, { rules: [rule] })).toMatchObject({ changed: 1, lacking: [{ lacks: "uri", calls: 1 }] });
+  expect((await replay(reads, { rules: [{ ...rule, observe: true }] })).observed).toMatchObject([
+    { calls: 1, unjudged: 1 },
+  ]);
+});
+
 test("now is the record's time", async () => {
   const steps = [at("2030-01-01T03:00Z"), ann, at("2030-01-01T12:00Z"), ann];
   expect(await replay(steps, { rules: [deny({ when: "now.getHours() < 6" })] })).toMatchObject({

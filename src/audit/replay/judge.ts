@@ -60,24 +60,20 @@ export class ReplayJudge {
 
   /** `seen` has each set of marks that the caller may have had. */
   judge(entry: Entry, target: Target, seen: readonly Seen[]): Judgement {
-    const byUri = this.uriLack(target);
-    if (byUri) return { finding: { rule: byUri, lack: "uri" }, observed: [] };
     const { caller, lacks } = pastCaller(entry.record);
-    const rules = this.policy.naming(target);
+    const needingUri = this.needingUri(target).filter((rule) => scopeMatch(rule, caller) || lacks.includes("email"));
+    const rules = [...new Set([...this.policy.naming(target), ...needingUri])];
     const args = rules.some(({ condition }) => condition?.readsArgs) ? pastArguments(entry) : undefined;
     if (!args) lacks.push("arguments");
-    const lacksAnnotations = target.primitive === "tools" && !target.definition;
-    if (lacksAnnotations) lacks.push("annotations");
+    if (target.primitive === "tools" && !target.definition) lacks.push("annotations");
     const subject = { caller, target, args, seen: seen[0], now: new Date(entry.record.time) };
 
     const observed: Judgement["observed"] = [];
-    let denial = target.hiddenBy;
-    let open: Finding | undefined;
-    if (lacksAnnotations && "readOnly" in target.server && target.server.readOnly)
-      open = { rule: "readOnly", lack: "annotations" };
+    let open = this.openSetting(target);
+    let denial = open && "lack" in open && open.lack === "uri" ? undefined : target.hiddenBy;
     for (const rule of rules) {
       const { name, effect } = rule;
-      const answer = tryRule(rule, subject, lacks, seen);
+      const answer = needingUri.includes(rule) ? { lack: "uri" as const } : tryRule(rule, subject, lacks, seen);
       if (typeof answer === "object") {
         if (rule.observe) observed.push({ rule: name, effect, ...answer });
         else open ??= { rule: name, ...answer };
@@ -91,15 +87,21 @@ export class ReplayJudge {
     return { finding: { rule: ruleIn(reason), effect }, observed };
   }
 
-  /** The list or rule that would need the part of a URI which was masked or cut. */
-  private uriLack({ server: { name: serverName }, primitive, name }: Target): string | undefined {
-    if (primitive !== "resources" || !mayBeAltered(name)) return undefined;
-    const server = this.config.servers.find((each) => each.name === serverName);
-    if (server?.denyResources.length) return "denyResources";
-    if (server?.allowResources) return "allowResources";
+  /** The rules that would need the part of a URI which was masked or cut. */
+  private needingUri({ server, primitive, name }: Target): Rule[] {
+    if (primitive !== "resources" || !mayBeAltered(name)) return [];
     return this.index
-      .of(serverName, primitive)
-      .find(({ rule, matches }) => !rule.observe && (!matches("") || rule.condition?.readsTool))?.rule.name;
+      .of(server.name, primitive)
+      .flatMap(({ rule, matches }) => (!matches("") || rule.condition?.readsTool ? rule : []));
+  }
+
+  /** The server's own setting that would need what the record lacks. */
+  private openSetting({ server: { name: serverName }, primitive, name, definition }: Target): Finding | undefined {
+    const server = this.config.servers.find((each) => each.name === serverName);
+    if (primitive === "tools" && !definition && server?.readOnly) return { rule: "readOnly", lack: "annotations" };
+    if (primitive !== "resources" || !mayBeAltered(name)) return undefined;
+    if (server?.denyResources.length) return { rule: "denyResources", lack: "uri" };
+    return server?.allowResources && { rule: "allowResources", lack: "uri" };
   }
 }
 
