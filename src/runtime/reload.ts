@@ -105,7 +105,7 @@ export class Reloader {
       }
     } catch (error) {
       if (this.stopping.signal.aborted) return;
-      this.front?.revokeAllBut(config ? accessOf(config.auth) : await this.writtenAccess());
+      this.front?.revokeAllBut(config ? accessOf(config.auth, config.policy.rules) : await this.writtenAccess());
       if (this.stopping.signal.aborted) return;
       // Its folder would crowd the problem out of a table's cell.
       const reason = messageOf(error).replaceAll(gateway.config.path, basename(gateway.config.path));
