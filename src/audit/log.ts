@@ -38,6 +38,8 @@ interface Gap {
 
 /** Queues records and writes them once for each turn of the event loop. docs/audit.md describes the format. */
 export class AuditLog {
+  /** Narrows the expired files to those that retention may delete now. */
+  deletable: ((expired: string[]) => Promise<string[]>) | undefined;
   readonly #dir: string;
   readonly #series: Series;
   #settings: AuditSettings = {};
@@ -86,7 +88,8 @@ export class AuditLog {
     if (settings.retain === undefined) return;
     try {
       const before = await cutoff(this.#dir, settings.retain);
-      const files = await expiredFiles(this.#dir, before, settings.config?.path);
+      const expired = await expiredFiles(this.#dir, before, settings.config?.path);
+      const files = expired.length > 0 && this.deletable ? await this.deletable(expired) : expired;
       if (files.length === 0 || settings !== this.#settings) return;
       this.event("retention", { before, files: files.length });
       if (await this.written()) return;

@@ -3,9 +3,9 @@ import { Agent, type Dispatcher } from "undici";
 import { fetchAnswer, MISDIRECTED } from "../admin/client.ts";
 import { respond } from "../admin/http.ts";
 import { type ApiRequest, problem, responseTo } from "../admin/route.ts";
+import { PEER_HEADER } from "../downstream/http/router.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Replica } from "./lease.ts";
-import { PEER_HEADER } from "./signatures.ts";
 
 const PATH = "/peer/admin";
 /** Short, because every view waits for the slowest replica. */

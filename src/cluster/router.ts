@@ -5,6 +5,7 @@ import { requestStateOf, sessionlessScope } from "../downstream/adapters.ts";
 import { type Frame, readFrameInTurns, requestIn } from "../downstream/frames.ts";
 import type { McpEndpoint } from "../downstream/http/mcp-endpoint.ts";
 import type { EndpointRouter } from "../downstream/http/router.ts";
+import { PEER_HEADER } from "../downstream/http/router.ts";
 import { failureOf } from "../gateway/failures.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import type { Caller } from "../protocol/client.ts";
@@ -22,7 +23,7 @@ import { HEARTBEAT_MS, type Replica } from "./lease.ts";
 import { Owners } from "./owners.ts";
 import { RedisOutage } from "./redis-outage.ts";
 import { DECLINED, endToEnd, Relay, type RelayResult, respond } from "./relay.ts";
-import { PEER_HEADER, signerOf } from "./signatures.ts";
+import { signerOf } from "./signatures.ts";
 import { standAsideWhileAuditFails } from "./stand-aside.ts";
 
 /** Requests that stay open until one side ends them, so that a drain cannot wait for them. */

@@ -1,9 +1,6 @@
 import { anyMacMatches, macsOf } from "../util/macs.ts";
 import { RecentMap } from "../util/recent-map.ts";
 
-/** The header that carries a signature. */
-export const PEER_HEADER = "manifold-peer";
-
 /** How far requests from one replica may overtake each other. */
 const WINDOW = 8192;
 const MAX_SENDERS = 512;

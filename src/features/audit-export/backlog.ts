@@ -11,6 +11,7 @@ import {
 } from "../../audit/parts.ts";
 import { MAX_REMEMBERED } from "../../audit/reader.ts";
 import { bounded } from "../../audit/records.ts";
+import { log } from "../../telemetry/log.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { cursorPath, type Offsets, type Owner, readCursor } from "./cursor.ts";
 
@@ -63,6 +64,14 @@ export class Backlog {
       }
     }
     return found;
+  }
+
+  async shippedAmong(expired: string[]): Promise<string[]> {
+    const pending = new Set((await this.scan()).pending.map(({ path }) => path));
+    const shipped = expired.filter((path) => !pending.has(path));
+    const files = expired.length - shipped.length;
+    if (files > 0) log.warn("Expired audit files are kept until they have been shipped to audit.otlp.", { files });
+    return shipped;
   }
 
   private async isOwn(series: string, parts: Part[]): Promise<boolean> {

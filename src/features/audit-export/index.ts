@@ -19,6 +19,9 @@ export const auditExport: Feature<State> = {
   }),
   hooks({ config, state, gateway }) {
     const url = config.audit.otlp;
+    gateway.audit.deletable = url
+      ? async (expired) => new (await import("./backlog.ts")).Backlog(state.dir, state.owner).shippedAmong(expired)
+      : undefined;
     // A command must not wait for a collector. The next gateway ships its records.
     if (gateway.mode === "command") return {};
     if (url) state.shipper ??= import("./shipper.ts").then(({ Shipper }) => new Shipper(state.dir, state.owner));

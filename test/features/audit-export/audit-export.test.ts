@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import { appendFileSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { AuditLog } from "../../../src/audit/log.ts";
 import { cursorPath } from "../../../src/features/audit-export/cursor.ts";
 import { Shipper } from "../../../src/features/audit-export/shipper.ts";
@@ -136,6 +136,26 @@ test("config objects that share a folder each reach only their own collector", a
   }
   expect(linesIn(join(stateDir, "audit"))).toHaveLength(4);
   expect(receivers[1]?.lines).toHaveLength(2);
+});
+
+test("retention keeps an expired file until it has been shipped", async () => {
+  const receiver = await receive(() => 401);
+  const sandbox = new Sandbox({ ...configFor(), audit: { otlp: receiver.url, retain: "1d" } });
+  const dir = auditOf(sandbox);
+  // A file for each day, since retention distrusts a clock that jumps.
+  for (const days of [5, 4, 3, 2, 1]) {
+    vi.setSystemTime(vi.getRealSystemTime() - days * 86_400_000);
+    write(dir, ["old"], sandbox.env.MANIFOLD_CONFIG);
+  }
+  vi.useRealTimers();
+  const [oldest = ""] = filesIn(dir);
+  const first = await serve(sandbox);
+  await eventually(() => first.stderr).toContain("kept until they have been shipped");
+  expect(existsSync(oldest)).toBe(true);
+  receiver.status = () => 200;
+  await first.stop();
+  await serve(sandbox);
+  await eventually(() => existsSync(oldest)).toBe(false);
 });
 
 test.each([429, 503])("a batch is sent again after HTTP %i", async (status) => {
