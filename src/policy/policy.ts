@@ -10,6 +10,7 @@ import type { Effect, Seen, Subject, Target, Verdict } from "./subject.ts";
 import { isMatchable } from "./uris.ts";
 
 const NO_RULES: readonly Rule[] = [];
+export const ASKS: readonly Effect[] = ["confirm", "approve"];
 const GROUPS_UNKNOWN =
   "This user's token does not make their groups clear, so a group's rule applies. The gateway's operator can mend that.";
 
@@ -84,6 +85,9 @@ export class Policy {
     }
     // Weighed last, since a rule that only may match, or that reads `seen`, must not lift a default deny.
     if (narrowing && strength(narrowing.effect) > strength(verdict.effect)) verdict = narrowing;
+    // Whoever is asked anyway must still learn of the marks.
+    else if (narrowing?.message && narrowing.effect === verdict.effect && ASKS.includes(verdict.effect))
+      verdict = { ...verdict, message: [verdict.message, narrowing.message].join(" ").trim() };
     // The rule that would have allowed the call says best what to do instead.
     if (verdict === this.byDefault && verdict.effect === "deny") verdict = { ...verdict, message: missed };
     if (approving && verdict.effect === "approve")

@@ -4,6 +4,7 @@ import type { Config } from "../../config/types.ts";
 import { type CallContext, ServerCall } from "../../gateway/call-context.ts";
 import { decideNow } from "../../gateway/core/judge.ts";
 import type { Feature, FeatureContext } from "../../gateway/feature.ts";
+import { ASKS } from "../../policy/policy.ts";
 import { RuleIndex } from "../../policy/rules.ts";
 import { maskUri } from "../../secrets/mask.ts";
 import { SlotTable } from "../../util/slot-table.ts";
@@ -71,7 +72,13 @@ export const marks: Feature<State> = {
         if (!read) return undefined;
         const ticket = open.add(read);
         context.onEnd(() => open.delete(ticket) && renew(marks, read));
-        return marks.add(read, context.seen ?? NOTHING_SEEN);
+        if (context.call.stateless && asksOnceMarked(context)) context.call.stateless = false;
+        return context.seen ? marks.add(read, context.seen) : renew(marks, read);
+      },
+      // A reload may have marked its tool since the call was sent.
+      result(context, outcome) {
+        const read = context.view.snapshot === context.snapshot ? undefined : readIn(context, context.route);
+        return (read && renew(marks, read)?.then(() => outcome)) ?? outcome;
       },
       revealed(context, route) {
         const read = readIn(context, route);
@@ -90,6 +97,13 @@ function renew(marks: Marks, read: Read): Promise<void> | undefined {
   return (seen ? marks.add(read, seen) : marks.load(read.caller).then((loaded) => marks.add(read, loaded)))?.catch(
     ignore,
   );
+}
+
+/** A later round would need consent for the call's own mark, which no round can get. So the gateway holds the call. */
+function asksOnceMarked({ view, route }: ServerCall): boolean {
+  return view.snapshot.policy
+    .naming(route)
+    .some(({ condition, effect, observe }) => condition?.readsSeen && !observe && ASKS.includes(effect));
 }
 
 async function judgeWithMarks(context: CallContext, marks: Marks): Promise<void> {
