@@ -57,7 +57,8 @@ export const marks: Feature<State> = {
 
   adminRoutes,
 
-  hooks({ config, state: { marks, open } }) {
+  hooks({ config, state }) {
+    const { marks, open } = state;
     if (Object.keys(config.policy.marks).length === 0) return {};
     const readIn = reads(config);
     return {
@@ -65,7 +66,7 @@ export const marks: Feature<State> = {
         context.seen ??= marks.atCall(context.view.caller.id);
         return ignore;
       },
-      admit: (context) => (context.seen ? undefined : judgeWithMarks(context, marks)),
+      admit: (context) => (context.seen ? undefined : judgeWithMarks(context, state)),
       // Before the call is sent, so that nothing of it can reach the caller first: no progress, question or error.
       prepare(context) {
         const read = readIn(context, context.route);
@@ -106,9 +107,12 @@ function asksOnceMarked({ view, route }: ServerCall): boolean {
     .some(({ condition, effect, observe }) => condition?.readsSeen && !observe && ASKS.includes(effect));
 }
 
-async function judgeWithMarks(context: CallContext, marks: Marks): Promise<void> {
+async function judgeWithMarks(context: CallContext, { marks, gateway }: State): Promise<void> {
   context.seen = await marks.load(context.view.caller.id);
-  if (context instanceof ServerCall) decideNow(context);
+  if (!(context instanceof ServerCall)) return;
+  decideNow(context);
+  // The replica that the call entered by may have rules on `seen` that this one lacks.
+  gateway.pipeline.beforeSend(context);
 }
 
 /** Gives what a call to a route reads, if that is marked. A pattern names tools, prompts and resources alike. */
