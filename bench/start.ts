@@ -2,7 +2,7 @@
 
 import { ok } from "node:assert";
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
@@ -18,11 +18,16 @@ import { columns, fraction, mib, ms, table } from "./report.ts";
 import { named, Rig } from "./rig.ts";
 import { median, timed } from "./statistics.ts";
 
-const { servers: count, runs } = new Command("npm run bench:start --")
+const {
+  servers: count,
+  runs,
+  sandbox: onlySandbox,
+} = new Command("npm run bench:start --")
   .option("--servers <count>", "how many servers to start", positive, 10)
   .option("--runs <count>", "how many times to take each figure", positive, 5)
+  .option("--sandbox", "measure only what a sandbox adds to a start")
   .parse()
-  .opts<{ servers: number; runs: number }>();
+  .opts<{ servers: number; runs: number; sandbox?: true }>();
 
 const script = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js");
 const everything = { command: process.execPath, args: [script, "stdio"] };
@@ -95,6 +100,34 @@ async function launches(rig: Rig): Promise<string[][]> {
   ];
 }
 
+/** From the gateway's launch to one server's first answer. With a host, the sandbox has its proxy to start as well. */
+async function sandboxCost(rig: Rig): Promise<string[][]> {
+  // The bundle looks beside itself for the sandbox's optional package.
+  symlinkSync(join(import.meta.dirname, "../node_modules"), join(rig.folder, "node_modules"));
+  const firstCall = async (sandbox?: object): Promise<number> => {
+    const millis = await timed(async () => {
+      const settings = { servers: named(1, { ...everything, ...(sandbox && { sandbox }) }) };
+      const connection = stdioConnection((await rig.start("stdio", settings)).child);
+      await handshake(connection);
+      const answer = await ask(connection, "legacy", "tools/call", { name: "s0__echo", arguments: hello });
+      ok(answer.includes("Echo: hello"), String(answer));
+    });
+    await rig.launcher.stopAll();
+    return millis;
+  };
+  const rounds = [];
+  while (rounds.length <= runs) {
+    const plain = await firstCall();
+    rounds.push({ bare: (await firstCall({})) - plain, host: (await firstCall({ network: ["localhost:9"] })) - plain });
+  }
+  // The first round fills the caches.
+  const warm = rounds.slice(1);
+  return [
+    ["A sandbox adds to a start", ms(median(warm.map(({ bare }) => bare)))],
+    ["A sandbox with a host adds", ms(median(warm.map(({ host }) => host)))],
+  ];
+}
+
 /** Every command once, as a new user with one server, while a gateway runs. */
 async function commandTimes(rig: Rig): Promise<Map<string, number>> {
   const home = mkdtempSync(join(rig.folder, "home-"));
@@ -146,7 +179,8 @@ async function commandTimes(rig: Rig): Promise<Map<string, number>> {
 }
 
 await Rig.run(async (rig) => {
-  console.log(table(await launches(rig)));
+  console.log(table([...(onlySandbox ? [] : await launches(rig)), ...(await sandboxCost(rig))]));
+  if (onlySandbox) return;
   const all: Map<string, number>[] = [];
   while (all.length < runs) all.push(await commandTimes(rig));
   const rows = [...(all[0]?.keys() ?? [])].map((name) => [name, ms(median(all.map((run) => run.get(name) ?? 0)))]);

@@ -43,7 +43,8 @@ export class Access {
       if (!kindOf(found.real) || isGateways(found.real)) return;
       this.links.push(...found.links);
       const isCovered = isIn(found.real, writable) && !isIn(found.real, [...hiddenAt, ...sealedAt]);
-      this.rules.set(found.real, isCovered ? "write" : mode);
+      // A rule of its own would make it a mount point, which cannot be renamed or replaced.
+      if (mode === "write" || !isCovered) this.rules.set(found.real, mode);
     };
     for (const path of [...system, ...program, ...read, ...own.read]) grant(path, "read");
     for (const path of [...write, ...own.write]) grant(path, "write");

@@ -9,7 +9,7 @@ const CODE = /\.([cm]?[jt]s|py|sh|rb|php|pl|jar)$/;
 const INTERPRETER = /^(node|bun|deno|tsx|python|pypy|ruby|perl|php|java|(ba|da|z)?sh)[\d.]*t?$/;
 const MANIFESTS = ["package.json", "pyproject.toml", "deno.json"];
 /** Not the whole prefix: ~/.local and ~/.cargo also hold data and credentials. */
-const PREFIX_PARTS = ["lib", "lib64", "libexec", "conf/security", "ssl/cacert.pem", "pyvenv.cfg"];
+const PREFIX_PARTS = ["bin", "lib", "lib64", "libexec", "conf/security", "ssl/cacert.pem", "pyvenv.cfg"];
 const CERTIFICATES = /^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE)$/;
 const MOST_NEIGHBOURS = 300;
 
@@ -31,7 +31,9 @@ export function programPaths(launch: Command): string[] {
     // A virtual environment's interpreter is a link, and both ends have a prefix.
     const places = [path, ...links.map((link) => link.path), real];
     for (const each of [path, ...places.flatMap(installation), ...packageOf(real)]) paths.add(each);
-    for (const name of interpretersOf(real)) add(findProgram(name, launch));
+    // The server may be able to edit its script, so a link must not pass some other file off as an interpreter.
+    const interpreters = interpretersOf(real).flatMap((name) => findProgram(name, launch) ?? []);
+    for (const each of interpreters) if (INTERPRETER.test(basename(follow(each).real))) add(each);
     // An environment that was made with copies names its base only here.
     const config = join(path, "../../pyvenv.cfg");
     const base = kindOf(config) && /^home *= *(.+)$/m.exec(readFileSync(config, "utf8"))?.[1];
@@ -56,11 +58,12 @@ function scriptIn(args: string[], cwd: string): string | undefined {
 function installation(program: string): string[] {
   const folder = dirname(program);
   const prefix = dirname(folder);
-  if (holdsHome(prefix)) return [];
+  if (holdsHome(prefix) || !kindOf(folder)) return [];
   if (basename(folder) === "shims") return [prefix];
   if (basename(folder) !== "bin") return [];
-  const parts = [folder, ...PREFIX_PARTS.map((part) => join(prefix, part))];
-  return parts.filter((part) => /^(bin|lib.*|security|cacert.pem|pyvenv.cfg)$/.test(basename(follow(part).real)));
+  const parts = PREFIX_PARTS.map((part) => join(prefix, part));
+  // A link counts only if it leads to such a part, as `lib64` does to `lib`.
+  return parts.filter((part) => PREFIX_PARTS.some((name) => follow(part).real.endsWith(`/${name}`)));
 }
 
 /** A script's package without its dot files, or else the code beside it; and the packages that it can import. */
@@ -87,7 +90,7 @@ function interpretersOf(file: string): string[] {
   closeSync(descriptor);
   const line = /^#!(.*)/.exec(text)?.[1]?.trim().split(/\s+/) ?? [];
   const wrapped = /^#!.*\n'''exec' ["']?(\/.*?)["']? "\$0"/.exec(text)?.[1] ?? "";
-  return [...line, wrapped].filter((word) => INTERPRETER.test(basename(word)) || basename(word) === "env");
+  return [...line, wrapped].filter((word) => INTERPRETER.test(basename(word)));
 }
 
 function holdsHome(folder: string): boolean {

@@ -110,6 +110,21 @@ test("the gateway's files stay hidden in a given folder, also after an editor re
   await eventually(() => s.read(envFile)).toBe("EACCES");
 });
 
+test("links in a writable folder do not widen the sandbox", async () => {
+  const place = new Sandbox();
+  const key = place.write("home/.ssh/id", "key");
+  const script = place.write("work/probe.mjs", `#!${place.dir}/work/node\n${PROBE}`);
+  symlinkSync(key, join(place.dir, "work/node"));
+  symlinkSync(dirname(key), join(place.dir, "work/node_modules"));
+  const s = { command: "node", args: [script], sandbox: { write: ["work"] } };
+  const linked = { ...s, sandbox: { write: ["work"], read: ["work/node_modules"] } };
+  place.configure({ servers: { s, linked, state: { ...s, sandbox: { read: ["state"] } } } });
+  const { stdout } = await place.run("doctor");
+  expect(stdout).toContain("could redirect");
+  expect(stdout).toContain("is part of the gateway's state");
+  expect(await inside(await (await serve(place)).connect()).read(key)).toBe("ENOENT");
+});
+
 test("each server reaches its own hosts and no socket, and a reload changes them", async () => {
   const place = new Sandbox();
   const [one, two] = [await site(), await site()];

@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { ancestors, follow, isWithin, kindOf } from "../paths.ts";
 import { findProgram } from "../program.ts";
 import type { Confined } from "../spec.ts";
@@ -9,6 +9,9 @@ const TAKES_VALUE = /^(-p|--(package|registry|loglevel|cache|userconfig|prefix|n
 const PUBLIC_REGISTRY = "https://registry.npmjs.org/";
 const REGISTRY = /^(@[^:]+:)?registry\s*=/;
 const SETTING = /^(ca|ca\[\]|cafile|strict-ssl|ignore-scripts|before|min-release-age)\s*=/;
+
+/** The server may be able to make links in its project. */
+const keepsName = (path: string): boolean => basename(follow(path).real) === basename(path);
 
 export function npx(server: Confined): PackageRunner {
   const { args, cwd, env, write } = server;
@@ -46,7 +49,7 @@ export function npx(server: Confined): PackageRunner {
     registries: urls,
     settings: { fetch: [settings, ...logins].join("\n"), run: withoutLogins(settings) },
     program: [
-      ...(local ? [local, join(local, "../package.json")] : []),
+      ...(local ? [local, join(local, "../package.json")].filter(keepsName) : []),
       ...(/^cafile\s*=\s*(.+)/m.exec(settings)?.slice(1) ?? []),
     ],
     env: (cache, settingsFile) => ({
