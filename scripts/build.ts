@@ -107,7 +107,13 @@ export async function bundle(outdir: string): Promise<void> {
 /** In one file, for a quick start. The library's binaries stay in its package, which is an optional peer. */
 async function bundleSandbox(outdir: string): Promise<Metafile> {
   const entryPoints = ["src/sandbox/sandbox-launcher.ts"];
-  const { metafile } = await build({ ...FOR_NODE, entryPoints, outdir, plugins: [withoutForge, withoutWhich] });
+  const { metafile } = await build({
+    ...FOR_NODE,
+    entryPoints,
+    outdir,
+    minifyIdentifiers: true,
+    plugins: [withoutForge, withoutWhich],
+  });
   assertSelfContained(metafile);
   return metafile;
 }

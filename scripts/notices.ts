@@ -16,7 +16,14 @@ const NOTICE_FILE = /^(licen[cs]e|copying|notice)/i;
 export function notices(root: string, inputs: string[]): string {
   const folders = new Set(inputs.flatMap((input) => PACKAGE_FOLDER.exec(input) ?? []));
   const sections = new Set([...folders].map((folder) => noticeOf(resolve(root, folder))));
-  return `${["This folder bundles the following packages.", ...[...sections].sort()].join(`\n\n${"=".repeat(80)}\n`)}\n`;
+  // Many packages carry the same long licence, which is printed once.
+  const firstWith = new Map<string, string>();
+  const shortened = [...sections].sort().map((section) => {
+    const [title = ""] = section.split("\n", 1);
+    const first = firstWith.getOrInsert(section.slice(title.length), title);
+    return first === title ? section : `${title}\n\nIts notice is the same as that of ${first}, above.`;
+  });
+  return `${["This folder bundles the following packages.", ...shortened].join(`\n\n${"=".repeat(80)}\n`)}\n`;
 }
 
 function noticeOf(folder: string): string {
