@@ -85,6 +85,7 @@ export async function bundle(outdir: string): Promise<void> {
       manifold: "src/cli/main.ts",
       index: "src/index.ts",
       "redaction-worker": "src/features/redaction/redaction-worker.ts",
+      "model-process": "src/features/search/embedders/model-process.ts",
       "windows-reaper": "src/platform/windows-reaper.ts",
       "examples/shop": "src/examples/shop.ts",
       "examples/users": "src/examples/users.ts",

@@ -12,6 +12,7 @@ import { parking } from "../features/parking/index.ts";
 import { plugins } from "../features/plugins/index.ts";
 import { rateLimits } from "../features/rate-limits/index.ts";
 import { redaction } from "../features/redaction/index.ts";
+import { searchByMeaning } from "../features/search/by-meaning.ts";
 import { search } from "../features/search/index.ts";
 import { skills } from "../features/skills/index.ts";
 import { subscriptions } from "../features/subscriptions/index.ts";
@@ -38,6 +39,7 @@ export const FEATURES: readonly Feature[] = [
   plugins,
   approvals,
   search,
+  searchByMeaning,
   // After redaction, so that no secret is split in two, or kept.
   longResults,
   subscriptions,

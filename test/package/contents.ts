@@ -4,7 +4,7 @@ import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Installation } from "./npm.ts";
 
-const MAX_MEGABYTES = 10;
+const MAX_MEGABYTES = 30;
 
 interface LockFile {
   packages: Record<string, { resolved?: string; optionalDependencies?: Record<string, string> }>;

@@ -32,6 +32,7 @@ const sandbox = z.strictObject({
   write: z.array(nonEmptyText).default([]).describe("Folders and files that the server may read and change."),
   network: z.array(host).default([]).describe("Hosts that the server may reach, each with an optional port."),
 });
+export const headersSchema = z.record(headerName, headerValue);
 
 const bounds = {
   timeout: duration.optional().describe("How long a whole call may take."),
@@ -72,7 +73,7 @@ export const serverSchema = z.strictObject({
   envFile: nonEmptyText.optional().describe("A file of NAME=value lines for the program. Entries in env win."),
   sandbox: sandbox.optional().describe("Confines the program to the system, its own files and what is listed here."),
   url: webUrl.optional().describe("The address of a remote server."),
-  headers: z.record(headerName, headerValue).optional().describe("HTTP headers sent to a remote server."),
+  headers: headersSchema.optional().describe("HTTP headers sent to a remote server."),
   oauth: oauthSchema.optional().describe("How the gateway gets OAuth tokens for a remote server."),
   type: z.enum(["auto", "stdio", "http", "sse"]).default("auto").describe("Pins the transport."),
   description: z.string().optional().describe("Tells the model what the server is for."),

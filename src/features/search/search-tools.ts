@@ -1,6 +1,7 @@
 import type { Entry } from "../../catalog/route.ts";
 import type { Table } from "../../catalog/table.ts";
 import { outageOf } from "../../gateway/outages.ts";
+import type { Snapshot } from "../../gateway/snapshot.ts";
 import type { View } from "../../gateway/view.ts";
 import type { Json } from "../../json/json.ts";
 import { amend, arrayOf, quote, toJson, withMembers } from "../../json/splice.ts";
@@ -11,11 +12,14 @@ import { nonNullArgument, textBlock, toolError } from "../../protocol/tool-resul
 import { CALL_READ_ONLY_TOOL, MAX_MATCHES, SEARCH_TOOLS, USUAL_MATCHES } from "./definitions.ts";
 import type { Searchable } from "./ranking/fields.ts";
 import type { SearchIndex } from "./ranking/index.ts";
+import type { Vectors } from "./vectors.ts";
 
 type Index = SearchIndex<Searchable & { entry: Entry }>;
 
 /** One for each shown table, so that what is hidden from a caller does not even weigh on its ranking. */
 const indexes = new WeakMap<Table, Promise<Index>>();
+
+const vectorsUnder = new WeakMap<Snapshot, Vectors>();
 
 /** A tool that is only for its app is not for the model to find. */
 export function findable({ entries }: Table): Entry[] {
@@ -25,21 +29,25 @@ export function findable({ entries }: Table): Entry[] {
   });
 }
 
+export function searchable(entry: Entry): Searchable & { entry: Entry } {
+  const { name, exposed, server } = entry.route;
+  return {
+    entry,
+    name,
+    exposed,
+    server: server.name,
+    serverDescription: server.description,
+    definition: toJson(entry.listed),
+  };
+}
+
+export function useVectors(snapshot: Snapshot, vectors: Vectors): void {
+  vectorsUnder.set(snapshot, vectors);
+}
+
 async function build(entries: readonly Entry[]): Promise<Index> {
   const { SearchIndex } = await import("./ranking/index.ts");
-  return SearchIndex.build(
-    entries.map((entry) => {
-      const { name, exposed, server } = entry.route;
-      return {
-        entry,
-        name,
-        exposed,
-        server: server.name,
-        serverDescription: server.description,
-        definition: toJson(entry.listed),
-      };
-    }),
-  );
+  return SearchIndex.build(entries.map(searchable));
 }
 
 /** The best matches among the tools that the caller may use. */
@@ -53,9 +61,10 @@ export async function searchTools(
   const indexed = indexes.get(table) ?? build(findable(table));
   indexes.set(table, indexed);
   const index = await indexed;
+  const similarities = await vectorsUnder.get(view.snapshot)?.similarities(query, index.tools);
   // A reload may have hidden some of them while the index was being built.
   if (view.visibleTable("tools") !== table) return searchTools(view, query, options);
-  return index.search(query, options).map(({ entry }) => entry);
+  return index.search(query, options, similarities).map(({ entry }) => entry);
 }
 
 /** The built-in tools that stand in for servers at which the caller has yet to link an account. */

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { blend } from "./blend.ts";
 import { nameWords, type Searchable, weighTerms } from "./fields.ts";
 import { Postings } from "./postings.ts";
 import { emphasis, queryWords } from "./query.ts";
@@ -6,7 +7,7 @@ import { Terms } from "./terms.ts";
 import { stem } from "./words.ts";
 
 const SLICE_MS = 2;
-const MAX_QUERY_CHARACTERS = 1000;
+export const MAX_QUERY_CHARACTERS = 1000;
 /** Below 1, so that one rare word does not outweigh the rest of a request. */
 const RARITY_POWER = 0.7;
 /** What a tool gains when the query accounts for every word of its name. */
@@ -19,7 +20,7 @@ const spelling = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p
 
 /** Ranks tools for a query in plain language. The same tools and query always give the same order. */
 export class SearchIndex<T extends Searchable> {
-  private readonly tools: T[] = [];
+  readonly tools: T[] = [];
   private readonly byServer = new Map<string, number[]>();
   private readonly terms = new Terms();
   private readonly postings = new Postings();
@@ -40,8 +41,10 @@ export class SearchIndex<T extends Searchable> {
   }
 
   /** Best first; tools that score the same keep their order. */
-  search(query: string, { limit, server }: { limit: number; server?: string }): T[] {
-    const scores = this.score(query.slice(0, MAX_QUERY_CHARACTERS));
+  search(query: string, { limit, server }: { limit: number; server?: string }, similarities?: Float64Array): T[] {
+    const byWords = this.score(query.slice(0, MAX_QUERY_CHARACTERS));
+    const scores = similarities ? blend(byWords, similarities) : byWords;
+    this.favourExactName(scores, query.slice(0, MAX_QUERY_CHARACTERS).trim());
     const best: { tool: T; score: number }[] = [];
     this.tools.forEach((tool, position) => {
       const score = scores[position] as number;
@@ -85,7 +88,6 @@ export class SearchIndex<T extends Searchable> {
     const plain = scores.slice();
     this.favourCoveredNames(scores, plain, asked);
     this.favourRelevantServers(scores, plain);
-    this.favourExactName(scores, query.trim());
     return scores;
   }
 
