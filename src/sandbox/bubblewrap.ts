@@ -58,7 +58,10 @@ function seccompHelper(): string {
   try {
     return createRequire(import.meta.url).resolve(`${name}/vendor/seccomp/${process.arch}/apply-seccomp`);
   } catch {
-    const install = `npm install -g ${name}@${manifest.peerDependencies[name].replace("^", "")}`;
+    // A project's own copy of the gateway does not see global packages.
+    const [project] = import.meta.dirname.split("/node_modules/");
+    const place = project && kindOf(`${project}/package.json`) ? quote(["--prefix", project]) : "-g";
+    const install = `npm install ${place} ${name}@${manifest.peerDependencies[name].replace("^", "")}`;
     throw new Error(`sandbox needs the package ${name}. Install it beside the gateway, as with \`${install}\`.`);
   }
 }

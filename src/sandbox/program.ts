@@ -41,8 +41,16 @@ export function programPaths(launch: Command): string[] {
   };
   add(file);
   // Any other argument that names a file is data, which has to be given.
-  if (INTERPRETER.test(basename(file))) add(scriptIn(args, cwd));
+  if (INTERPRETER.test(basename(file))) add(moduleIn(args, cwd) ?? scriptIn(args, cwd));
   return [...paths];
+}
+
+/** The code that `python -m NAME` finds in the working folder. */
+function moduleIn(args: string[], cwd: string): string | undefined {
+  const name = /^(?:-\S+ )*-m ?(\w+)/.exec(args.join(" "))?.[1];
+  const files = name ? [`${name}/__init__.py`, `${name}/__main__.py`, `${name}.py`] : [];
+  // The server may be able to make links there.
+  return files.map((file) => join(follow(cwd).real, file)).find((path) => kindOf(path) && follow(path).real === path);
 }
 
 function scriptIn(args: string[], cwd: string): string | undefined {

@@ -10,9 +10,23 @@ import type { Backend } from "./backend.ts";
 import { ancestors, kindOf } from "./paths.ts";
 import { findProgram } from "./program.ts";
 import type { Confined } from "./spec.ts";
+import { terminateInside } from "./terminate.ts";
 
 /** Carries the command and its environment past the programs that build the sandbox, which they must not affect. */
 const SCRIPT = "MANIFOLD_SANDBOX_SCRIPT";
+/** Less than the gateway allows after SIGTERM, so that the temp folder is still removed. */
+const TERM_GRACE_MS = 1800;
+
+let terminateCommand: (() => boolean) | undefined;
+let stopCode: number | undefined;
+
+/** Exits once the running command has ended on SIGTERM, or has had its time to. */
+export function stop(code: number): void {
+  if (stopCode !== undefined) return;
+  stopCode = code;
+  if (!terminateCommand?.()) process.exit(code);
+  setTimeout(() => process.exit(code), TERM_GRACE_MS);
+}
 
 /** Runs a command in a sandbox, and returns its exit code. It throws if the sandbox cannot be set up. */
 export async function runConfined(confined: Confined, stdio: StdioOptions): Promise<number> {
@@ -33,9 +47,14 @@ export async function runConfined(confined: Confined, stdio: StdioOptions): Prom
   const [program, ...args] = await backend.wrap({ confined, access, command, folder, temp, ended });
   // Below level 2, bash takes a socket on stdin for a remote login, and reads ~/.bashrc.
   const env = { PATH: "/usr/bin:/bin", SHLVL: "2", [SCRIPT]: scriptFor(confined, temp) };
-  const child = spawn(program, args, { stdio, env, cwd: "/" });
+  // Out of our process group, whose SIGTERM would end bubblewrap at once. It still dies with this process.
+  const child = spawn(program, args, { stdio, env, cwd: "/", detached: isLinux });
+  // On macOS the command is in our group, and has had the signal.
+  terminateCommand = () => !isLinux || terminateInside(temp);
   process.once("exit", () => child.kill("SIGKILL"));
   const [code, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];
+  if (stopCode !== undefined) process.exit(stopCode);
+  terminateCommand = undefined;
   ending.abort();
   if (code) backend.diagnose?.();
   return code ?? 128 + constants.signals[signal];

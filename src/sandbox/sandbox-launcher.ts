@@ -4,12 +4,12 @@ import { constants } from "node:os";
 import { sandboxKind } from "../platform/sandbox.ts";
 import { withPackage } from "./packages/fetch.ts";
 import { programPaths } from "./program.ts";
-import { runConfined } from "./run.ts";
+import { runConfined, stop } from "./run.ts";
 import { type Confined, type SandboxSpec, SETUP_FAILED, SPEC_VARIABLE } from "./spec.ts";
 
 // Exit handlers remove the temp folder.
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const) {
-  process.on(signal, () => process.exit(128 + constants.signals[signal]));
+  process.on(signal, () => stop(128 + constants.signals[signal]));
 }
 
 try {

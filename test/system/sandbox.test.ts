@@ -170,6 +170,29 @@ test.each(["caller", "shared"])("with isolation: %s, a killed gateway leaves no 
   await eventually(() => processesWith(mark)).toEqual([]);
 });
 
+test("a server that outlives its input gets SIGTERM, and time to save", async () => {
+  const place = new Sandbox();
+  place.configure({ servers: { s: probe(place, { write: ["out"], network: [(await site()).host] }) } });
+  const gateway = await serve(place);
+  await inside(await gateway.connect()).run(`setInterval(() => {}, 1000);
+    process.on("SIGTERM", () => setTimeout(() => process.exit(fs.writeFileSync("out/state", "saved")), 100))`);
+  await gateway.stop();
+  expect(readFileSync(join(place.dir, "out/state"), "utf8")).toBe("saved");
+});
+
+test("python -m has its module in the working folder, and not the data beside it", async () => {
+  const place = new Sandbox();
+  place.write("data.txt", "data");
+  place.write("app/__init__.py", "");
+  place.write("app/parts/__init__.py", "");
+  place.write(
+    "app/__main__.py",
+    "import os, app.parts\nraise SystemExit(f'sees data: {os.path.exists(\"data.txt\")}')",
+  );
+  place.configure({ servers: { s: { command: "python3", args: ["-u", "-m", "app"], sandbox: {} } } });
+  expect((await place.run("doctor")).stdout).toContain("sees data: False");
+});
+
 test("without bubblewrap, user namespaces or the package, the server does not start, and doctor says why", async () => {
   const bin = temporaryFolder();
   for (const program of ["/bin/bash", process.execPath])
@@ -183,11 +206,17 @@ test("without bubblewrap, user namespaces or the package, the server does not st
   symlinkSync(refusing, join(bin, "bwrap"));
   expect((await place.run("doctor")).stdout).toContain("cannot create user namespaces");
 
-  const copy = temporaryFolder();
+  const copy = join(temporaryFolder(), "lib/node_modules/mcp-manifold");
   for (const name of ["dist", "package.json"]) cpSync(join(packageDir(), name), join(copy, name), { recursive: true });
   const entry = place.entry.bind(place);
   place.entry = (...args) => ({ ...entry(), args: [join(copy, "dist/manifold.js"), ...args] });
   expect((await place.run("doctor")).stdout).toContain("npm install -g @anthropic-ai/sandbox-runtime");
+
+  const project = dirname(place.write("app/package.json", {}));
+  const local = join(project, "node_modules/mcp-manifold");
+  cpSync(copy, local, { recursive: true });
+  place.entry = (...args) => ({ ...entry(), args: [join(local, "dist/manifold.js"), ...args] });
+  expect((await place.run("doctor")).stdout).toContain(`npm install --prefix ${project} @anthropic-ai/`);
 });
 
 test("npx fetches from the configured registry alone, and the server then runs offline", async () => {
