@@ -1,8 +1,8 @@
 import type { Caller, Client, ClientScope } from "../protocol/client.ts";
 import { GatewayError } from "../protocol/errors.ts";
 import { listChanged, PRIMITIVES } from "../protocol/lists.ts";
+import { isPerSession } from "../upstream/pool/instance-identity.ts";
 import type { Pool } from "../upstream/pool/pool.ts";
-import { isPerSession } from "../upstream/pool/server.ts";
 import { Tally } from "../util/tally.ts";
 import type { Hooks } from "./hooks.ts";
 import type { Snapshot } from "./snapshot.ts";

@@ -2,35 +2,16 @@ import { basename } from "node:path";
 import { usesVariable } from "../../config/launch-variables.ts";
 import { folderOf, type Project } from "../../config/project.ts";
 import type { ServerConfig } from "../../config/types.ts";
-import type { Json } from "../../json/json.ts";
-import type { Capabilities } from "../../protocol/capabilities.ts";
-import type { Caller } from "../../protocol/client.ts";
 import { LIST_KINDS } from "../../protocol/lists.ts";
 import { CachedLists, SHARED_KINDS } from "../lists/cached-lists.ts";
 import { isPersonal } from "../oauth/authorizers.ts";
-import type { LinkState } from "../oauth/links/accounts.ts";
-import type { LoginAccess } from "../oauth/sharing.ts";
-import type { InstanceFolder } from "./instance-folder.ts";
+import type { InstanceIdentity } from "./instance-identity.ts";
 import { launchFor, templateOf } from "./instance-launch.ts";
 import type { Mode } from "./mode.ts";
 
 const MAX_SHARED = 64;
 /** Keys the last handshake from any project, unless it speaks of that project. */
 const ANY_PROJECT = "(any project)";
-
-/** What sets an instance apart from the others of its server. */
-export interface InstanceIdentity {
-  readonly capabilities: Capabilities;
-  readonly loginAccess: LoginAccess;
-  /** The linked account that it uses, or would if that had not ended. */
-  readonly link: LinkState | undefined;
-  readonly storage: InstanceFolder | undefined;
-  readonly project: Project;
-  /** The first that it was made for. Any other that it serves has the same `${caller.…}` values. */
-  readonly caller: Caller | undefined;
-  /** The roots that it keeps, whatever the client says later. */
-  readonly roots: Json | undefined;
-}
 
 /** Decides which instances of one server may share cached lists, and keeps the shared ones. */
 export class ListCaches {

@@ -6,11 +6,12 @@ import { Lifetime } from "../lifetime.ts";
 import { pruneCache } from "../lists/cached-lists.ts";
 import { Accounts } from "../oauth/links/accounts.ts";
 import { ownPathsOf } from "../own-paths.ts";
+import type { PoolContext } from "./context.ts";
 import { EarlyStarts } from "./early-starts.ts";
 import type { Instance } from "./instance.ts";
 import type { ProjectSource } from "./instance-launch.ts";
 import type { Mode } from "./mode.ts";
-import { type PoolContext, Server } from "./server.ts";
+import { Server } from "./server.ts";
 
 /** How long a window keeps a server that was started only for its lists. */
 const ONLY_LISTED_IDLE_MS = 20_000;

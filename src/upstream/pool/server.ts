@@ -1,11 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import pTimeout from "p-timeout";
-import { usesVariable } from "../../config/launch-variables.ts";
-import { folderOf, type Project } from "../../config/project.ts";
-import type { AuthConfig, Limits, ServerConfig } from "../../config/types.ts";
+import type { Limits, ServerConfig } from "../../config/types.ts";
 import type { Json } from "../../json/json.ts";
 import { type Capabilities, NO_CAPABILITIES } from "../../protocol/capabilities.ts";
-import type { ClientScope } from "../../protocol/client.ts";
+import type { Caller, ClientScope } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { LogMask } from "../../secrets/log-mask.ts";
 import { log } from "../../telemetry/log.ts";
@@ -19,23 +17,18 @@ import { type CachedLists, launchKey, type SharedKind } from "../lists/cached-li
 import type { List } from "../lists/listing.ts";
 import { Authorizers, isPersonal } from "../oauth/authorizers.ts";
 import type { Accounts, LinkState } from "../oauth/links/accounts.ts";
-import { bestLoginAccess, type LoginAccess, loginAccessOf, loginSharing } from "../oauth/sharing.ts";
+import { bestLoginAccess, type LoginAccess, loginAccessOf } from "../oauth/sharing.ts";
 import { loginCommand } from "../oauth/stored-login.ts";
 import type { OwnPaths } from "../own-paths.ts";
 import { capabilitiesFor } from "../questions.ts";
 import type { Closable } from "../transport.ts";
+import type { PoolContext } from "./context.ts";
 import type { EarlyStarts } from "./early-starts.ts";
 import { instanceToEvict } from "./eviction.ts";
 import { Instance, type InstanceOwner } from "./instance.ts";
-import { folderFor, hasInstanceFolders, removeIfTemporary } from "./instance-folder.ts";
-import {
-  callerHeadersOf,
-  dependsOnProject,
-  type ProjectSource,
-  projectToExamine,
-  sharesByRoots,
-  templateOf,
-} from "./instance-launch.ts";
+import { folderFor, removeIfTemporary } from "./instance-folder.ts";
+import { instanceKey, instanceOwner, keySettings, type WantedInstance } from "./instance-identity.ts";
+import { dependsOnProject, projectToExamine, sharesByRoots, templateOf } from "./instance-launch.ts";
 import { ListCaches } from "./list-caches.ts";
 import type { Mode } from "./mode.ts";
 import { ServerLog } from "./server-log.ts";
@@ -44,35 +37,6 @@ const PREDECESSOR_MS = 1000;
 /** The key of the instance that is started before any caller is known. The first caller that it suits inherits it. */
 const SPARE = "";
 const BEST_FIRST: readonly ServerState[] = ["ready", "starting", "restarting", "failed", "idle"];
-
-/** What all servers share. */
-export interface PoolContext {
-  limits: Limits;
-  auth: AuthConfig;
-  redactor?: {
-    message(params: Json): Json;
-    prepare(params: Json): Promise<unknown> | undefined;
-    scrub(text: string): string;
-  };
-  readonly onListFetched?: (() => void) | undefined;
-  readonly mode: Mode;
-  readonly window: ProjectSource;
-  readonly stateDir: string;
-  readonly accounts: Accounts;
-  readonly ancestors: string;
-  ownPaths: OwnPaths;
-  readonly cacheDir: string;
-  /** The instances that have a child process. */
-  readonly processes: Set<Instance>;
-  readonly links: Set<Closable>;
-  readonly earlyStarts: EarlyStarts;
-  readonly lifetime: Lifetime;
-}
-
-/** Whether a client's instance of this server is its own, rather than its caller's. */
-export function isPerSession({ isolation, roots }: ServerConfig, client: ClientScope): boolean {
-  return isolation === "session" || (roots === "client" && client.capabilities.declared.roots !== undefined);
-}
 
 /** One entry of the config: its instances, and what the operator may want to know about it. */
 export class Server implements InstanceOwner {
@@ -137,19 +101,9 @@ export class Server implements InstanceOwner {
     return this.context.mode;
   }
 
-  /** The project that a new instance would have. */
-  get project(): Project {
-    const { project } = this.context.window;
-    return this.mode === "command" ? projectToExamine(this.config, project) : project;
-  }
-
   /** Whether a start now might be in the wrong project. */
   get awaitsProject(): boolean {
     return this.context.window.settling !== undefined && dependsOnProject(this.config);
-  }
-
-  private get sharedRoots(): Json | undefined {
-    return sharesByRoots(this.config) ? this.context.window.roots : undefined;
   }
 
   get instances(): Iterable<Instance> {
@@ -173,26 +127,14 @@ export class Server implements InstanceOwner {
 
   instanceFor(client: ClientScope): Instance {
     const capabilities = capabilitiesFor(this.config, client.capabilities);
-    const { caller, session } = client;
-    const link = this.accounts.linkOf(caller, this.config);
-    const shared = this.config.isolation === "shared" && !link && !isPersonal(this.config) ? [] : [caller.id];
+    const link = this.accounts.linkOf(client.caller, this.config);
     const ownAccess = link?.status === "ended" ? "barred" : "own";
-    const access = link ? ownAccess : loginAccessOf(this.config, caller);
-    const owner = isPerSession(this.config, client) ? [caller.id, session] : shared;
-    const project = usesVariable(templateOf(this.config), "project") && folderOf(this.project);
-    const key = JSON.stringify([
-      capabilities.key,
-      owner,
-      access,
-      link?.id,
-      project,
-      this.sharedRoots?.text,
-      callerHeadersOf(this.config, caller),
-    ]);
+    const access = link ? ownAccess : loginAccessOf(this.config, client.caller);
+    const wanted = this.wanted(capabilities, access, client.caller, link);
+    const owner = instanceOwner(this.config, client, wanted);
+    const key = instanceKey(this.config, owner, wanted);
     const instance =
-      this.byKey.get(key) ??
-      (link ? undefined : this.adoptSpare(capabilities, access)) ??
-      this.create(capabilities, access, client, link);
+      this.byKey.get(key) ?? (link ? undefined : this.adoptSpare(capabilities, access)) ?? this.create(wanted, client);
     instance.key = key;
     instance.callerId = owner[0] ?? "";
     this.byKey.set(key, instance);
@@ -238,7 +180,8 @@ export class Server implements InstanceOwner {
   startSpare({ unlessCached = false } = {}): void {
     if (isPersonal(this.config)) return;
     if (this.byKey.values().some(({ supervisor }) => supervisor.state !== "idle")) return;
-    const spare = this.byKey.get(SPARE) ?? this.create(capabilitiesFor(this.config, NO_CAPABILITIES), this.bestAccess);
+    const spare =
+      this.byKey.get(SPARE) ?? this.create(this.wanted(capabilitiesFor(this.config, NO_CAPABILITIES), this.bestAccess));
     spare.key = SPARE;
     this.byKey.set(SPARE, spare);
     if (!(unlessCached && spare.lists.list("tools"))) spare.start();
@@ -279,18 +222,8 @@ export class Server implements InstanceOwner {
     const hidesOthers = "sandbox" in config.launch && !isDeepStrictEqual(this.ownPaths, this.context.ownPaths);
     this.ownPaths = this.context.ownPaths;
     const relaunch = hidesOthers || launchKey(config) !== launchKey(this.config);
-    // These go into an instance's key, so no caller would find the running ones.
-    const grouping = (each: ServerConfig, access: LoginAccess): unknown[] => [
-      access,
-      loginSharing(each),
-      each.isolation,
-      each.roots,
-      isPersonal(each),
-      each.launch.kind === "http" && each.launch.callerHeaders,
-      hasInstanceFolders(each),
-    ];
     const bestAccess = this.bestAccessUnder(config);
-    const regroup = !isDeepStrictEqual(grouping(config, bestAccess), grouping(this.config, this.bestAccess));
+    const regroup = !isDeepStrictEqual(keySettings(config, bestAccess), keySettings(this.config, this.bestAccess));
     this.bestAccess = bestAccess;
     if (relaunch) {
       this.logMask.remember([...this.config.secrets, ...this.authorizers.secrets(this.instances)]);
@@ -402,17 +335,29 @@ export class Server implements InstanceOwner {
     this.predecessorGone = pTimeout(gone, { milliseconds: PREDECESSOR_MS, message: false });
   }
 
-  private create(capabilities: Capabilities, access: LoginAccess, client?: ClientScope, link?: LinkState): Instance {
-    const storage = folderFor(this.context.stateDir, this.config, client);
-    const identity = {
+  private wanted(
+    capabilities: Capabilities,
+    loginAccess: LoginAccess,
+    caller?: Caller,
+    link?: LinkState,
+  ): WantedInstance {
+    const {
+      config,
+      context: { window },
+    } = this;
+    const project = this.mode === "command" ? projectToExamine(config, window.project) : window.project;
+    return {
       capabilities,
-      loginAccess: access,
+      loginAccess,
+      caller,
       link,
-      storage,
-      project: this.project,
-      roots: this.sharedRoots,
-      caller: client?.caller,
+      project,
+      roots: sharesByRoots(config) ? window.roots : undefined,
     };
+  }
+
+  private create(wanted: WantedInstance, client?: ClientScope): Instance {
+    const identity = { ...wanted, storage: folderFor(this.context.stateDir, this.config, client) };
     return new Instance(this, identity, this.caches.for(this.config, identity));
   }
 }
