@@ -1,5 +1,5 @@
 // Bundles the command, the example servers and the page. Splitting keeps what a command does not need out of its start-up.
-import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { fileURLToPath } from "node:url";
 import { type BuildOptions, build, type Metafile, type Plugin, transform } from "esbuild";
@@ -85,6 +85,7 @@ export async function bundle(outdir: string): Promise<void> {
       manifold: "src/cli/main.ts",
       index: "src/index.ts",
       "redaction-worker": "src/features/redaction/redaction-worker.ts",
+      "script-worker": "src/features/search/scripts/script-worker.ts",
       "model-process": "src/features/search/embedders/model-process.ts",
       "windows-reaper": "src/platform/windows-reaper.ts",
       "examples/shop": "src/examples/shop.ts",
@@ -95,6 +96,9 @@ export async function bundle(outdir: string): Promise<void> {
     splitting: true,
   });
   assertSelfContained(metafile);
+  // QuickJS's loader looks for this name beside itself.
+  const quickJs = fileURLToPath(import.meta.resolve("@jitl/quickjs-ng-wasmfile-release-sync/wasm"));
+  copyFileSync(quickJs, `${outdir}/emscripten-module.wasm`);
   // In one file, since shared chunks would bring it code that it never runs. It uses no package that the rest does not.
   await build({ ...FOR_NODE, entryPoints: ["src/upstream/host/shared-host.ts"], outdir });
   const sandbox = await bundleSandbox(outdir);

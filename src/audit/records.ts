@@ -33,6 +33,8 @@ export interface CallEntry {
   address?: string | undefined;
   marks?: readonly string[] | undefined;
   digest?: string | undefined;
+  /** The seq of the call record of the script that made this call. */
+  script?: number | undefined;
   /** Further members, each after a comma, from `caller-fields.ts`. */
   fields?: string;
 }
@@ -111,6 +113,7 @@ export function callRecord(seq: number, entry: CallEntry, disclosure?: Disclosur
     `${entry.observed ? `,"observed":[${entry.observed.map(quote)}]` : ""},"requestBytes":${entry.requestBytes}` +
     (entry.effect && entry.effect !== entry.decision ? `,"effect":"${entry.effect}"` : "") +
     (entry.fields ?? "") +
+    (entry.script === undefined ? "" : `,"script":${entry.script}`) +
     (entry.address ? `,"address":${quote(entry.address)}` : "") +
     (entry.marks?.length ? `,"marks":[${entry.marks.map(quote)}]` : "") +
     (entry.digest ? `,"digest":"${entry.digest}"` : "") +

@@ -8,8 +8,8 @@ export interface CatalogHooks {
   reservedNames?: readonly string[];
   /** The reason, for the audit log, to keep an item of a list from every caller. */
   hidesItem?(server: ServerConfig, kind: ListKind, definition: Json): string | undefined;
-  /** A tool, prompt, resource or template as clients see it. The member that names it is set afterwards. */
-  shownDefinition?(definition: Json, server: ServerConfig, kind: ListKind): Json;
+  /** A tool, prompt, resource or template as clients, or scripts, see it. The member that names it is set afterwards. */
+  shownDefinition?(definition: Json, server: ServerConfig, kind: ListKind, forScripts?: boolean): Json;
   shownInstructions?(text: string): string;
   hidesInstructions?(server: ServerConfig, text: string): boolean;
 }

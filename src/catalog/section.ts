@@ -42,13 +42,17 @@ export class CatalogSection {
     const { primitive, key } = LISTS[kind];
     const route = this.route(primitive, definition.get(key)?.string ?? "", exposed, definition, kind);
     const description = kind === "tools" ? this.server.tools.get(route.name)?.description : undefined;
-    const shown = this.hooks.reduce(
-      (rest, each) => each.shownDefinition?.(rest, this.server, kind) ?? rest,
-      definition,
-    );
+    const shown = this.shown(kind, definition);
     if (shown === definition && exposed === route.name && description === undefined) return { route, listed: shown };
     const described = description === undefined ? undefined : { description: quote(description) };
     return { route, listed: withMembers(shown, { [key]: quote(exposed), ...described }) };
+  }
+
+  shown(kind: ListKind, definition: Json, forScripts = false): Json {
+    return this.hooks.reduce(
+      (rest, each) => each.shownDefinition?.(rest, this.server, kind, forScripts) ?? rest,
+      definition,
+    );
   }
 
   route(primitive: Primitive, name: string, exposed: string, definition?: Json, kind: ListKind = primitive): Route {

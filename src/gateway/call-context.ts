@@ -26,6 +26,8 @@ export class CallContext {
   seen: Seen | undefined = undefined;
   /** The keyed digest of its arguments, for the audit record. */
   digest: string | undefined = undefined;
+  /** The `seq` of its audit record, once it has been allowed. */
+  record: number | undefined = undefined;
   /** The `_meta` that the server gets. */
   meta: Json | undefined;
   private cleanups: (() => unknown)[] | undefined = undefined;

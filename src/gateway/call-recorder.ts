@@ -66,6 +66,7 @@ export class CallRecorder {
       address: source.headers?.[CLIENT_ADDRESS] as string | undefined,
       marks: seen?.names,
       digest,
+      script: source.script,
       fields:
         callerFields(view.caller) +
         (this.window ?? sessionField(client)) +

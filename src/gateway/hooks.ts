@@ -20,7 +20,7 @@ export interface Phases {
   /** Decides whether the caller may make this request. It runs again for each further round of a call. */
   authorize?: (context: ServerCall) => void;
   /** Wraps one request of a call that may span several. It calls `next` to start the call, or joins a running one. */
-  round?: (context: ServerCall, next: (context: ServerCall) => Promise<Outcome>) => Promise<Outcome>;
+  round?: (context: CallContext, next: (context: CallContext) => Promise<Outcome>) => Promise<Outcome>;
   /** Counts or checks a call once, before it is audited. Calls to built-in tools come here too. */
   admit?: (context: CallContext) => Promise<void> | undefined;
   /**
@@ -42,6 +42,8 @@ export interface Phases {
   send?: (context: ServerCall) => Promise<Outcome> | undefined;
   /** Returns the outcome to pass on. It sees every method, and errors too. `innerResult` finds a task's result. */
   result?: (context: ServerCall, outcome: Outcome) => Outcome | Promise<Outcome>;
+  /** As `result`, for what a script returns. Each of its calls has passed `result` already. */
+  scriptResult?: (context: CallContext, outcome: Outcome) => Outcome | Promise<Outcome>;
   /** Runs before a built-in tool hands on part of an earlier result from this route. */
   revealed?: (context: CallContext, route: Route) => Promise<void> | undefined;
   /** Rewrites the params of each notification and question from a server, which need not belong to a call. */
@@ -55,6 +57,8 @@ export interface Phases {
 /** A tool that the gateway answers itself. Rules do not apply to it, only to any server's tool that it calls. */
 export interface BuiltInTool extends ListedTool {
   run(context: CallContext): Outcome | Promise<Outcome>;
+  /** Set if `run` makes child calls. It then passes `round`, since they may ask questions, and `scriptResult`. */
+  runsScript?: boolean;
   /**
    * For a tool that stands in for one server's, and so takes its name only in the views that list it. Returns whether
    * it answers this call in another view too.

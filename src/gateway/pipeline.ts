@@ -10,7 +10,7 @@ import { Deadline } from "./deadline.ts";
 import { consentDenied, failureOf } from "./failures.ts";
 import { type BuiltInTool, type Hooks, hooksNamed, type Phases } from "./hooks.ts";
 
-type Next = (context: ServerCall) => Promise<Outcome>;
+type Next = (context: CallContext) => Promise<Outcome>;
 type PhaseLists = { readonly [Name in keyof Phases]-?: NonNullable<Phases[Name]>[] };
 /** The step that follows the audit record. `began` has each feature's hooks as they were when the call began. */
 type Action<C> = (context: C, began: readonly Hooks[]) => Promise<Outcome>;
@@ -51,13 +51,15 @@ export class Pipeline {
       "beforeSend",
       "send",
       "result",
+      "scriptResult",
       "revealed",
     ] as const;
     this.phases = Object.fromEntries(names.map((name) => [name, hooksNamed(hooks, name)])) as unknown as PhaseLists;
-    this.runRoundHooks = this.phases.round.reduceRight<Next>(
-      (next, hook) => (context) => hook(context, next),
-      (context) => this.execute(context, this.deliver),
-    );
+    this.runRoundHooks = this.inRounds((context) => this.execute(context as ServerCall, this.deliver));
+  }
+
+  private inRounds(start: Next): Next {
+    return this.phases.round.reduceRight<Next>((next, hook) => (context) => hook(context, next), start);
   }
 
   toServer(context: ServerCall): Promise<Outcome> {
@@ -65,7 +67,16 @@ export class Pipeline {
   }
 
   toBuiltIn(context: CallContext, tool: BuiltInTool): Promise<Outcome> {
-    return this.logged(context, () => this.execute(context, async () => tool.run(context)));
+    if (!tool.runsScript) return this.logged(context, () => this.execute(context, async () => tool.run(context)));
+    const run = async (): Promise<Outcome> => {
+      let outcome = await tool.run(context);
+      for (const hook of this.phases.scriptResult) outcome = await hook(context, outcome);
+      return outcome;
+    };
+    return this.logged(
+      context,
+      this.inRounds(() => this.execute(context, run)),
+    );
   }
 
   /** For a name that leads nowhere. */
@@ -125,6 +136,7 @@ export class Pipeline {
       const admission = this.admit(context, this.phases.admit, 0);
       if (admission) await admission;
       record = this.recorder.record(context);
+      context.record = record;
       started = performance.now();
       // Audit before action: a call goes on only once the operating system has its record.
       const problem = await this.audit.written();

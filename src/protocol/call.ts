@@ -18,6 +18,8 @@ export interface CallSource {
   readonly headers?: HttpHeaders;
   /** Whether `headers` must repeat the arguments that the tool's schema marks with `x-mcp-header`. */
   readonly mirrorsArguments?: boolean;
+  /** For a call that a script makes: the `seq` of the audit record of the call that runs the script. */
+  readonly script?: number | undefined;
 }
 
 type AbortListener = (reason: GatewayError) => void;
@@ -38,10 +40,13 @@ export class Call {
   sent = false;
   /** For a request that is a stream: takes the notifications that the server tags with its id, after redaction. */
   onStreamed: ((method: string, params: Json) => void) | undefined = undefined;
+  /** For a child that has ended: lets a parent that lives on forget it. */
+  detach: (() => void) | undefined = undefined;
+  /** The call on whose behalf it is made. */
+  parent: Call | undefined = undefined;
 
   private reason: GatewayError | undefined = undefined;
   private listeners: readonly AbortListener[] = NO_LISTENERS;
-  private parent: Call | undefined = undefined;
 
   constructor(client: Client, method: string, params: Json, channel: Channel = client, source: CallSource = {}) {
     this.client = client;
@@ -100,7 +105,7 @@ export class Call {
     const child = new Call(this.client, method, params, this.channel, source);
     child.parent = this;
     child.stateless = this.stateless;
-    this.onAbort((reason) => child.abort(reason));
+    child.detach = this.onAbort((reason) => child.abort(reason));
     return child;
   }
 }

@@ -1,11 +1,12 @@
+import type { Route } from "../../catalog/route.ts";
 import type { ServerConfig } from "../../config/types.ts";
-import type { ServerCall } from "../../gateway/call-context.ts";
+import type { CallContext, ServerCall } from "../../gateway/call-context.ts";
 import { changedItems, toJsonInSlices } from "../../json/items.ts";
 import { Json } from "../../json/json.ts";
 import { inTurns, mapInSlices, type Sliced, sizeOf } from "../../json/pieces.ts";
 import { excerptOf } from "../../json/prefix.ts";
 import { arrayOf, type Fragment, objectOf, quote, withMembers } from "../../json/splice.ts";
-import type { Outcome } from "../../protocol/outcome.ts";
+import { complete, type Outcome } from "../../protocol/outcome.ts";
 import { innerResult } from "../../protocol/tasks.ts";
 import { textBlock } from "../../protocol/tool-results.ts";
 import { survivesCut } from "./output-schema.ts";
@@ -25,7 +26,23 @@ export function cutIfLong(context: ServerCall, outcome: Outcome, store: CutResul
   const most = maxSizeOf(server, name);
   if (outcome.kind !== "complete" || primitive !== "tools" || !most || outcome.result.size <= most) return outcome;
   const { result, replace } = innerResult(context.call.method, outcome);
-  return inTurns(cut(context, result, most, store)).then(replace);
+  return inTurns(cut(context, [context.route], result, most, store)).then(replace);
+}
+
+/** Cuts what a script returns at the smallest size among the tools that it called, or else among the servers. */
+export function cutScriptResult(
+  context: CallContext,
+  routes: Route[],
+  outcome: Outcome,
+  store: CutResults,
+): Outcome | Promise<Outcome> {
+  const sizes =
+    routes.length > 0
+      ? routes.map(({ server, name }) => maxSizeOf(server, name))
+      : context.view.toolServers.map(({ maxResultSize }) => maxResultSize);
+  const most = Math.min(...sizes.map((size) => size || Number.POSITIVE_INFINITY));
+  if (outcome.kind !== "complete" || outcome.result.size <= most) return outcome;
+  return inTurns(cut(context, routes, outcome.result, most, store)).then(complete);
 }
 
 function textOf(block: Json): string | undefined {
@@ -33,14 +50,20 @@ function textOf(block: Json): string | undefined {
   return text && excerptOf(block.get("type")) === "text" ? text.string : undefined;
 }
 
-function* cut({ call: { client }, route }: ServerCall, result: Json, most: number, store: CutResults): Sliced<Json> {
+function* cut(
+  { call: { client }, route }: CallContext,
+  routes: Route[],
+  result: Json,
+  most: number,
+  store: CutResults,
+): Sliced<Json> {
   const given = result.get("content");
   const blocks = given?.isArray ? given : NO_BLOCKS;
   const texts = blocks.mayHold("text") ? yield* mapInSlices(blocks.each(), textOf) : [];
   const own = texts.filter((each) => each !== undefined);
   const ownText = own.join("\n");
   const structured = result.get("structuredContent");
-  const schema = route.definition?.get("outputSchema");
+  const schema = route?.definition?.get("outputSchema");
   const parts = structured && partsOf(structured, ownText, most, schema !== undefined && survivesCut(schema));
   const text = parts?.asText === undefined ? ownText : [...(own.length > 0 ? [ownText] : []), parts.asText].join("\n");
   const shown = fitting(text, most);
@@ -58,7 +81,7 @@ function* cut({ call: { client }, route }: ServerCall, result: Json, most: numbe
   const kept = (yield* changedItems(blocks, (block) => keep(block, texts[index++]))) ?? [
     blocks.bytes.subarray(blocks.start + 1, blocks.each().next().done ? blocks.start : blocks.end - 1),
   ];
-  const note = shown < text.length ? store.keep({ owner: client.caller.id, route, text, pageBytes: most }, shown) : "";
+  const note = shown < text.length ? store.keep({ owner: client.caller.id, routes, text, pageBytes: most }, shown) : "";
   const added = [parts?.asText === undefined ? "" : text.slice(start, Math.max(start, shown)), note].filter(Boolean);
   const content = [...(sizeOf(kept) > 0 ? [kept] : []), ...added.map(textBlock)];
   // Some clients show the model `structuredContent` alone, so a copy of the text there gets the cut and the note too.

@@ -1,11 +1,13 @@
+import type { Route } from "../../catalog/route.ts";
 import type { Parsed } from "../../config/schema/extensions.ts";
 import { duration, size } from "../../config/schema/values.ts";
 import type { ServerConfig } from "../../config/types.ts";
 import type { Feature } from "../../gateway/feature.ts";
 import { Json } from "../../json/json.ts";
 import { amend } from "../../json/splice.ts";
+import type { Call } from "../../protocol/call.ts";
 import type { ListKind } from "../../protocol/lists.ts";
-import { cutIfLong, maxSizeOf } from "./cut.ts";
+import { cutIfLong, cutScriptResult, maxSizeOf } from "./cut.ts";
 import { survivesCut } from "./output-schema.ts";
 import { CutResults, READ_RESULT } from "./store.ts";
 
@@ -37,6 +39,9 @@ const DEFINITION = Json.of({
   annotations: { readOnlyHint: true, openWorldHint: false },
 });
 
+/** The tools that each running script has called, by their exposed names. */
+const calledBy = new WeakMap<Call, Map<string, Route>>();
+
 /** Cuts a tool's text at `maxResultSize`, and offers the rest through `read_result`. */
 export const longResults: Feature<CutResults> = {
   settings: { limits, server: tool, tool },
@@ -48,7 +53,18 @@ export const longResults: Feature<CutResults> = {
   hooks({ config, state: store, gateway }) {
     if (!config.servers.some(cutsResults)) return {};
     return {
-      result: (context, outcome) => cutIfLong(context, outcome, store),
+      result(context, outcome) {
+        const {
+          call: { source, parent },
+          route,
+        } = context;
+        if (source.script === undefined || !parent) return cutIfLong(context, outcome, store);
+        // A script reads it whole, and only what the script returns reaches the model.
+        calledBy.getOrInsertComputed(parent, () => new Map()).set(route.exposed, route);
+        return outcome;
+      },
+      scriptResult: (context, outcome) =>
+        cutScriptResult(context, [...(calledBy.get(context.call)?.values() ?? [])], outcome, store),
       tools: [
         {
           name: READ_RESULT,
@@ -63,8 +79,8 @@ export const longResults: Feature<CutResults> = {
 };
 
 /** A client refuses a result that lacks the structured data which the tool's schema promises. */
-function shownDefinition(definition: Json, server: ServerConfig, kind: ListKind): Json {
-  const schema = kind === "tools" ? definition.get("outputSchema") : undefined;
+function shownDefinition(definition: Json, server: ServerConfig, kind: ListKind, forScripts?: boolean): Json {
+  const schema = kind === "tools" && !forScripts ? definition.get("outputSchema") : undefined;
   const mayBeDropped = schema && maxSizeOf(server, definition.get("name")?.string ?? "") && !survivesCut(schema);
   return mayBeDropped ? amend(definition, { outputSchema: undefined }) : definition;
 }

@@ -23,7 +23,8 @@ export function fitting(text: string, bytes: number): number {
 
 export interface Cut {
   owner: string;
-  route: Route;
+  /** The tool that gave it, or those that a script called. */
+  routes: readonly Route[];
   /** All of the result's text. */
   text: string;
   pageBytes: number;
@@ -64,11 +65,15 @@ export class CutResults {
     const [, id = "", offset] = /^([\w-]+)\.(\d+)$/.exec(args?.get("cursor")?.string ?? "") ?? [];
     const cut = this.kept.get(id);
     const start = Number(offset);
-    if (cut?.owner !== view.caller.id || start >= cut.text.length || !mayUse(view, cut.route)) {
+    if (
+      cut?.owner !== view.caller.id ||
+      start >= cut.text.length ||
+      !cut.routes.every((route) => mayUse(view, route))
+    ) {
       return toolError('The "cursor" is unknown or has expired. Copy it from the note, or call the tool again.');
     }
     cut.expiry.refresh();
-    await reveal(cut.route);
+    for (const route of cut.routes) await reveal(route);
     const end = start + fitting(cut.text.slice(start), Math.max(cut.pageBytes, WIDEST_CHARACTER));
     const note = end < cut.text.length ? this.readOn(id, cut, end) : "[End of the result.]";
     return complete(amend(undefined, { content: arrayOf([cut.text.slice(start, end), note].map(textBlock)) }));

@@ -1,3 +1,4 @@
+import { ServerCall } from "../../gateway/call-context.ts";
 import type { Feature } from "../../gateway/feature.ts";
 import { MULTI_ROUND_METHODS } from "../../protocol/rounds.ts";
 import { ParkedCall } from "./parked-call.ts";
@@ -19,7 +20,7 @@ export const parking: Feature<ParkingLot> = {
     reloaded: () =>
       lot.evict((context) => {
         try {
-          pipeline.beforeSend(context);
+          if (context instanceof ServerCall) pipeline.beforeSend(context);
           return false;
         } catch {
           return true;

@@ -1,4 +1,4 @@
-import type { ServerCall } from "../../gateway/call-context.ts";
+import type { CallContext } from "../../gateway/call-context.ts";
 import { failureOf } from "../../gateway/failures.ts";
 import { amend, type Fragment, objectOf, quote, toJson, withMembers } from "../../json/splice.ts";
 import type { Call } from "../../protocol/call.ts";
@@ -36,12 +36,12 @@ export class ParkedCall implements Channel {
   private questions = 0;
   private handle = "";
   private outcome: Outcome | undefined;
-  readonly context: ServerCall;
+  readonly context: CallContext;
   /** The call as its first request made it. */
   private readonly live: Call;
   private readonly lot: Lot;
 
-  constructor(context: ServerCall, lot: Lot) {
+  constructor(context: CallContext, lot: Lot) {
     this.context = context;
     this.live = context.call;
     this.lot = lot;

@@ -1,5 +1,5 @@
 import { hash, randomBytes } from "node:crypto";
-import type { ServerCall } from "../../gateway/call-context.ts";
+import type { CallContext } from "../../gateway/call-context.ts";
 import type { Call } from "../../protocol/call.ts";
 import type { Outcome } from "../../protocol/outcome.ts";
 import { HANDLE_PREFIX, staleHandle } from "../../protocol/rounds.ts";
@@ -53,7 +53,7 @@ export class ParkingLot {
   }
 
   /** Gives up the calls that their clients will not be allowed to come back to. */
-  evict(barred: (context: ServerCall) => boolean): void {
+  evict(barred: (context: CallContext) => boolean): void {
     for (const [handle, { call }] of this.parked) {
       if (barred(call.context)) this.take(handle)?.abandon("The config no longer allows this call.");
     }

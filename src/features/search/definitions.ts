@@ -5,6 +5,7 @@ import { Json } from "../../json/json.ts";
 export const SEARCH_TOOLS = "search_tools";
 export const CALL_TOOL = "call_tool";
 export const CALL_READ_ONLY_TOOL = "call_read_only_tool";
+export const RUN_CODE = "run_code";
 export const USUAL_MATCHES = 5;
 export const MAX_MATCHES = 50;
 /** A short list is the point of searching, so the servers get this many bytes however many there are. */
@@ -33,10 +34,27 @@ export const CALL_READ_ONLY_DEFINITION = Json.of({
   annotations: { readOnlyHint: true, openWorldHint: true },
 });
 
-export function searchDefinition(servers: readonly ServerConfig[]): Json {
+export const RUN_CODE_DEFINITION = Json.of({
+  name: RUN_CODE,
+  description:
+    `Run JavaScript that calls the tools which ${SEARCH_TOOLS} finds. \`await tools.NAME(args)\` (or tools["NAME"]) gives ` +
+    "the result, { content, structuredContent }, and throws on an error. Promise.all runs calls in parallel. You see " +
+    "only what the code returns, so filter first. There is no console, timer, import or network, and nothing is kept between runs.",
+  inputSchema: {
+    type: "object",
+    properties: { code: { type: "string", description: "The body of an async function, without type annotations." } },
+    required: ["code"],
+  },
+  annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
+});
+
+export function searchDefinition(servers: readonly ServerConfig[], forScripts: boolean): Json {
+  const use = forScripts
+    ? `Gives their TypeScript signatures, for ${RUN_CODE}.`
+    : `Run one with ${CALL_READ_ONLY_TOOL} if its "callWith" says so, or else with ${CALL_TOOL}.`;
   return Json.of({
     name: SEARCH_TOOLS,
-    description: `Find tools for a task, best first. Run one with ${CALL_READ_ONLY_TOOL} if its "callWith" says so, or else with ${CALL_TOOL}. Servers: ${directory(servers)}.`,
+    description: `Find tools for a task, best first. ${use} Servers: ${directory(servers)}.`,
     inputSchema: {
       type: "object",
       properties: {

@@ -11,28 +11,41 @@ import {
   CALL_READ_ONLY_DEFINITION,
   CALL_READ_ONLY_TOOL,
   CALL_TOOL,
+  RUN_CODE,
+  RUN_CODE_DEFINITION,
   SEARCH_TOOLS,
   searchDefinition,
 } from "./definitions.ts";
 import { ReadOnlyCalls } from "./read-only.ts";
+import type { ScriptThreads } from "./scripts/threads.ts";
 import { answerSearch } from "./search-tools.ts";
 import { settings } from "./settings.ts";
 
-/** `discovery: search`: the model finds tools with `search_tools` and runs them through one of two wrappers. */
-export const search: Feature<ReadOnlyCalls> = {
+const OWN_TOOLS = {
+  list: [],
+  search: [SEARCH_TOOLS, CALL_TOOL, CALL_READ_ONLY_TOOL],
+  code: [SEARCH_TOOLS, RUN_CODE],
+};
+
+/** The model finds tools with `search_tools`. It runs them through a wrapper (`discovery: search`) or a script (`code`). */
+export const search: Feature<{ readOnly: ReadOnlyCalls; threads?: ScriptThreads }> = {
   settings,
 
-  catalog: (config) => ({ reservedNames: isUsed(config) ? [SEARCH_TOOLS, CALL_TOOL, CALL_READ_ONLY_TOOL] : [] }),
+  catalog: (config) => ({ reservedNames: ownTools(config) }),
 
-  start: () => new ReadOnlyCalls(),
+  start: () => ({ readOnly: new ReadOnlyCalls() }),
 
-  hooks({ config, state: readOnly, gateway }) {
-    if (!isUsed(config)) return readOnly.inUse ? readOnly.hooks : {};
+  hooks({ config, state, gateway }) {
+    const { readOnly } = state;
+    const names = ownTools(config);
+    const stop = () => state.threads?.stopIdle();
+    if (names.length === 0) return readOnly.inUse ? { ...readOnly.hooks, stop } : {};
     readOnly.inUse = true;
-    const searches = ({ profile }: View): boolean => (profile.settings.discovery ?? config.discovery) === "search";
+    const modeOf = ({ profile }: View) => profile.settings.discovery ?? config.discovery;
+    const searches = (view: View): boolean => modeOf(view) !== "list";
     const wrapper = (name: string, definition: Json): BuiltInTool => ({
       name,
-      definition: (view) => (searches(view) ? definition : undefined),
+      definition: (view) => (modeOf(view) === "search" ? definition : undefined),
       delegate(call, view) {
         if (flawIn(name, call, view)) return undefined;
         const inner = innerCall(call, view);
@@ -41,17 +54,30 @@ export const search: Feature<ReadOnlyCalls> = {
       },
       run: ({ call, view }) => toolError(flawIn(name, call, view) ?? ""),
     });
+    const tools: BuiltInTool[] = [
+      {
+        name: SEARCH_TOOLS,
+        definition: (view) =>
+          searches(view) ? searchDefinition(view.toolServers, modeOf(view) === "code") : undefined,
+        run: ({ call, view }) => answerSearch(view, call.arguments, modeOf(view) === "code"),
+      },
+      wrapper(CALL_TOOL, CALL_DEFINITION),
+      wrapper(CALL_READ_ONLY_TOOL, CALL_READ_ONLY_DEFINITION),
+      {
+        name: RUN_CODE,
+        runsScript: true,
+        definition: (view) => (modeOf(view) === "code" ? RUN_CODE_DEFINITION : undefined),
+        async run(context) {
+          const { runCode, ScriptThreads } = await import("./scripts/run-code.ts");
+          state.threads ??= new ScriptThreads(() => gateway.config.limits);
+          return runCode(context, state.threads, gateway.dispatcher);
+        },
+      },
+    ];
     return {
       ...readOnly.hooks,
-      tools: [
-        {
-          name: SEARCH_TOOLS,
-          definition: (view) => (searches(view) ? searchDefinition(view.toolServers) : undefined),
-          run: ({ call, view }) => answerSearch(view, call.arguments),
-        },
-        wrapper(CALL_TOOL, CALL_DEFINITION),
-        wrapper(CALL_READ_ONLY_TOOL, CALL_READ_ONLY_DEFINITION),
-      ],
+      stop,
+      tools: tools.filter(({ name }) => names.includes(name)),
       listFilter(view) {
         if (!searches(view)) return undefined;
         const pinned = new RuleIndex<Naming>([{ tools: view.profile.settings.alwaysList ?? config.alwaysList ?? [] }]);
@@ -61,6 +87,6 @@ export const search: Feature<ReadOnlyCalls> = {
   },
 };
 
-function isUsed(config: Config): boolean {
-  return [config, ...config.profiles.values()].some(({ discovery }) => discovery === "search");
+function ownTools(config: Config): string[] {
+  return [...new Set([config, ...config.profiles.values()].flatMap(({ discovery = "list" }) => OWN_TOOLS[discovery]))];
 }

@@ -3,7 +3,7 @@ import type { Table } from "../../catalog/table.ts";
 import { outageOf } from "../../gateway/outages.ts";
 import type { Snapshot } from "../../gateway/snapshot.ts";
 import type { View } from "../../gateway/view.ts";
-import type { Json } from "../../json/json.ts";
+import { Json } from "../../json/json.ts";
 import { amend, arrayOf, quote, toJson, withMembers } from "../../json/splice.ts";
 import { excerpt } from "../../json/strings.ts";
 import { isReadOnly } from "../../protocol/annotations.ts";
@@ -86,7 +86,24 @@ function withCallWith({ route, listed }: Entry): Entry {
   return { route, listed: withMembers(toJson(listed), { callWith }) };
 }
 
-export async function answerSearch(view: View, args: Json | undefined): Promise<Outcome> {
+/** The tools that a search found, as data and as text. */
+async function present({ catalog }: View, tools: readonly Entry[], forScripts: boolean): Promise<[Json, string]> {
+  if (!forScripts) {
+    const found = listOf(tools.map(withCallWith));
+    return [found, found.text];
+  }
+  const { SIGNATURE_HEADING, signatureOf } = await import("./scripts/signature.ts");
+  const found = tools.map(({ route, listed }) => {
+    // A list may lack the output schema, since a client's results can be cut. A script's are not.
+    const whole = route.definition && catalog.sections.get(route.server.name)?.shown("tools", route.definition, true);
+    const definition = amend(toJson(listed), { outputSchema: whole?.get("outputSchema") });
+    return { name: route.exposed, signature: signatureOf(JSON.parse(definition.text)) };
+  });
+  const lines = [SIGNATURE_HEADING, "declare const tools: {", ...found.map(({ signature }) => signature), "};"];
+  return [Json.of({ tools: found }), found.length > 0 ? lines.join("\n") : "// No tool matches. Try other words."];
+}
+
+export async function answerSearch(view: View, args: Json | undefined, forScripts: boolean): Promise<Outcome> {
   const query = args?.get("query")?.string;
   const most = nonNullArgument(args, "limit");
   const limit = most ? (most.number ?? Number(most.string)) : USUAL_MATCHES;
@@ -104,13 +121,12 @@ export async function answerSearch(view: View, args: Json | undefined): Promise<
   const connects = connectTools(view).filter(({ route }) => route.server.name === (server ?? route.server.name));
   const wanted =
     connects.length > 0 ? (await build(connects)).search(query, { limit: Math.ceil(limit / 2), server }) : [];
-  const found = listOf(
-    [...matches.slice(0, limit - wanted.length), ...wanted.map(({ entry }) => entry)].map(withCallWith),
-  );
+  const best = [...matches.slice(0, limit - wanted.length), ...wanted.map(({ entry }) => entry)];
+  const [found, shown] = await present(view, best, forScripts);
   const unlinked = connects.map(
     ({ route }) => `For the tools of "${route.server.name}", call ${route.exposed} to link the user's account.`,
   );
   const outages = [...view.instances.values()].flatMap((instance) => outageOf(view, instance) ?? []);
-  const content = arrayOf([found.text, ...outages, ...unlinked].map((text) => textBlock(text)));
+  const content = arrayOf([shown, ...outages, ...unlinked].map((text) => textBlock(text)));
   return complete(amend(undefined, { content, structuredContent: found }));
 }

@@ -1,4 +1,4 @@
-import type { ServerCall } from "../../gateway/call-context.ts";
+import { type CallContext, ServerCall } from "../../gateway/call-context.ts";
 import type { Feature } from "../../gateway/feature.ts";
 import type { Json } from "../../json/json.ts";
 import { amend, type Fragment, objectOf } from "../../json/splice.ts";
@@ -14,9 +14,10 @@ const MAX_VISITS = 100;
 /** For a client that cannot take the error "URL elicitation required", turns its pages into questions. */
 export const urlElicitation: Feature = { hooks: () => ({ round }) };
 
-function round(context: ServerCall, next: (context: ServerCall) => Promise<Outcome>): Promise<Outcome> {
+function round(context: CallContext, next: (context: CallContext) => Promise<Outcome>): Promise<Outcome> {
   const { client, method, params } = context.call;
   if (!client.needsUrlsAsQuestions || !MULTI_ROUND_METHODS.has(method)) return next(context);
+  if (!(context instanceof ServerCall)) return next(context);
   // Asking the server again would only bring the same error.
   if (params.get("inputResponses")?.members.some(isDeclinedVisit)) {
     throw new GatewayError("denied", "The user did not open the page that the server requires.");

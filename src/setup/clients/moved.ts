@@ -18,5 +18,5 @@ export function serversOffered({ servers }: Config, project: string | undefined)
 
 /** Whether tools are found by search, and so are called under another name than their own. */
 export function isSearching(config: Config, profile: string | undefined): boolean {
-  return (config.profiles.get(profile ?? "")?.discovery ?? config.discovery) === "search";
+  return (config.profiles.get(profile ?? "")?.discovery ?? config.discovery) !== "list";
 }

@@ -1,0 +1,103 @@
+import type { Worker } from "node:worker_threads";
+import type { Limits } from "../../../config/types.ts";
+import type { CallContext } from "../../../gateway/call-context.ts";
+import type { Dispatcher } from "../../../gateway/dispatch.ts";
+import { copiedInSlices, inTurns } from "../../../json/pieces.ts";
+import { amend, arrayOf } from "../../../json/splice.ts";
+import { excerpt } from "../../../json/strings.ts";
+import type { Call } from "../../../protocol/call.ts";
+import { messageOf } from "../../../protocol/errors.ts";
+import { complete, failed, type Outcome } from "../../../protocol/outcome.ts";
+import { HANDLE_PREFIX, staleHandle } from "../../../protocol/rounds.ts";
+import { textBlock, toolError } from "../../../protocol/tool-results.ts";
+import { RUN_CODE } from "../definitions.ts";
+import { type Ending, type Failure, type FromThread, PARALLEL_CALLS, type ToThread } from "./messages.ts";
+import { ScriptCalls } from "./script-calls.ts";
+import type { ScriptThreads, Thread } from "./threads.ts";
+
+export { ScriptThreads } from "./threads.ts";
+
+const WATCH_MS = 100;
+/** A thread gets this long to start, and to notice by itself that the time is up, which gives the line. */
+const GRACE_MS = 750;
+const MAX_MESSAGE = 2000;
+
+interface End {
+  ending: Ending;
+  reusable: boolean;
+  /** Whether the script had calls open. */
+  leftCalls?: boolean;
+}
+
+export async function runCode(context: CallContext, threads: ScriptThreads, dispatcher: Dispatcher): Promise<Outcome> {
+  const { call } = context;
+  const { limits } = context.snapshot.config;
+  const code = call.arguments?.get("code")?.string;
+  // A round whose script is not parked here, as after a restart, must not run it again.
+  if (call.params.get("requestState")?.string?.startsWith(HANDLE_PREFIX)) throw staleHandle();
+  if (!code?.trim()) return toolError(`${RUN_CODE} needs "code": the body of an async JavaScript function.`);
+  const calls = new ScriptCalls(context, dispatcher);
+  let thread: Thread | undefined;
+  let end: End | undefined;
+  try {
+    thread = await threads.acquire(call);
+    end = thread && (await supervise(thread.worker, code, call, calls, limits));
+  } finally {
+    calls.close();
+    threads.release(call, thread, end?.reusable ?? false);
+  }
+  if (call.aborted) return failed(call.aborted);
+  const { ending, leftCalls } = end as End;
+  if (ending.type === "failed") return toolError(`${describe(ending, code, limits)}\n${calls.summary}`);
+  const note = leftCalls ? [textBlock(`The script returned without awaiting every call. ${calls.summary}`)] : [];
+  return complete(amend(undefined, { content: arrayOf([`{"type":"text","text":${ending.json}}`, ...note]) }));
+}
+
+/** Makes the script's calls until it ends. A thread that is stuck in the engine's native code is given up from here. */
+async function supervise(worker: Worker, code: string, call: Call, calls: ScriptCalls, limits: Limits): Promise<End> {
+  const { promise, resolve } = Promise.withResolvers<End>();
+  const stop = (why: Omit<Failure, "type">): void => resolve({ ending: { type: "failed", ...why }, reusable: false });
+  const onError = (thrown: unknown): void => stop({ message: messageOf(thrown) });
+  let [begun, open, isOver] = [0, 0, false];
+  const answer = async (id: number, name: string, args: string): Promise<void> => {
+    const json = await inTurns(copiedInSlices(await calls.make(name, args)));
+    open--;
+    // The thread may be running another caller's script by now.
+    if (!isOver) worker.postMessage({ type: "answer", id, json } satisfies ToThread, [json]);
+  };
+  const onMessage = (message: FromThread): void => {
+    if (message.type === "end") resolve({ ...message, leftCalls: open > 0 });
+    else if (++begun > limits.scriptCalls) stop({ message: `It passed limits.scriptCalls (${limits.scriptCalls}).` });
+    else if (++open > PARALLEL_CALLS) stop({ message: "It has too many calls open." });
+    else answer(message.id, message.name, message.json).catch(onError);
+  };
+  const busyMs = (): number => worker.performance.eventLoopUtilization().active;
+  const allowedMs = busyMs() + limits.scriptTime + GRACE_MS;
+  const watch = setInterval(() => busyMs() > allowedMs && stop({ limit: "scriptTime" }), WATCH_MS);
+  const stopListening = call.onAbort(onError);
+  worker.on("message", onMessage).on("error", onError);
+  worker.postMessage({ type: "run", code, timeMs: limits.scriptTime } satisfies ToThread);
+  try {
+    return await promise;
+  } finally {
+    isOver = true;
+    clearInterval(watch);
+    stopListening();
+    worker.off("message", onMessage).off("error", onError);
+  }
+}
+
+function describe({ limit, message = "", stack }: Failure, code: string, limits: Limits): string {
+  const causes = {
+    scriptTime: `It ran out of time: it computed for longer than limits.scriptTime (${limits.scriptTime / 1000} s).`,
+    scriptMemory: `It ran out of memory: limits.scriptMemory is ${limits.scriptMemory / 2 ** 20} MiB.`,
+  };
+  const cause = limit ? causes[limit] : excerpt(message, MAX_MESSAGE);
+  const lines = code.split("\n");
+  // An unclosed bracket is found on the line that closes the function.
+  const line = Math.min(Number(stack?.match(/[ (]script:(\d+)/)?.[1]), lines.length);
+  if (!line) return `The script failed: ${cause}`;
+  // The engine notes its place only at calls and errors, which a loop need not have.
+  const place = limit === "scriptTime" ? "at or after" : "at";
+  return `The script failed ${place} line ${line}: ${cause}\n${line} | ${excerpt(lines[line - 1]?.trim() ?? "", 200)}`;
+}

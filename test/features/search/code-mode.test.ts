@@ -1,0 +1,130 @@
+import { describe, expect, test } from "vitest";
+import { signatureOf } from "../../../src/features/search/scripts/signature.ts";
+import { caller } from "../../support/approvals.ts";
+import { eras, eventually, scripted, serve, stdio, textOf } from "../../support/index.ts";
+import { peerOf } from "../../support/peer.ts";
+
+function setUp(more = {}, own = {}) {
+  const outputSchema = { type: "object", properties: { size: { type: "integer" } } };
+  const special = [
+    { name: "ask", does: { elicit: 2 } },
+    { name: "hang", does: { hang: true } },
+    { name: "measure", outputSchema },
+  ];
+  const server = scripted({ name: "s", tools: ["read", "remove", "secret", "with-dash", ...special] });
+  const servers = { s: { ...server.entry, denyTools: ["secret"], ...own } };
+  return { server, config: { servers, discovery: "code", ...more } };
+}
+
+async function runner(more = {}, own = {}) {
+  const { server, config } = setUp(more, own);
+  const peer = await peerOf("legacy", stdio(config));
+  return { server, peer, run: async (code: string) => textOf(await peer.call("run_code", { code })) };
+}
+
+describe.each(eras)("code mode, with a %s client", (era) => {
+  test("a profile lists two tools, and search gives signatures", async () => {
+    const gateway = await serve(setUp({ discovery: "list", profiles: { p: { discovery: "code" } } }).config);
+    expect(await (await caller(era, gateway))("s__read", {})).toBe("s:read");
+    const peer = await peerOf(era, stdio(setUp().config));
+    expect((await peer.client.listTools()).tools.map(({ name }) => name)).toEqual(["search_tools", "run_code"]);
+    expect(textOf(await peer.call("search_tools", { query: "read" }))).toMatch(/s__read\(args.*Promise<ToolResult/);
+  });
+
+  test("calls are confirmed, limited and audited, and the script runs once", async () => {
+    const rules = [{ name: "careful", effect: "confirm", tools: ["s/remove"] }];
+    const { server, config } = setUp({ policy: { rules, rateLimits: [{ tools: ["s/read"], rate: "1/h" }] } });
+    const gateway = await serve(config);
+    const use = await caller(era, gateway, { answer: (message) => (message.includes("keep") ? "decline" : "accept") });
+    const code = `await tools.s__read();
+      await Promise.all([tools.s__remove({ path: "a" }), tools.s__remove({ path: "b" })]);
+      const why = (call) => call.catch((error) => error.message);
+      return [await why(tools.s__remove({ path: "keep" })), await why(tools.s__read()), await why(tools.s__secret())];`;
+    expect(await use("run_code", { code })).toMatch(/did not confirm.*limit.*Unknown tool/i);
+    expect(server.received("tools/call")).toHaveLength(3);
+    await eventually(() => gateway.sandbox.auditedCalls().length).toBe(7);
+    const [script, ...children] = gateway.sandbox.auditedCalls();
+    expect(script.tool).toBe("run_code");
+    expect(children.map((child) => child.script)).toEqual(Array(6).fill(script.seq));
+  });
+
+  test("a server's question reaches the client", async () => {
+    const { server, config } = setUp();
+    const peer = await peerOf(era, stdio(config));
+    const code = 'await tools.s__read(); return tools.s__ask({ tag: "Say Bo" })';
+    expect(textOf(await peer.call("run_code", { code }))).toContain("Bo");
+    expect(server.received("tools/call")).toHaveLength(2);
+  });
+});
+
+test("a script gets whole results, in a fresh context with nothing but tools", async () => {
+  const { run } = await runner();
+  expect(await run('globalThis.kept = 1; return (await tools["s__with-dash"]()).content[0].text')).toBe("s:with-dash");
+  expect(await run("return [typeof kept, typeof process, typeof require, typeof fetch].join()")).toMatch(
+    /^(undefined,?){4}$/,
+  );
+  expect(await run('return "a\\0é😀" // end')).toBe("a\0é😀");
+  expect(await run("return (await Promise.all(Array.from({ length: 50 }, () => tools.s__read()))).length")).toBe("50");
+  expect(await run('await import("node:fs")')).toMatch(/^The script failed/);
+  expect(await run("await tools.run_code({ code: '1' })")).toContain("cannot run another");
+  expect(await run("await tools.s__read(5)")).toContain("must be one object");
+});
+
+test.each([
+  ["null.x", /line 2: TypeError.*\n2 \| null.x\n.*\n- s__read: ok/],
+  ["await tools.s__raed()", /line 2: .*Unknown tool.*s__read/],
+  ["let = = 1", /line 2: SyntaxError.*No calls/s],
+  ["for (;;) try { for (;;); } catch {}", /limits.scriptTime.*s__read: ok/s],
+  ['/(a+)+$/.test("a".repeat(50) + "b")', /limits.scriptTime/],
+  ["const f = () => f() + 1; f()", /stack/i],
+  ['JSON.parse("[".repeat(1e6))', /stack/i],
+  ["const all = []; for (;;) all.push(new Uint8Array(1e6))", /limits.scriptMemory/],
+  ["await new Promise(() => {})", /nothing will resolve/],
+  ["for (;;) await tools.s__read()", /limits.scriptCalls.*\(5 times\)/s],
+])("a failure of `%s` is explained, and the next script runs", async (code, explanation) => {
+  const { run } = await runner({ limits: { scriptTime: "500ms", scriptMemory: "32MiB", scriptCalls: 5 } });
+  const text = await run(`await tools.s__read();\n${code}`);
+  expect(text).toMatch(explanation);
+  expect(await run("return { a: 1 }")).toBe('{"a":1}');
+});
+
+test("a spinning script holds up no other, and ends with its calls when cancelled", async () => {
+  const { server, peer, run } = await runner({ limits: { scriptTime: "1h", scriptsPerCaller: 2 } });
+  for (const turn of [1, 2]) {
+    const cancel = new AbortController();
+    const params = { name: "run_code", arguments: { code: "tools.s__hang(); for (;;);" } };
+    const spinning = peer.client.callTool(params, undefined, { signal: cancel.signal });
+    await eventually(() => server.received("tools/call").length).toBe(turn);
+    expect(await run("return 1")).toBe("1");
+    cancel.abort();
+    await expect(spinning).rejects.toThrow();
+    await eventually(() => server.received("notifications/cancelled").length).toBe(turn);
+  }
+});
+
+test("a gateway that is closed ends a spinning script", async () => {
+  const { server, peer, run } = await runner({ limits: { scriptTime: "1h" } });
+  const spinning = run("tools.s__read(); for (;;);").catch(() => "ended");
+  await eventually(() => server.received("tools/call").length).toBe(1);
+  await peer.client.close();
+  expect(await spinning).toMatch(/ended|cancel|shut/i);
+});
+
+test("maxResultSize cuts what a script returns, not what it reads", async () => {
+  const { run, peer } = await runner({}, { maxResultSize: "4B" });
+  expect(textOf(await peer.call("search_tools", { query: "measure" }))).toContain("ToolResult<{ size?: number }>");
+  expect(await run("return (await tools.s__read()).content[0].text.length")).toBe("6");
+  expect(await run("return (await tools.s__read()).content[0].text")).toMatch(/^s:re\s*\[Cut.*read_result/);
+});
+
+test("a signature follows references, and keeps descriptions in comments", () => {
+  const node = { type: "object", properties: { next: { $ref: "#/$defs/node" } } };
+  const properties = {
+    "a-b": { type: "array", items: { enum: ["x", 1] }, description: "*/ evil\n()" },
+    node: { anyOf: [{ $ref: "#/$defs/node" }, { type: "null" }] },
+  };
+  const inputSchema = { type: "object", properties, required: ["node"], $defs: { node } };
+  expect(signatureOf({ name: "t", inputSchema, outputSchema: { type: "integer" } })).toBe(
+    't(args: { /** *\\/ evil () */ "a-b"?: ("x" | 1)[]; node: { next?: unknown } | null }): Promise<ToolResult<number>>;',
+  );
+});
