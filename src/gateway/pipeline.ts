@@ -29,6 +29,8 @@ export class Pipeline {
   private readonly recorder: CallRecorder;
   /** The calls that wait in `admit` or `consent`. No server has them, so stopping the servers would not end them. */
   private readonly waiting = new Set<CallContext>();
+  /** Nor would it end these. */
+  private readonly scripts = new Set<CallContext>();
   private running = 0;
   /** Set while closing. It resolves when no call is running. */
   private idle: PromiseWithResolvers<void> | undefined;
@@ -69,6 +71,9 @@ export class Pipeline {
   toBuiltIn(context: CallContext, tool: BuiltInTool): Promise<Outcome> {
     if (!tool.runsScript) return this.logged(context, () => this.execute(context, async () => tool.run(context)));
     const run = async (): Promise<Outcome> => {
+      if (this.idle) throw shuttingDown(context);
+      this.scripts.add(context);
+      context.onEnd(() => this.scripts.delete(context));
       let outcome = await tool.run(context);
       for (const hook of this.phases.scriptResult) outcome = await hook(context, outcome);
       return outcome;
@@ -97,6 +102,8 @@ export class Pipeline {
   close(): Promise<void> {
     this.idle ??= Promise.withResolvers();
     for (const context of this.waiting) context.call.abort(shuttingDown(context));
+    for (const { call } of this.scripts)
+      call.abort(new GatewayError("unavailable", "The gateway is shutting down, so the script was stopped."));
     if (this.running === 0) this.idle.resolve();
     return this.idle.promise;
   }

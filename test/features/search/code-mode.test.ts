@@ -8,7 +8,7 @@ function setUp(more = {}, own = {}) {
   const outputSchema = { type: "object", properties: { size: { type: "integer" } } };
   const special = [
     { name: "ask", does: { elicit: 2 } },
-    { name: "hang", does: { hang: true } },
+    { name: "hang", does: { until: "a-file-that-never-comes" } },
     { name: "measure", outputSchema },
   ];
   const server = scripted({ name: "s", tools: ["read", "remove", "secret", "with-dash", ...special] });

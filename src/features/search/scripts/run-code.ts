@@ -46,6 +46,7 @@ export async function runCode(context: CallContext, threads: ScriptThreads, disp
     calls.close();
     threads.release(call, thread, end?.reusable ?? false);
   }
+  if (call.aborted?.forModel) return toolError(`${call.aborted.message}\n${calls.summary}`);
   if (call.aborted) return failed(call.aborted);
   const { ending, leftCalls } = end as End;
   if (ending.type === "failed") return toolError(`${describe(ending, code, limits)}\n${calls.summary}`);
