@@ -2,6 +2,7 @@ import { secretValues } from "../secrets/passwords.ts";
 import { withoutPlaceholders } from "./caller-headers.ts";
 import { readEnvFile } from "./env-file.ts";
 import { fillIn, usesVariable } from "./launch-variables.ts";
+import { readOpenApi } from "./openapi.ts";
 import { launchProject } from "./project.ts";
 import type { ServerEntry } from "./schema/server.ts";
 import type { Section } from "./section.ts";
@@ -10,6 +11,14 @@ import type { HttpLaunch, LaunchTemplate, ServerConfig, StdioLaunch } from "./ty
 /** How to reach a server. `folder` is its working folder unless it names one. */
 export function launchOf(section: Section, entry: ServerEntry, folder: string): ServerConfig["launch"] | undefined {
   const { command, url } = entry;
+  if (entry.openapi !== undefined) {
+    if (command !== undefined) section.report([], "has both command and openapi. Keep one.");
+    if (entry.type === "sse") section.report(["type"], "does not apply to a server with openapi. Remove it.");
+    if (entry.protocol === "legacy")
+      section.report(["protocol"], "does not apply to a server with openapi. Remove it.");
+    const api = readOpenApi(section, entry.openapi, url);
+    return { ...httpLaunch(section, entry, api.url), openapi: api.openapi };
+  }
   if (command !== undefined && url === undefined) return stdioLaunch(section, entry, command, folder);
   if (url !== undefined && command === undefined) return httpLaunch(section, entry, url);
   section.report([], url ? "has both command and url. Keep one." : "needs a command to run or a url to connect to.");
@@ -79,6 +88,6 @@ function refuseUnused(section: Section, entry: ServerEntry, keys: (keyof ServerE
 
 /** The values that must stay out of the server's logs. */
 export function secretsOf(section: Section, launch: ServerConfig["launch"]): string[] {
-  const inserted = ["args", "env", "url", "headers"].flatMap((key) => section.insertedInto(key));
+  const inserted = ["args", "env", "url", "openapi", "headers"].flatMap((key) => section.insertedInto(key));
   return secretValues(launch, inserted);
 }

@@ -87,7 +87,10 @@ function readEntry(
 function resolvedPart(section: Section, { value }: Setting, schema: z.ZodType<ServerEntry>): ServerEntry | undefined {
   const entry = section.parseResolved(schema);
   if (!entry || !(value instanceof Map)) return undefined;
-  const standIns = { ...(value.has("command") && { command: "" }), ...(value.has("url") && { url: "http://invalid" }) };
+  const standIns = {
+    ...(value.has("command") && { command: "" }),
+    ...((value.has("url") || value.has("openapi")) && { url: "http://invalid" }),
+  };
   // A server that goes down at a reload keeps its lists, and half a restriction would show more of them.
   const inDoubt = RESTRICTIONS.some((key) => section.unresolvedKeys.has(key));
   return { ...standIns, ...entry, ...(inDoubt && { allowTools: [], allowPrompts: [], allowResources: [] }) };

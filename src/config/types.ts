@@ -131,4 +131,15 @@ export interface HttpLaunch {
   callerHeaders?: Record<string, string>;
   type: "auto" | "http" | "sse";
   oauth?: OAuthConfig;
+  /** Present if `url` is a plain HTTP API, and not an MCP server. */
+  openapi?: OpenApiSource;
+}
+
+export interface OpenApiSource {
+  /** A URL, which is a `file:` one for a local document. */
+  document: string;
+  /** Whether the config sets `url`, which then replaces the document's servers. */
+  hasUrl: boolean;
+  /** Of a local document and the files that it refers to, so that an edit is a change of settings. */
+  digest?: string;
 }

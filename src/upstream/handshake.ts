@@ -71,8 +71,8 @@ export class Handshake {
   }
 
   private async negotiate(): Promise<Connection> {
-    const { protocol } = this.host.server.config;
     const { connector, lastEra } = this.options;
+    const protocol = connector.modernOnly ? "modern" : this.host.server.config.protocol;
     if (connector.legacyOnly || protocol === "legacy") return this.initializeLegacy(await this.open());
     if (protocol === "modern") {
       const link = await this.open();

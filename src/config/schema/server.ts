@@ -73,6 +73,7 @@ export const serverSchema = z.strictObject({
   envFile: nonEmptyText.optional().describe("A file of NAME=value lines for the program. Entries in env win."),
   sandbox: sandbox.optional().describe("Confines the program to the system, its own files and what is listed here."),
   url: webUrl.optional().describe("The address of a remote server."),
+  openapi: nonEmptyText.optional().describe("The file or URL of an OpenAPI document. Each operation becomes a tool."),
   headers: headersSchema.optional().describe("HTTP headers sent to a remote server."),
   oauth: oauthSchema.optional().describe("How the gateway gets OAuth tokens for a remote server."),
   type: z.enum(["auto", "stdio", "http", "sse"]).default("auto").describe("Pins the transport."),

@@ -13,6 +13,8 @@ export interface Connector {
   readonly sessionless?: boolean;
   /** Whether the transport carries only the revisions that begin with `initialize`. */
   readonly legacyOnly?: boolean;
+  /** Whether it carries only the modern era, whatever `protocol` says. */
+  readonly modernOnly?: boolean;
   /** Tried if the server rejects `initialize` on this transport. */
   readonly fallback?: Connector;
   /** The URL and credentials of a server that is reached over HTTP. OAuth applies only to these. */

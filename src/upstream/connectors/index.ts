@@ -1,6 +1,7 @@
 import type { ServerConfig } from "../../config/types.ts";
 import type { Connector } from "./connector.ts";
 import { httpConnector } from "./http/index.ts";
+import { openApiConnector } from "./openapi/index.ts";
 import { sseConnector } from "./sse/index.ts";
 import { stdioConnector } from "./stdio/index.ts";
 import { unresolvedConnector } from "./unresolved.ts";
@@ -9,6 +10,7 @@ import { unresolvedConnector } from "./unresolved.ts";
 const CONNECTORS: readonly ((launch: ServerConfig["launch"], name: string) => Connector | undefined)[] = [
   unresolvedConnector,
   stdioConnector,
+  openApiConnector,
   httpConnector,
   sseConnector,
 ];

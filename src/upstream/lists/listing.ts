@@ -27,6 +27,9 @@ export interface List extends CacheHints {
 type Note = (text: string, level?: "warn" | "debug", isLast?: boolean) => void;
 const MAX_NOTES = 100;
 
+/** In the `_meta` of a list: sentences on what its maker could not put in it. They become the list's notes. */
+export const LEFT_OUT = "manifold/leftOut";
+
 export const EMPTY_LIST: List = { id: "", items: [], fetchedAt: 0, ttlMs: 0, cacheScope: "private" };
 
 export function offers(info: ServerInfo, kind: ListKind): boolean {
@@ -50,6 +53,7 @@ export async function fetchList(
     log[level](message, { server: server.config.name });
   };
   const pages = await fetchPages(server, connection, kind, note);
+  for (const reason of pages[0]?.get("_meta")?.get(LEFT_OUT)?.each().take(MAX_NOTES) ?? []) note(reason.string ?? "");
   const arrays = pages.flatMap((page) => page.get(kind) ?? []).filter(({ isArray }) => isArray);
   const id = (await inTurns(checksum(arrays.map(({ bytes, start, end }) => bytes.subarray(start, end))))).slice(0, 22);
   const same = seen.find((list) => list?.id === id);

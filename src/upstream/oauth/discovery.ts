@@ -49,7 +49,8 @@ export async function requestChallenge(launch: Remote): Promise<Challenge | unde
     "content-type": "application/json",
     accept: "application/json, text/event-stream",
   };
-  const body = launch.type === "sse" ? undefined : JSON.stringify({ jsonrpc: "2.0", id: 0, method: "tools/list" });
+  const isGet = launch.type === "sse" || launch.openapi;
+  const body = isGet ? undefined : JSON.stringify({ jsonrpc: "2.0", id: 0, method: "tools/list" });
   const reply = await guardedFetch(launch, launch.url, { headers, body });
   return challengeIn(reply.status, reply.headers.get("www-authenticate"));
 }

@@ -16,7 +16,7 @@ export interface BodySink {
 }
 
 export interface HttpRequest {
-  method: "GET" | "POST" | "DELETE";
+  method: Dispatcher.HttpMethod;
   headers: Headers;
   body?: string | Buffer;
   /** Whether it does no harm if it runs twice. */

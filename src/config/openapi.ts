@@ -1,0 +1,88 @@
+import { createHash } from "node:crypto";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { parse } from "yaml";
+import { readText, withoutByteOrderMark } from "./files.ts";
+import { webUrl } from "./schema/values.ts";
+import type { Section } from "./section.ts";
+import type { OpenApiSource } from "./types.ts";
+
+/** A mapping in an OpenAPI document. Nothing has checked what is in it. */
+export type Mapping = Record<string, unknown>;
+
+/** The most files that one document may be split into. */
+export const MAX_FILES = 2000;
+
+export const isMapping = (value: unknown): value is Mapping =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+export const mappingOf = (value: unknown): Mapping => (isMapping(value) ? value : {});
+export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+export function parseDocument(written: string): unknown {
+  const text = withoutByteOrderMark(written);
+  try {
+    return JSON.parse(text);
+  } catch {
+    return parse(text, { merge: true, uniqueKeys: false, logLevel: "error", prettyErrors: false });
+  }
+}
+
+/** The other files that a text refers to and may reach: local ones from a local file, or else those of its origin. */
+export function referencedFiles(text: string, address: string): string[] {
+  const { protocol, host } = new URL(address);
+  const references = text.matchAll(/\$ref["']?\s*:\s*(?:["']([^"'#\n]+)|([^"'#\s,}]+))/g);
+  return [...references].flatMap(([, quoted, plain]) => {
+    const target = URL.parse((quoted ?? plain ?? "").replaceAll("\\/", "/"), address);
+    return target?.protocol === protocol && target.host === host ? [target.href] : [];
+  });
+}
+
+/** The first server of a document, a path or an operation, with its variables at their defaults. */
+export function firstServer({ servers, swagger, host, basePath = "", schemes }: Mapping): string | undefined {
+  if (swagger) {
+    const scheme = schemes && !listOf(schemes).includes("https") ? "http" : "https";
+    return `${host ? `${scheme}://${host}` : ""}${basePath}` || undefined;
+  }
+  const { url, variables } = mappingOf(listOf(servers)[0]);
+  if (typeof url !== "string") return undefined;
+  return url.replace(/\{([^}]+)\}/g, (all, name) => String(mappingOf(mappingOf(variables)[name]).default ?? all));
+}
+
+/** Where a server's document is, and the API's address as far as it is known without a request. */
+export function readOpenApi(
+  section: Section,
+  written: string,
+  url: string | undefined,
+): { url: string; openapi: OpenApiSource } {
+  const hasUrl = url !== undefined;
+  if (webUrl.safeParse(written).success)
+    return { url: url ?? new URL(written).origin, openapi: { document: new URL(written).href, hasUrl } };
+  const document = pathToFileURL(section.source.resolve(written)).href;
+  const files = new Set([document]);
+  const digest = createHash("sha256");
+  let root = "";
+  for (const file of files) {
+    const path = fileURLToPath(file);
+    section.source.files.add(path);
+    const read = readText(path);
+    if ("failure" in read) {
+      if (file !== document) continue;
+      section.reportUnresolved(["openapi"], `names ${path}, which ${read.failure}`);
+      return { url: "http://invalid", openapi: { document, hasUrl } };
+    }
+    root ||= read.text;
+    digest.update(read.text);
+    for (const other of referencedFiles(read.text, file)) if (files.size < MAX_FILES) files.add(other);
+  }
+  const address = url ?? serverIn(root);
+  if (!address)
+    section.reportUnresolved(["openapi"], "is no document that names a server in full. Check it, or set url.");
+  return { url: address ?? "http://invalid", openapi: { document, hasUrl, digest: digest.digest("base64url") } };
+}
+
+function serverIn(text: string): string | undefined {
+  try {
+    return webUrl.safeParse(firstServer(mappingOf(parseDocument(text)))).data;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,33 @@
+import { isUtf8 } from "node:buffer";
+import { type IncomingHttpHeaders, STATUS_CODES } from "node:http";
+import { mayFollowAction } from "../http/redirects.ts";
+
+const TEXT = /^text\/|json|xml$|yaml|javascript|urlencoded/;
+
+/** The tool's result for an HTTP response. JSON stays text, so no number is rounded. */
+export function resultOf(status: number, headers: IncomingHttpHeaders, body: Buffer, uri: string): object {
+  const isError = status >= 300 && status !== 304 && !(mayFollowAction(status) && status !== 301);
+  const block = body.length ? blockOf(String(headers["content-type"] ?? ""), body, uri) : undefined;
+  if (block && status < 300) return { content: [block] };
+  const notes = [`HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim()];
+  for (const name of ["location", "retry-after"]) if (headers[name]) notes.push(`${name}: ${headers[name]}`);
+  if (block?.text) notes.push("", block.text);
+  const content = [{ type: "text", text: notes.join("\n") }, ...(block && !block.text ? [block] : [])];
+  return { content, ...(isError && { isError }) };
+}
+
+function blockOf(contentType: string, body: Buffer, uri: string): { text?: string; [member: string]: unknown } {
+  const mimeType = contentType.replace(/;.*/, "").trim().toLowerCase();
+  const charset = /charset="?([\w-]+)/i.exec(contentType)?.[1];
+  const media = /^(image|audio)\/(?!svg)/.exec(mimeType)?.[1];
+  if (media) return { type: media, mimeType, data: body.toString("base64") };
+  if (TEXT.test(mimeType) || charset || (!mimeType && isUtf8(body))) {
+    try {
+      return { type: "text", text: new TextDecoder(charset, { fatal: true }).decode(body) };
+    } catch {
+      // Bytes that are not the text that they claim to be are passed on as bytes.
+    }
+  }
+  const resource = { uri, mimeType: mimeType || "application/octet-stream", blob: body.toString("base64") };
+  return { type: "resource", resource };
+}

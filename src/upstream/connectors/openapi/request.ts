@@ -1,0 +1,95 @@
+import type { Json } from "../../../json/json.ts";
+import { excerpt } from "../../../json/strings.ts";
+import type { Headers } from "../../transport.ts";
+import { type Argument, encodeBody, otherMember } from "./body.ts";
+import type { Api, Field, Operation } from "./operations.ts";
+import { inlineValue, joinedPairs, pairsOf } from "./styles.ts";
+
+export interface ApiRequest {
+  path: string;
+  headers: Headers;
+  body?: Buffer;
+}
+
+/** Puts each argument in its place. Throws if one does not fit there. */
+export function requestOf(api: Api, operation: Operation, args: Json | undefined, configured: Headers): ApiRequest {
+  const given = argumentsOf(operation, args);
+  const at = (place: Field["in"]): Argument[] => given.filter(([field]) => field.in === place);
+  const [template = "", fixedQuery = ""] = operation.path.split(/\?(.*)/);
+  const fixed = [operation.base.search.slice(1), fillIn(fixedQuery, at("path"))].filter(Boolean);
+  const query = [...fixed, ...ownPairs(operation, at("query"), new URLSearchParams(fixed.join("&")))].join("&");
+  const path = fillIn(template, at("path"));
+  checkPath(api, operation, template, path);
+
+  const headers: Headers = { accept: operation.accept };
+  for (const [field, value] of at("header")) {
+    const text = inlineValue(value, field, String);
+    if (!/^[\t\x20-\x7e\xa0-\xff]*$/.test(text))
+      throw new Error(`"${value.key}" holds a line break or another character that a header cannot carry`);
+    headers[field.name.toLowerCase()] = text;
+  }
+  Object.assign(headers, configured);
+  const cookies = ownPairs(operation, at("cookie"), new URLSearchParams(configured.cookie?.replace(/;\s*/g, "&")));
+  if (cookies.length) headers.cookie = [configured.cookie ?? [], cookies].flat().join("; ");
+  const [body, contentType] = encodeBody(operation, given) ?? [];
+  if (contentType) headers["content-type"] = contentType;
+  return { path: `${operation.base.pathname.replace(/\/+$/, "")}${path}${query && `?${query}`}`, headers, body };
+}
+
+function argumentsOf({ fields, body }: Operation, args: Json | undefined): Argument[] {
+  const given: Argument[] = [];
+  for (const value of args?.members ?? []) {
+    const field = fields.get(value.key);
+    if (field) {
+      if (!value.isNull || field.in === "member") given.push([field, value]);
+    } else if (body?.isOpen && !fields.values().some((each) => each.in === "member" && each.name === value.key)) {
+      given.push(otherMember(value));
+    } else {
+      throw new Error(
+        `there is no argument "${excerpt(value.key)}". It takes: ${[...fields.keys()].join(", ") || "none"}`,
+      );
+    }
+  }
+  for (const [name, field] of fields)
+    if (field.required && !given.some(([each]) => each === field)) throw new Error(`"${name}" is required`);
+  return given;
+}
+
+/** The keys of an exploded object become names, which must not be those of the config or of another parameter. */
+function ownPairs({ fields }: Operation, given: Argument[], fixed: URLSearchParams): string[] {
+  return given.flatMap(([field, value]) => {
+    const pairs = pairsOf(value, field);
+    for (const [name] of pairs) {
+      const isAnothers =
+        name !== field.name && fields.values().some((each) => each.in === field.in && each.name === name);
+      if (isAnothers || fixed.has(name)) throw new Error(`"${value.key}" cannot set "${excerpt(name)}"`);
+    }
+    return joinedPairs(pairs);
+  });
+}
+
+function fillIn(template: string, given: Argument[]): string {
+  return template.replace(/\{([^}]+)\}|[^!-~]+/g, (literal, name: string | undefined) => {
+    const argument = given.find(([field]) => field.name === name);
+    if (!argument) return encodeURI(literal);
+    const [field, value] = argument;
+    const text = inlineValue(value, field);
+    if (!text) throw new Error(`"${value.key}" cannot be empty`);
+    return text;
+  });
+}
+
+/** Some servers and proxies decode "%2F" before they route, so the path must be harmless when read in that way too. */
+function checkPath({ operations }: Api, { method }: Operation, template: string, path: string): void {
+  const segments = path.split(/\/|%2F|%5C/i);
+  if (segments.some((segment) => /^(\.|%(25)?2E){1,2}($|;|%3B)/i.test(segment)))
+    throw new Error('an argument in the path cannot be "." or "..", or hold one between slashes');
+  if (segments.length === template.split("/").length) return;
+  const decoded = segments.filter(Boolean);
+  for (const [name, other] of operations) {
+    const parts = other.path.replace(/\?.*/, "").split("/").filter(Boolean);
+    if (other.method !== method || other.path.split("?")[0] === template) continue;
+    if (parts.length === decoded.length && parts.every((part, at) => part.includes("{") || part === decoded[at]))
+      throw new Error(`a slash in an argument would lead to the path of ${name}`);
+  }
+}

@@ -1,0 +1,223 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { buffer } from "node:stream/consumers";
+import { pathToFileURL } from "node:url";
+import { beforeAll, expect, test } from "vitest";
+import { defer, eventually, type RawClient, Sandbox, serve, stdio } from "../../support/index.ts";
+
+const BIG = "9007199254740993";
+const text = { type: "string" };
+const list = { type: "array", items: text };
+const parameter = (place: string, name: string, more = {}) => ({ in: place, name, schema: text, ...more });
+const body = (type: string, schema: object) => ({ required: true, content: { [type]: { schema } } });
+const node = { $ref: "#/components/schemas/Node" };
+const document = {
+  openapi: "3.0.3",
+  servers: [{ url: "/v2" }],
+  paths: {
+    "/nodes/{id}": {
+      parameters: [parameter("path", "id")],
+      put: { operationId: "nodes/put", requestBody: body("application/json", node) },
+      get: {
+        operationId: "get",
+        parameters: [
+          parameter("query", "tags", { schema: list, style: "pipeDelimited" }),
+          parameter("query", "filter", { schema: { type: "object" }, style: "deepObject" }),
+          parameter("query", "more", { schema: { type: "object" } }),
+          ...["X-Trace", "X-Key", "Host"].map((name) => parameter("header", name)),
+          parameter("cookie", "theme"),
+        ],
+      },
+    },
+    "/nodes/{id}/secret": { get: { operationId: "secret" } },
+    "/styles/{a}/{b}": {
+      get: {
+        parameters: [
+          parameter("path", "a", { schema: list, style: "label", explode: true }),
+          parameter("path", "b", { schema: list, style: "matrix" }),
+        ],
+      },
+    },
+    "/form": { post: { requestBody: body("application/x-www-form-urlencoded", { properties: { a: list } }) } },
+    "/upload": {
+      post: {
+        requestBody: body("multipart/form-data", { properties: { file: { ...text, format: "binary" }, note: text } }),
+      },
+    },
+    "/mixed": { post: { requestBody: body("multipart/mixed", {}) } },
+  },
+  components: {
+    schemas: {
+      Node: {
+        type: "object",
+        required: ["id", "made"],
+        properties: {
+          id: { type: "integer" },
+          made: { ...text, readOnly: true },
+          note: { ...text, nullable: true },
+          next: node,
+        },
+      },
+    },
+  },
+};
+
+const received: { request: IncomingMessage; response: ServerResponse; body: Buffer }[] = [];
+let served: object = document;
+let origin: string;
+let raw: RawClient;
+
+const REPLIES: Record<string, (response: ServerResponse) => unknown> = {
+  "openapi.json": (response) => response.end(JSON.stringify(served)),
+  missing: (response) => response.writeHead(404).end("No such node"),
+  private: (response) => response.writeHead(401, { "www-authenticate": "Bearer" }).end("Who are you?"),
+  image: (response) => response.writeHead(200, { "content-type": "image/png" }).end(Buffer.of(255, 0)),
+  pdf: (response) => response.writeHead(200, { "content-type": "application/pdf" }).end(Buffer.of(255, 0)),
+  away: (response) => response.writeHead(307, { location: origin.replace("127.0.0.1", "localhost") }).end(),
+  huge: (response) => response.end("x".repeat(2 << 20)),
+  broken: (response) => response.destroy(),
+  slow: () => {},
+};
+
+beforeAll(async () => {
+  const api = createServer(async (request, response) => {
+    received.push({ request, response, body: await buffer(request) });
+    const reply = REPLIES[request.url?.split("/").at(-1) ?? ""];
+    if (reply) reply(response);
+    else response.writeHead(200, { "content-type": "application/json" }).end(`{"id":${BIG}}`);
+  }).listen(0, "127.0.0.1");
+  await once(api, "listening");
+  defer(() => api.close().closeAllConnections());
+  origin = `http://127.0.0.1:${(api.address() as AddressInfo).port}`;
+  const server = {
+    openapi: `${origin}/openapi.json`,
+    headers: { "X-Key": "configured" },
+    tools: { nodes_put: { timeout: "1s" } },
+  };
+  raw = await stdio({ servers: { api: server }, limits: { resultSize: "1MiB" } }).raw();
+  await raw.request("tools/list");
+});
+
+async function call(name: string, args: object) {
+  received.length = 0;
+  const { result, error } = await raw.request("tools/call", { name: `api__${name}`, arguments: args });
+  return result ?? error;
+}
+
+const names = async (client: RawClient) =>
+  ((await client.request("tools/list")).result?.tools as { name: string }[] | undefined)?.map(({ name }) => name);
+
+test("an operation is a tool whose schema stands alone", async () => {
+  const note = { type: ["string", "null"] };
+  const next = { $ref: "#/$defs/Node" };
+  const Node = { type: "object", required: ["id"], properties: { id: { type: "integer" }, note, next } };
+  expect((await raw.request("tools/list")).result?.tools).toContainEqual({
+    name: "api__nodes_put",
+    description: "PUT /nodes/{id}",
+    annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true },
+    inputSchema: {
+      type: "object",
+      properties: { id: text, body_id: { type: "integer" }, note, next: Node },
+      required: ["id", "body_id"],
+      additionalProperties: false,
+      $defs: { Node },
+    },
+  });
+});
+
+test("64-bit integers keep their digits both ways", async () => {
+  const big = (JSON as unknown as { rawJSON(text: string): object }).rawJSON(BIG);
+  expect(await call("nodes_put", { id: big, body_id: big, note: null })).toMatchObject({
+    content: [{ text: `{"id":${BIG}}` }],
+  });
+  expect(received[0]?.request.url).toBe(`/v2/nodes/${BIG}`);
+  expect(String(received[0]?.body)).toBe(`{"id":${BIG},"note":null}`);
+});
+
+test("parameters follow their styles", async () => {
+  await call("get", {
+    id: "a?b#",
+    tags: ["x", "y&"],
+    filter: { a: { b: 1 } },
+    more: { c: true },
+    "X-Trace": "t",
+    theme: "a;b",
+  });
+  expect(received[0]?.request).toMatchObject({
+    url: "/v2/nodes/a%3Fb%23?tags=x%7Cy%26&filter%5Ba%5D%5Bb%5D=1&c=true",
+    headers: { "x-trace": "t", "x-key": "configured", cookie: "theme=a%3Bb" },
+  });
+  await call("get_styles_a_b", { a: ["1", "2"], b: ["3", "4"] });
+  expect(received[0]?.request.url).toBe("/v2/styles/.1.2/;b=3,4");
+});
+
+test("form and multipart bodies", async () => {
+  await call("post_form", { a: ["1 2", "&"] });
+  expect(String(received[0]?.body)).toBe("a=1%202&a=%26");
+  await call("post_upload", { file: "/wA=", note: "é\n" });
+  const headers = { "content-type": String(received[0]?.request.headers["content-type"]) };
+  const form = await new Response(new Uint8Array(received[0]?.body ?? []), { headers }).formData();
+  expect(form.get("note")).toBe("é\n");
+  expect(await (form.get("file") as File).bytes()).toEqual(Uint8Array.of(255, 0));
+});
+
+test.each([
+  ...["..", ".", "", "a/../b", "..\\b", "1/secret", null].map((id) => ({ id })),
+  { id: "1", "X-Trace": "a\r\nX-Other: b" },
+  { id: "1", "X-Key": "mine" },
+  { id: "1", Host: "localhost" },
+  { id: "1", more: { tags: "x" } },
+])("%j is refused, and nothing is sent", async (args) => {
+  expect(await call("get", args)).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringContaining("not sent") }],
+  });
+  expect(received).toEqual([]);
+});
+
+test.each([
+  ["missing", /404 Not Found.*No such node.*"isError":true/],
+  ["private", /401 Unauthorized.*Who are you.*"isError":true/],
+  ["image", /"type":"image","mimeType":"image\/png","data":"\/wA="/],
+  ["pdf", /"mimeType":"application\/pdf","blob":"\/wA="/],
+  ["away", /307 Temporary Redirect.*localhost/],
+  ["huge", /limits.resultSize/],
+  ["broken", /was lost/],
+])("the reply %s, after one request", async (id, expected) => {
+  expect(JSON.stringify(await call("get", { id }))).toMatch(expected);
+  expect(received).toHaveLength(1);
+});
+
+test("a call that times out is hung up", async () => {
+  expect(JSON.stringify(await call("nodes_put", { id: "slow", body_id: 1 }))).toMatch(/timeout/i);
+  await eventually(() => received[0]?.response.closed).toBe(true);
+});
+
+test("doctor names what is left out, and a remote document reaches no file and no other host", async () => {
+  const sandbox = new Sandbox({ servers: { api: { openapi: `${origin}/openapi.json` } } });
+  const using = ($ref: string) => ({ post: { requestBody: body("application/json", { $ref }) } });
+  const file = pathToFileURL(sandbox.write("schema.json", text)).href;
+  const host = `${origin.replace("127.0.0.1", "localhost")}/other.json`;
+  const paths = { ...document.paths, "/file": using(file), "/host": using(host), "/own": using("own.json") };
+  served = { ...document, paths };
+  received.length = 0;
+  const { stdout } = await sandbox.run("doctor");
+  expect(new Set(stdout.match(/(?<=Left out POST )\/\w+/g))).toEqual(new Set(["/mixed", "/file", "/host"]));
+  expect(new Set(received.map(({ request }) => request.url))).toEqual(new Set(["/openapi.json", "/own.json"]));
+});
+
+test("a local Swagger 2 document gives the url, and an edit is noticed", async () => {
+  const sandbox = new Sandbox({ servers: { api: { openapi: "./api.yaml" } } });
+  const swagger = (name: string) => `swagger: "2.0"
+host: ${new URL(origin).host}
+basePath: /old
+schemes: [http]
+paths: { /a: { post: { operationId: ${name}, parameters: [{ in: body, name: b, schema: { properties: { n: { type: integer } } } }] } } }`;
+  sandbox.write("api.yaml", swagger("first"));
+  const client = await (await serve(sandbox)).raw();
+  await client.request("tools/call", { name: "api__first", arguments: { n: 1 } });
+  expect(`${received.at(-1)?.request.url} ${received.at(-1)?.body}`).toBe('/old/a {"n":1}');
+  sandbox.write("api.yaml", swagger("second"));
+  await eventually(() => names(client)).toEqual(["api__second"]);
+});
