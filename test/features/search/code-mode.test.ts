@@ -79,6 +79,8 @@ test.each([
   ["const f = () => f() + 1; f()", /stack/i],
   ['JSON.parse("[".repeat(1e6))', /stack/i],
   ["const all = []; for (;;) all.push(new Uint8Array(1e6))", /limits.scriptMemory/],
+  ["try { new Uint8Array(1e9) } catch {} null.x", /TypeError/],
+  ["Array.prototype.indexOf.call({ length: 2 ** 50 }, 1)", /limits.scriptTime/],
   ["await new Promise(() => {})", /nothing will resolve/],
   ["for (;;) await tools.s__read()", /limits.scriptCalls.*\(5 times\)/s],
 ])("a failure of `%s` is explained, and the next script runs", async (code, explanation) => {

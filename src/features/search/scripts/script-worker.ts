@@ -19,6 +19,7 @@ const ENGINE_PAGES = 96;
 const STACK_BYTES = 1024 * 1024;
 /** WebAssembly never gives memory back, so a thread that has grown past this is not used again. */
 const REUSABLE_BYTES = 48 * 1024 * 1024;
+const ORDINARY_ERROR = /^(Type|Reference|Syntax|Range)?Error: /;
 
 /** The bound is set here because this build of QuickJS cannot add up the sizes of its allocations. */
 class BoundedMemory extends WebAssembly.Memory {
@@ -117,7 +118,11 @@ class Script {
 
 function end(ending: Ending, reusable: boolean): void {
   // An engine without memory may be unable even to make its error, or to hand over the returned text.
-  const isStarved = ending.type === "returned" ? !ending.json : !ending.limit && memory.isFull;
+  // A script that caught that error and went on may since have thrown an ordinary one.
+  const isStarved =
+    ending.type === "returned"
+      ? !ending.json
+      : !ending.limit && memory.isFull && !ORDINARY_ERROR.test(ending.message ?? "");
   const stack = ending.type === "failed" ? ending.stack : undefined;
   post({ type: "end", ending: isStarved ? { type: "failed", limit: "scriptMemory", stack } : ending, reusable });
 }
