@@ -39,8 +39,8 @@ export function referencedFiles(text: string, address: string): string[] {
 /** The first server of a document, a path or an operation, with its variables at their defaults. */
 export function firstServer({ servers, swagger, host, basePath = "", schemes }: Mapping): string | undefined {
   if (swagger) {
-    const scheme = schemes && !listOf(schemes).includes("https") ? "http" : "https";
-    return `${host ? `${scheme}://${host}` : ""}${basePath}` || undefined;
+    const scheme = listOf(schemes).length === 1 ? `${schemes}:` : "";
+    return `${host ? `${scheme}//${host}` : ""}${basePath}` || undefined;
   }
   const { url, variables } = mappingOf(listOf(servers)[0]);
   if (typeof url !== "string") return undefined;
@@ -55,7 +55,7 @@ export function readOpenApi(
 ): { url: string; openapi: OpenApiSource } {
   const hasUrl = url !== undefined;
   if (webUrl.safeParse(written).success)
-    return { url: url ?? new URL(written).origin, openapi: { document: new URL(written).href, hasUrl } };
+    return { url: url ?? new URL("/", written).href, openapi: { document: new URL(written).href, hasUrl } };
   const document = pathToFileURL(section.source.resolve(written)).href;
   const files = new Set([document]);
   const digest = createHash("sha256");
@@ -81,7 +81,7 @@ export function readOpenApi(
 
 function serverIn(text: string): string | undefined {
   try {
-    return webUrl.safeParse(firstServer(mappingOf(parseDocument(text)))).data;
+    return webUrl.safeParse(firstServer(mappingOf(parseDocument(text)))?.replace(/^\/\//, "https://")).data;
   } catch {
     return undefined;
   }

@@ -45,6 +45,9 @@ const document = {
         requestBody: body("multipart/form-data", { properties: { file: { ...text, format: "binary" }, note: text } }),
       },
     },
+    "/either": {
+      post: { requestBody: body("application/json", { oneOf: [{ properties: { a: text }, required: ["a"] }, node] }) },
+    },
     "/mixed": { post: { requestBody: body("multipart/mixed", {}) } },
   },
   components: {
@@ -70,6 +73,19 @@ let raw: RawClient;
 
 const REPLIES: Record<string, (response: ServerResponse) => unknown> = {
   "openapi.json": (response) => response.end(JSON.stringify(served)),
+  "oauth-authorization-server": (response) =>
+    response.writeHead(200, { "content-type": "application/json" }).end(
+      JSON.stringify({
+        issuer: origin,
+        authorization_endpoint: origin,
+        token_endpoint: `${origin}/token`,
+        response_types_supported: ["code"],
+      }),
+    ),
+  token: (response) =>
+    response
+      .writeHead(200, { "content-type": "application/json" })
+      .end('{"access_token":"granted","token_type":"Bearer"}'),
   missing: (response) => response.writeHead(404).end("No such node"),
   private: (response) => response.writeHead(401, { "www-authenticate": "Bearer" }).end("Who are you?"),
   image: (response) => response.writeHead(200, { "content-type": "image/png" }).end(Buffer.of(255, 0)),
@@ -85,6 +101,7 @@ beforeAll(async () => {
     received.push({ request, response, body: await buffer(request) });
     const reply = REPLIES[request.url?.split("/").at(-1) ?? ""];
     if (reply) reply(response);
+    else if (request.url?.includes(".well-known")) response.writeHead(404).end();
     else response.writeHead(200, { "content-type": "application/json" }).end(`{"id":${BIG}}`);
   }).listen(0, "127.0.0.1");
   await once(api, "listening");
@@ -124,6 +141,12 @@ test("an operation is a tool whose schema stands alone", async () => {
       $defs: { Node },
     },
   });
+});
+
+test("a choice of bodies is told in the description", async () => {
+  expect(JSON.stringify(await raw.request("tools/list"))).toContain(
+    "exactly one of these sets of arguments: (a), (id).",
+  );
 });
 
 test("64-bit integers keep their digits both ways", async () => {
@@ -220,4 +243,16 @@ paths: { /a: { post: { operationId: ${name}, parameters: [{ in: body, name: b, s
   expect(`${received.at(-1)?.request.url} ${received.at(-1)?.body}`).toBe('/old/a {"n":1}');
   sandbox.write("api.yaml", swagger("second"));
   await eventually(() => names(client)).toEqual(["api__second"]);
+});
+
+test("a call carries the OAuth token and the caller's headers", async () => {
+  const oauth = { grant: "client_credentials", issuer: origin, clientId: "gateway", clientSecret: "secret" };
+  const headers = { "X-Trace": "${caller.id}" };
+  const sandbox = new Sandbox({ servers: { api: { openapi: "./api.json", url: origin, oauth, headers } } });
+  sandbox.write("api.json", document);
+  const client = await stdio(sandbox).raw();
+  const get = (args: object) => client.request("tools/call", { name: "api__get", arguments: { id: "1", ...args } });
+  await get({});
+  expect(received.at(-1)?.request.headers).toMatchObject({ authorization: "Bearer granted", "x-trace": "local" });
+  expect((await get({ "X-Trace": "another" })).result?.isError).toBe(true);
 });

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Json } from "../../../json/json.ts";
 import { type Fragment, objectOf, toBuffer } from "../../../json/splice.ts";
-import type { Field, Operation } from "./operations.ts";
+import type { Field, Operation } from "./operation.ts";
 import { joinedPairs, pairsOf, textOf } from "./styles.ts";
 
 export type Argument = [Field, Json];

@@ -1,4 +1,5 @@
 import {
+  firstServer,
   isMapping,
   MAX_FILES,
   type Mapping,
@@ -66,7 +67,9 @@ async function asVersion3(root: Mapping): Promise<unknown> {
   if (/^3\b/.test(String(root.openapi))) return root;
   if (!/^2\b/.test(String(root.swagger))) throw new Error("it is neither OpenAPI 3 nor Swagger 2");
   const { upgrade } = await import("@scalar/openapi-parser");
-  return upgrade({ ...root, swagger: "2.0" }).specification;
+  // The upgrade would guess a scheme where the document has none.
+  const servers = [{ url: firstServer(root) }];
+  return { ...upgrade({ ...root, swagger: "2.0" }).specification, servers };
 }
 
 function withFullReferences(node: unknown, file: string): unknown {

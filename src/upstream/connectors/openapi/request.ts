@@ -1,8 +1,9 @@
 import type { Json } from "../../../json/json.ts";
 import { excerpt } from "../../../json/strings.ts";
 import type { Headers } from "../../transport.ts";
+import type { Api } from "./api.ts";
 import { type Argument, encodeBody, otherMember } from "./body.ts";
-import type { Api, Field, Operation } from "./operations.ts";
+import type { Field, Operation } from "./operation.ts";
 import { inlineValue, joinedPairs, pairsOf } from "./styles.ts";
 
 export interface ApiRequest {

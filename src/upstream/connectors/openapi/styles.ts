@@ -1,5 +1,5 @@
 import type { Json } from "../../../json/json.ts";
-import type { Field } from "./operations.ts";
+import type { Field } from "./operation.ts";
 
 const DELIMITERS: Record<string, string> = { spaceDelimited: "%20", pipeDelimited: "%7C", tabDelimited: "%09" };
 

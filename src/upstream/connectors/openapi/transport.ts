@@ -17,8 +17,8 @@ import { HttpCall, type HttpRequest } from "../http/client.ts";
 import { CookieJar } from "../http/cookies.ts";
 import { HttpPeer } from "../http/peer.ts";
 import { type Endpoint, endpointOf } from "../http/redirects.ts";
+import { type Api, apiOf } from "./api.ts";
 import { ApiDocument } from "./document.ts";
-import { type Api, apiOf } from "./operations.ts";
 import { resultOf } from "./reply.ts";
 import { type ApiRequest, requestOf } from "./request.ts";
 

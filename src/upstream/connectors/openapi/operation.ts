@@ -1,10 +1,8 @@
-import { firstServer, isMapping, listOf, type Mapping, mappingOf } from "../../../config/openapi.ts";
+import { listOf, type Mapping, mappingOf } from "../../../config/openapi.ts";
 import type { HttpLaunch } from "../../../config/types.ts";
-import { messageOf } from "../../../protocol/errors.ts";
 import type { ApiDocument } from "./document.ts";
 import { BASE64, isBinary, SchemaConverter, shapeOf, unusedName } from "./schemas.ts";
 
-const METHODS = ["get", "head", "options", "post", "put", "patch", "delete"];
 const STYLES = new Map([
   ["path", ["simple", "label", "matrix"]],
   ["query", ["form", "spaceDelimited", "pipeDelimited", "tabDelimited", "deepObject"]],
@@ -44,70 +42,15 @@ export interface Operation {
   body?: { format: (typeof BODY_FORMATS)[number][0]; mediaType: string; required: boolean; isOpen: boolean };
 }
 
-export interface Api {
-  operations: Map<string, Operation>;
-  /** The tools' definitions, as a JSON array. */
-  tools: string;
-  /** Why each operation that is not a tool is not. */
-  leftOut: string[];
-}
-
-export function apiOf(document: ApiDocument, launch: HttpLaunch): Api {
-  const operations = new Map<string, Operation>();
-  const tools: string[] = [];
-  const leftOut: string[] = [];
-  const attempt = (what: string, work: () => void): void => {
-    try {
-      work();
-    } catch (error) {
-      leftOut.push(`Left out ${what}: ${messageOf(error)}.`);
-    }
-  };
-  const base = baseOf(document, launch, firstServer(document.root));
-  const add = (path: string, item: Mapping, method: string, written: Mapping): void => {
-    if (!METHODS.includes(method)) throw new Error("its method is not supported");
-    if (!path.startsWith("/")) throw new Error("its path does not begin with a slash");
-    const own = firstServer(written) ?? firstServer(item);
-    const reader = new OperationReader(document, launch, method, path, own ? baseOf(document, launch, own) : base);
-    const tool = reader.read(item, written);
-    const fromPath = `${method}_${path}`.replace(/[^a-z\d]+/gi, "_").replace(/_$/, "");
-    const id = String(written.operationId ?? "").replace(/[^\w.-]+/g, "_");
-    const name = unusedName(/[a-z\d]/i.test(id) ? id : fromPath, operations);
-    tools.push(JSON.stringify({ name, ...tool }));
-    operations.set(name, reader.operation);
-  };
-  for (const [path, value] of Object.entries(mappingOf(document.root.paths))) {
-    if (path.startsWith("x-")) continue;
-    attempt(path, () => {
-      const item = document.resolve(value);
-      for (const [method, written] of Object.entries(item)) {
-        if (![...METHODS, "trace", "query"].includes(method) || !isMapping(written)) continue;
-        const id = written.operationId ? ` (${written.operationId})` : "";
-        attempt(`${method.toUpperCase()} ${path}${id}`, () => add(path, item, method, document.resolve(written)));
-      }
-    });
-  }
-  return { operations, tools: `[${tools.join(",")}]`, leftOut };
-}
-
-/** A document may choose the path, but the origin that gets the credentials is fixed by the config. */
-function baseOf({ address }: ApiDocument, launch: HttpLaunch, server: string | undefined): URL {
-  const configured = new URL(launch.url);
-  if (launch.openapi?.hasUrl || server === undefined) return configured;
-  const named = new URL(server, address.startsWith("file:") ? configured : address);
-  if (named.origin !== configured.origin)
-    throw new Error(`it names a server on another origin, ${named.origin}. Set url to the API's address`);
-  return named;
-}
-
 /** Works out one operation's arguments. Throws if a tool cannot express it. */
-class OperationReader {
+export class OperationReader {
   readonly operation: Operation;
   private readonly properties: [string, Mapping][] = [];
   private readonly schemas: SchemaConverter;
   private readonly document: ApiDocument;
   private readonly launch: HttpLaunch;
   private others: Mapping | false = false;
+  private choice: string | undefined;
 
   constructor(document: ApiDocument, launch: HttpLaunch, method: string, path: string, base: URL) {
     this.document = document;
@@ -138,7 +81,12 @@ class OperationReader {
     operation.accept = this.acceptOf(mappingOf(written.responses));
     const { definitions } = this.schemas;
     const required = [...fields].flatMap(([name, field]) => (field.required ? [name] : []));
-    const texts = [written.deprecated && "Deprecated.", written.summary ?? item.summary, written.description];
+    const texts = [
+      written.deprecated && "Deprecated.",
+      written.summary ?? item.summary,
+      written.description,
+      this.choice,
+    ];
     const readOnlyHint = ["GET", "HEAD", "OPTIONS"].includes(method);
     return {
       description: [...new Set(texts.filter(Boolean))].join("\n\n") || `${method} ${path}`,
@@ -247,6 +195,18 @@ class OperationReader {
         this.schemas.convert(member),
       );
     }
+    this.choice = this.choiceIn(resolved);
+  }
+
+  /** Some models' APIs refuse `oneOf` at the top of a tool's schema, so the description says it instead. */
+  private choiceIn({ oneOf, anyOf }: Mapping): string | undefined {
+    const members = [...this.operation.fields].filter(([, field]) => field.in === "member");
+    const sets = listOf(oneOf ?? anyOf).map((part) => {
+      const { required } = shapeOf(this.document, part);
+      return members.flatMap(([name, field]) => (required.has(field.name) ? [name] : [])).join(", ");
+    });
+    if (new Set(sets).size < 2 || sets.includes("")) return undefined;
+    return `Give ${oneOf ? "exactly" : "at least"} one of these sets of arguments: (${[...new Set(sets)].join("), (")}).`;
   }
 
   private holdsFiles(given: unknown, depth = 0): boolean {
