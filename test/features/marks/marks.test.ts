@@ -73,6 +73,12 @@ test.each([
   expect(await callText(client, "mail__send")).toContain("Policy does not allow");
 });
 
+test("a script's calls set marks and meet them", async () => {
+  const client = await stdio(setUp({ discovery: "code" }).config).connect();
+  const code = "await tools.files__read({}); await tools.web__fetch({}); return tools.mail__send({});";
+  expect(await callText(client, "run_code", { code })).toContain("private (files/read)");
+});
+
 test("a call that is still open has marked its caller, and clearing does not undo that", async () => {
   const { config, files, open } = setUp({ auth });
   const gateway = await serve(config);
