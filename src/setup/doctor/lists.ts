@@ -11,7 +11,7 @@ export function* listFindings(config: Config, examinations: readonly Examination
     yield { level: denies || mistake === "certain" ? "error" : "warning", ...found };
   const tools = examinations.reduce((sum, { vitals }) => sum + (vitals?.tools ?? 0), 0);
   const exceeded = Object.entries(CLIENT_LIMITS).filter(([, most]) => tools > most);
-  if (exceeded.length === 0 || config.discovery === "search") return;
+  if (exceeded.length === 0 || config.discovery !== "list") return;
   const limits = exceeded.map(([client, most]) => `${client} takes ${most}`).join(" and ");
   yield {
     level: "warning",

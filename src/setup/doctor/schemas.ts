@@ -41,7 +41,7 @@ export function schemaFindings({ config, catalog }: Snapshot, examinations: read
 function isListed(config: Config, tool: string): boolean {
   return [config, ...config.profiles.values()].some(
     ({ discovery = config.discovery, alwaysList = config.alwaysList }) =>
-      discovery !== "search" || anyGlob(alwaysList ?? [])(tool),
+      discovery === "list" || anyGlob(alwaysList ?? [])(tool),
   );
 }
 
