@@ -3,6 +3,8 @@ import { runInNewContext } from "node:vm";
 
 const QUIET_MS = 400;
 const QUIET_SHARE = 0.05;
+/** A process that has used more is under load, and the collection would throw its optimized code away. */
+const START_UP_CPU_MICROS = 1_000_000;
 
 /**
  * Changes those of V8's guesses that are wrong for a relay. These flags are read afresh at each collection or
@@ -25,6 +27,7 @@ export function tuneEngine(): void {
 export function releaseStartUpMemory(): void {
   const before = performance.eventLoopUtilization();
   setTimeout(() => {
+    if (process.cpuUsage().user > START_UP_CPU_MICROS) return;
     if (performance.eventLoopUtilization(before).utilization > QUIET_SHARE) return releaseStartUpMemory();
     setFlagsFromString("--expose-gc");
     runInNewContext("gc")({ type: "major", execution: "sync", flavor: "last-resort" });
