@@ -1,8 +1,6 @@
 import { dirname } from "node:path";
 import { userConfig } from "../config/locate.ts";
-import type { Config, ServerConfig } from "../config/types.ts";
-import { isLocal } from "../policy/paths/host.ts";
-
+import type { Config } from "../config/types.ts";
 import { foldersAbove, IS_WINDOWS, normalized } from "../policy/paths/spelling.ts";
 
 /** Absolute paths. A file need not exist: creating it would do as much harm. */
@@ -22,8 +20,4 @@ export function ownPathsOf({ files, path, audit }: Config, stateDir: string): Ow
       : [];
   const configFolder = dirname(userConfig());
   return { files, folders: [stateDir, configFolder, ...logs], configFolder };
-}
-
-export function isGuarded(server: ServerConfig): boolean {
-  return !server.allowOwnFiles && isLocal(server.launch);
 }

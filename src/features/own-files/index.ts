@@ -1,9 +1,10 @@
 import type { Parsed } from "../../config/schema/extensions.ts";
 import { flag } from "../../config/schema/values.ts";
+import type { ServerConfig } from "../../config/types.ts";
 import type { CallContext, ServerCall } from "../../gateway/call-context.ts";
 import type { Feature } from "../../gateway/feature.ts";
 import { atOnce, inTurns, type Sliced } from "../../json/pieces.ts";
-import { isGuarded } from "../../upstream/own-paths.ts";
+import { isLocal } from "../../policy/paths/host.ts";
 import { OwnFilesGuard } from "./guard.ts";
 
 const server = {
@@ -57,4 +58,8 @@ function* untilAborted(work: Sliced<void>, { call }: CallContext): Sliced<void> 
     if (call.aborted) throw call.aborted;
     yield;
   }
+}
+
+function isGuarded(server: ServerConfig): boolean {
+  return !server.allowOwnFiles && isLocal(server.launch);
 }
