@@ -31,6 +31,8 @@ const document = {
       },
     },
     "/nodes/{id}/secret": { get: { operationId: "secret" } },
+    "/nodes/all": { get: { operationId: "all" } },
+    "/nodes/{id}:export": { get: { operationId: "export" } },
     "/styles/{a}/{b}": {
       get: {
         parameters: [
@@ -39,7 +41,11 @@ const document = {
         ],
       },
     },
-    "/form": { post: { requestBody: body("application/x-www-form-urlencoded", { properties: { a: list } }) } },
+    "/form": {
+      post: {
+        requestBody: body("application/x-www-form-urlencoded", { properties: { a: list, more: { type: "object" } } }),
+      },
+    },
     "/upload": {
       post: {
         requestBody: body("multipart/form-data", { properties: { file: { ...text, format: "binary" }, note: text } }),
@@ -185,8 +191,18 @@ test("form and multipart bodies", async () => {
   expect(await (form.get("file") as File).bytes()).toEqual(Uint8Array.of(255, 0));
 });
 
+test("a member of a form cannot set another", async () => {
+  expect(await call("post_form", { a: ["1"], more: { a: "2" } })).toMatchObject({ isError: true });
+  expect(received).toEqual([]);
+});
+
+test("an operation on a more specific path can be called", async () => {
+  await call("export", { id: "1" });
+  expect(received[0]?.request.url).toBe("/v2/nodes/1:export");
+});
+
 test.each([
-  ...["..", ".", "", "a/../b", "..\\b", "1/secret", null].map((id) => ({ id })),
+  ...["..", ".", "", "a/../b", "..\\b", "1/secret", "all", "1:export", null].map((id) => ({ id })),
   { id: "1", "X-Trace": "a\r\nX-Other: b" },
   { id: "1", "X-Key": "mine" },
   { id: "1", Host: "localhost" },
@@ -255,4 +271,42 @@ test("a call carries the OAuth token and the caller's headers", async () => {
   await get({});
   expect(received.at(-1)?.request.headers).toMatchObject({ authorization: "Bearer granted", "x-trace": "local" });
   expect((await get({ "X-Trace": "another" })).result?.isError).toBe(true);
+});
+
+test("a local document may be split over files", async () => {
+  const sandbox = new Sandbox({ servers: { api: { openapi: "./api.yaml", url: origin } } });
+  sandbox.write("api.yaml", "openapi: 3.1.0\npaths: { $ref: paths.yaml }\ncomponents: { schemas: { $ref: all.yaml } }");
+  sandbox.write("paths.yaml", "/nodes/{id}:\n  $ref: nodes.yaml");
+  const requestBody = body("application/json", { $ref: "api.yaml#/components/schemas/Node" });
+  sandbox.write("nodes.yaml", JSON.stringify({ put: { operationId: "put", requestBody } }));
+  sandbox.write("all.yaml", "Node:\n  $ref: node.yaml");
+  sandbox.write("node.yaml", "properties: { n: { type: integer } }");
+  const client = await stdio(sandbox).raw();
+  await client.request("tools/call", { name: "api__put", arguments: { id: "1", n: 2 } });
+  expect(`${received.at(-1)?.request.url} ${received.at(-1)?.body}`).toBe('/nodes/1 {"n":2}');
+});
+
+test("the lock holds back an operation whose definition has changed", async () => {
+  const sandbox = new Sandbox({ servers: { api: { openapi: "./api.json", url: origin } } });
+  const saying = (summary: string) => ({ openapi: "3.1.0", paths: { "/a": { get: { summary }, put: {} } } });
+  sandbox.write("api.json", saying("Before"));
+  expect((await sandbox.run("lock")).status).toBe(0);
+  sandbox.write("api.json", saying("After"));
+  const client = await stdio(sandbox).raw();
+  expect(await names(client)).toEqual(["api__put_a"]);
+  received.length = 0;
+  await client.request("tools/call", { name: "api__get_a" });
+  expect(received).toEqual([]);
+});
+
+test("rules judge an operation's arguments, in a script too", async () => {
+  const rules = [{ name: "kept", effect: "deny", tools: ["api/get"], when: 'args.id == "kept"' }];
+  const servers = { api: { openapi: "./api.json", url: origin } };
+  const sandbox = new Sandbox({ servers, discovery: "code", policy: { rules } });
+  sandbox.write("api.json", document);
+  const client = await stdio(sandbox).raw();
+  received.length = 0;
+  const code = 'for (const id of ["kept", "free"]) await tools.api__get({ id }).catch(() => {});';
+  await client.request("tools/call", { name: "run_code", arguments: { code } });
+  expect(received.map(({ request }) => request.url)).toEqual(["/nodes/free"]);
 });

@@ -1,4 +1,4 @@
-import { firstServer, isMapping, type Mapping, mappingOf } from "../../../config/openapi.ts";
+import { firstServer, isMapping, type Mapping } from "../../../config/openapi.ts";
 import type { HttpLaunch } from "../../../config/types.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { ApiDocument } from "./document.ts";
@@ -39,7 +39,7 @@ export function apiOf(document: ApiDocument, launch: HttpLaunch): Api {
     tools.push(JSON.stringify({ name, ...tool }));
     operations.set(name, reader.operation);
   };
-  for (const [path, value] of Object.entries(mappingOf(document.root.paths))) {
+  for (const [path, value] of Object.entries(document.resolve(document.root.paths))) {
     if (path.startsWith("x-")) continue;
     attempt(path, () => {
       const item = document.resolve(value);

@@ -2,9 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Json } from "../../../json/json.ts";
 import { type Fragment, objectOf, toBuffer } from "../../../json/splice.ts";
 import type { Field, Operation } from "./operation.ts";
-import { joinedPairs, pairsOf, textOf } from "./styles.ts";
-
-export type Argument = [Field, Json];
+import { type Argument, ownPairs, textOf } from "./styles.ts";
 
 /** A member of the body that the document does not name. */
 export const otherMember = (value: Json): Argument => [
@@ -13,7 +11,8 @@ export const otherMember = (value: Json): Argument => [
 ];
 
 /** The request's body and its content type, if it has one. */
-export function encodeBody({ body }: Operation, given: Argument[]): [Buffer, string] | undefined {
+export function encodeBody(operation: Operation, given: Argument[]): [Buffer, string] | undefined {
+  const { body } = operation;
   const whole = given.find(([field]) => field.in === "body")?.[1];
   let members = given.filter(([field]) => field.in === "member");
   if (!body) return undefined;
@@ -26,8 +25,7 @@ export function encodeBody({ body }: Operation, given: Argument[]): [Buffer, str
   if (whole && !whole.isObject) throw new Error(`"${whole.key}" must be an object`);
   if (whole) members = [...whole.each().map(otherMember)];
   members = members.filter(([, value]) => !value.isNull);
-  if (format === "form")
-    return [Buffer.from(joinedPairs(members.flatMap(([field, value]) => pairsOf(value, field))).join("&")), mediaType];
+  if (format === "form") return [Buffer.from(ownPairs(operation, members).join("&")), mediaType];
   const boundary = randomUUID();
   const parts = members.flatMap(([field, value]) =>
     (value.isArray && !/json/.test(field.mediaType ?? "") ? [...value.each()] : [value]).map((each) => [

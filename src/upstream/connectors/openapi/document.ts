@@ -50,11 +50,14 @@ export class ApiDocument {
     return node;
   }
 
-  target(reference: string): unknown {
+  private target(reference: string, depth = 0): unknown {
     const [file, pointer = ""] = reference.split("#");
     let node = this.files.get(file ? new URL(file, this.address).href : this.address);
     for (const step of decodeURIComponent(pointer).split("/").slice(1)) {
       const key = step.replaceAll("~1", "/").replaceAll("~0", "~");
+      // A whole section, such as `components.schemas`, may be in another file.
+      if (isMapping(node) && typeof node.$ref === "string" && !Object.hasOwn(node, key) && depth < MAX_HOPS)
+        node = this.target(node.$ref, depth + 1);
       node = node && Object.hasOwn(node, key) ? (node as Mapping)[key] : undefined;
     }
     if (node === undefined || /^[^/]/.test(pointer))

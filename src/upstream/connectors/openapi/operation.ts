@@ -36,6 +36,8 @@ export interface Operation {
   method: string;
   base: URL;
   path: string;
+  /** For each segment of the path, the fixed texts around its parameters. */
+  segments: string[][];
   accept: string;
   /** By the argument's name. */
   fields: Map<string, Field>;
@@ -61,6 +63,11 @@ export class OperationReader {
       method: method.toUpperCase(),
       base,
       path: path.replace(/#.*/, ""),
+      segments: path
+        .replace(/[?#].*/, "")
+        .split("/")
+        .filter(Boolean)
+        .map((part) => part.split(/\{[^}]+\}/)),
       accept: "",
       fields: new Map(),
     };

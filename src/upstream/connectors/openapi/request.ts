@@ -1,10 +1,11 @@
+import { unescape as unescapeQuery } from "node:querystring";
 import type { Json } from "../../../json/json.ts";
 import { excerpt } from "../../../json/strings.ts";
 import type { Headers } from "../../transport.ts";
 import type { Api } from "./api.ts";
-import { type Argument, encodeBody, otherMember } from "./body.ts";
+import { encodeBody, otherMember } from "./body.ts";
 import type { Field, Operation } from "./operation.ts";
-import { inlineValue, joinedPairs, pairsOf } from "./styles.ts";
+import { type Argument, inlineValue, ownPairs } from "./styles.ts";
 
 export interface ApiRequest {
   path: string;
@@ -56,19 +57,6 @@ function argumentsOf({ fields, body }: Operation, args: Json | undefined): Argum
   return given;
 }
 
-/** The keys of an exploded object become names, which must not be those of the config or of another parameter. */
-function ownPairs({ fields }: Operation, given: Argument[], fixed: URLSearchParams): string[] {
-  return given.flatMap(([field, value]) => {
-    const pairs = pairsOf(value, field);
-    for (const [name] of pairs) {
-      const isAnothers =
-        name !== field.name && fields.values().some((each) => each.in === field.in && each.name === name);
-      if (isAnothers || fixed.has(name)) throw new Error(`"${value.key}" cannot set "${excerpt(name)}"`);
-    }
-    return joinedPairs(pairs);
-  });
-}
-
 function fillIn(template: string, given: Argument[]): string {
   return template.replace(/\{([^}]+)\}|[^!-~]+/g, (literal, name: string | undefined) => {
     const argument = given.find(([field]) => field.name === name);
@@ -81,16 +69,26 @@ function fillIn(template: string, given: Argument[]): string {
 }
 
 /** Some servers and proxies decode "%2F" before they route, so the path must be harmless when read in that way too. */
-function checkPath({ operations }: Api, { method }: Operation, template: string, path: string): void {
+function checkPath({ operations }: Api, { method, segments: own }: Operation, template: string, path: string): void {
   const segments = path.split(/\/|%2F|%5C/i);
   if (segments.some((segment) => /^(\.|%(25)?2E){1,2}($|;|%3B)/i.test(segment)))
     throw new Error('an argument in the path cannot be "." or "..", or hold one between slashes');
-  if (segments.length === template.split("/").length) return;
-  const decoded = segments.filter(Boolean);
+  const decoded = segments.filter(Boolean).map((segment) => unescapeQuery(segment));
+  const hasSlash = segments.length !== template.split("/").length;
+  if (!template.includes("{")) return;
   for (const [name, other] of operations) {
-    const parts = other.path.replace(/\?.*/, "").split("/").filter(Boolean);
-    if (other.method !== method || other.path.split("?")[0] === template) continue;
-    if (parts.length === decoded.length && parts.every((part, at) => part.includes("{") || part === decoded[at]))
-      throw new Error(`a slash in an argument would lead to the path of ${name}`);
+    if (other.method !== method || other.segments.length !== decoded.length || other.path.split("?")[0] === template)
+      continue;
+    const parts = other.segments;
+    if (!parts.every((part, at) => fits(decoded[at] ?? "", part))) continue;
+    // A router prefers fixed text to a parameter, so "/nodes/{id}" would reach "/nodes/all" without meeting its rules.
+    const lead = parts.map((part, at) => part.join("").length - (own[at] ?? []).join("").length).find(Boolean) ?? 0;
+    if (hasSlash || lead > 0) throw new Error(`an argument would lead to the path of ${name}`);
   }
+}
+
+function fits(segment: string, [first = "", ...rest]: string[]): boolean {
+  const last = rest.pop();
+  if (last === undefined) return segment === first;
+  return segment.startsWith(first) && segment.endsWith(last) && rest.every((text) => segment.includes(text));
 }

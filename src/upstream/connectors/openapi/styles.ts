@@ -1,5 +1,8 @@
 import type { Json } from "../../../json/json.ts";
-import type { Field } from "./operation.ts";
+import { excerpt } from "../../../json/strings.ts";
+import type { Field, Operation } from "./operation.ts";
+
+export type Argument = [Field, Json];
 
 const DELIMITERS: Record<string, string> = { spaceDelimited: "%20", pipeDelimited: "%7C", tabDelimited: "%09" };
 
@@ -38,7 +41,7 @@ export function inlineValue(value: Json, field: Field, encode = percentEncoded):
 }
 
 /** A value in the style of a query, a cookie or a form. The values are percent-encoded, and the names are not. */
-export function pairsOf(value: Json, field: Field): [string, string][] {
+function pairsOf(value: Json, field: Field): [string, string][] {
   const { name, style, explode, mediaType } = field;
   if (style === "deepObject" && !mediaType) return deepPairs(name, value);
   if (explode && !mediaType && (value.isArray || value.isObject)) {
@@ -58,5 +61,18 @@ function deepPairs(name: string, value: Json): [string, string][] {
   return childrenOf(value).flatMap((child, index) => deepPairs(`${name}[${value.isArray ? index : child.key}]`, child));
 }
 
-export const joinedPairs = (pairs: [string, string][]): string[] =>
+/** The keys of an exploded object become names, which must not be those of the config or of another parameter. */
+export function ownPairs({ fields }: Operation, given: Argument[], fixed = new URLSearchParams()): string[] {
+  return given.flatMap(([field, value]) => {
+    const pairs = pairsOf(value, field);
+    for (const [name] of pairs) {
+      const isAnothers =
+        name !== field.name && fields.values().some((each) => each.in === field.in && each.name === name);
+      if (isAnothers || fixed.has(name)) throw new Error(`"${value.key}" cannot set "${excerpt(name)}"`);
+    }
+    return joinedPairs(pairs);
+  });
+}
+
+const joinedPairs = (pairs: [string, string][]): string[] =>
   pairs.map(([name, text]) => `${percentEncoded(name)}=${text}`);
