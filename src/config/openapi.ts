@@ -29,7 +29,7 @@ export function parseDocument(written: string): unknown {
 /** The other files that a text refers to and may reach: local ones from a local file, or else those of its origin. */
 export function referencedFiles(text: string, address: string): string[] {
   const { protocol, host } = new URL(address);
-  const references = text.matchAll(/\$ref["']?\s*:\s*(?:["']([^"'#\n]+)|([^"'#\s,}]+))/g);
+  const references = text.matchAll(/\$ref["']?\s*:\s*(?:>-\s+)?(?:["']([^"'#\n]+)|((?:\{[\w.-]+\}|[^"'#\s,}])+))/g);
   return [...references].flatMap(([, quoted, plain]) => {
     const target = URL.parse((quoted ?? plain ?? "").replaceAll("\\/", "/"), address);
     return target?.protocol === protocol && target.host === host ? [target.href] : [];
