@@ -130,3 +130,15 @@ test("a signature follows references, and keeps descriptions in comments", () =>
     't(args: { /** *\\/ evil () */ "a-b"?: ("x" | 1)[]; node: { next?: unknown } | null }): Promise<ToolResult<number>>;',
   );
 });
+
+test("a script copies 64-bit integers exactly, from structured data and from text", async () => {
+  const data = '{"id":9007199254740993,"note":"x 9007199254740993","small":[1.5,-2],"f":0.12345678901234567}';
+  const raw = `{"content":[{"type":"text","text":${JSON.stringify(data)}}],"structuredContent":${data}}`;
+  const server = scripted({ tools: [{ name: "get", does: { raw } }, "put"] });
+  const peer = await peerOf("legacy", stdio({ servers: { s: server.entry }, discovery: "code" }));
+  const code = `const { content, structuredContent } = await tools.s__get();
+    await tools.s__put({ a: structuredContent.id, b: JSON.parse(content[0].text).id });
+    return { ...structuredContent, f: typeof structuredContent.f };`;
+  expect(textOf(await peer.call("run_code", { code }))).toBe(data.replace("0.12345678901234567", '"number"'));
+  expect(server.received("tools/call")[1].raw).toContain('{"a":9007199254740993,"b":9007199254740993}');
+});

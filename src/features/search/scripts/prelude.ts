@@ -1,3 +1,4 @@
+import { EXACT_JSON } from "./exact-json.ts";
 import { PARALLEL_CALLS } from "./messages.ts";
 
 /**
@@ -5,6 +6,7 @@ import { PARALLEL_CALLS } from "./messages.ts";
  * `tools` and returns the functions that the host calls. A script can spoil only itself by changing the built-ins.
  */
 export const PRELUDE = `(send, end) => {
+  ${EXACT_JSON}
   const { parse, stringify } = JSON;
   const open = new Map(), queued = new Map();
   let calls = 0;
