@@ -127,7 +127,7 @@ async function inspectAs(
     return await withTimeout(inspect(instance, kinds), { milliseconds });
   } finally {
     // Dropping alone would wait for requests whose answers are no longer wanted.
-    await Promise.all([instance.supervisor.connection?.link.close(), server.drop(instance)]);
+    await instance.end();
   }
 }
 

@@ -36,6 +36,15 @@ test("rules name callers by a verified email, and read their claims", async () =
   expect(await seenBy({ ...ann, team: "ops", email: "ann@example.com.evil.test" })).toEqual(["s__email"]);
 });
 
+test("a call's record has the caller's email only if it is verified, and can be found by it", async () => {
+  const gateway = await serve({ servers: { s: scripted({ tools: ["work"] }).entry }, auth: { oidc: idp.oidc } });
+  for (const claims of [ann, { ...ann, sub: "bo", email_verified: false }])
+    await callText(await gateway.connect({ key: await idp.token(claims) }), "s__work");
+  expect(gateway.sandbox.auditedCalls().map(({ email }) => email)).toEqual(["ann@example.com", undefined]);
+  const { stdout } = await gateway.sandbox.run("audit", "query", "--who", "email:*@example.com", "--json");
+  expect(JSON.parse(stdout)).toMatchObject({ caller: "user:ann" });
+});
+
 test("a session outlasts its token, though rules read claims", async () => {
   const rules = [allow("work", { when: 'caller.claims.team == "pay"' })];
   const servers = { s: scripted({ tools: ["work"] }).entry };
