@@ -196,6 +196,62 @@ test("a member of a form cannot set another", async () => {
   expect(received).toEqual([]);
 });
 
+test("an object's keys cannot name another parameter, a part of one, or what the url sets", async () => {
+  const object = (properties = {}) => ({ schema: { type: "object", properties } });
+  const parameters = [
+    parameter("query", "more", object({ "sort.order": text })),
+    parameter("query", "page", object({ size: text })),
+    parameter("query", "filter", { ...object(), style: "deepObject" }),
+    ...["filter[owner]", "sort", "user_id", "range[from]"].map((name) => parameter("query", name)),
+    ...["a", "b"].map((name) => parameter("path", name, { ...object(), style: "matrix", explode: true })),
+  ];
+  const post = (operationId: string, type: string) => {
+    const requestBody = body(type, { properties: { amount: text }, additionalProperties: true });
+    return { post: { operationId, parameters, requestBody } };
+  };
+  const paths = {
+    "/form/{a}{b}": post("form", "application/x-www-form-urlencoded"),
+    "/parts/{a}{b}": post("parts", "multipart/form-data"),
+  };
+  const sandbox = new Sandbox({ servers: { api: { openapi: "./api.json", url: `${origin}?scope[team]=1` } } });
+  sandbox.write("api.json", { openapi: "3.1.0", paths });
+  const client = await stdio(sandbox).raw();
+  const send = async (name: string, args: object) =>
+    JSON.stringify(await client.request("tools/call", { name, arguments: { a: { x: 1 }, b: { y: 2 }, ...args } }));
+  const keys = "filter[x] [filter][x] filter.x SORT sort[] user.id range size scope scope[team][] amount".split(" ");
+  const strays = [
+    ...keys.map((key) => ({ more: { [key]: 1 } })),
+    { filter: { owner: { not: 1 } } },
+    { filter: { "owner][": 1 } },
+    { a: { b: 1 } },
+    { "amount[x]": 1 },
+    { "scope[team]": 2 },
+  ];
+  received.length = 0;
+  for (const name of ["api__form", "api__parts"])
+    for (const args of strays) expect(await send(name, args), JSON.stringify(args)).toContain("cannot set");
+  expect(received).toEqual([]);
+  const more = { "sort.order": "up", "range[to]": 2, sorted: 3 };
+  await send("api__form", { more, page: { size: 4 }, filter: { x: 5 }, filter_owner_: "me", amount: "6", note: 7 });
+  expect(`${decodeURI(received[0]?.request.url ?? "")} ${received[0]?.body}`).toBe(
+    "/form/;x=1;y=2?scope[team]=1&sort.order=up&range[to]=2&sorted=3&size=4&filter[x]=5&filter[owner]=me amount=6&note=7",
+  );
+});
+
+const BOUNDS = `"enum":[${BIG},1],"default":${BIG},"minimum":-${BIG},"maximum":18446744073709551615`;
+const withBounds = (version: string, parameter: string) =>
+  `{${version},"paths":{"/a":{"get":{"parameters":[{"in":"query","name":"n",${parameter}}]}}}}`;
+test.each([
+  ["JSON", withBounds('"openapi":"3.1.0"', `"schema":{${BOUNDS}}`)],
+  ["YAML", `# YAML\n${withBounds('"openapi":"3.1.0"', `"schema":{${BOUNDS}}`)}`],
+  ["Swagger 2", withBounds('"swagger":"2.0"', `"type":"integer",${BOUNDS}`)],
+])("64-bit integers in a schema keep their digits in %s", async (_, written) => {
+  const sandbox = new Sandbox({ servers: { api: { openapi: "./api", url: origin } } });
+  sandbox.write("api", written);
+  const { stdout } = await sandbox.run("tools", "--json");
+  for (const bound of BOUNDS.split(/,(?=")/)) expect(stdout.replace(/\s/g, "")).toContain(bound);
+});
+
 test("an operation on a more specific path can be called", async () => {
   await call("export", { id: "1" });
   expect(received[0]?.request.url).toBe("/v2/nodes/1:export");

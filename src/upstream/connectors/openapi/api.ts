@@ -2,6 +2,7 @@ import { firstServer, isMapping, type Mapping } from "../../../config/openapi.ts
 import type { HttpLaunch } from "../../../config/types.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { ApiDocument } from "./document.ts";
+import { stringifyExactly } from "./exact-integers.ts";
 import { type Operation, OperationReader } from "./operation.ts";
 import { unusedName } from "./schemas.ts";
 
@@ -36,7 +37,7 @@ export function apiOf(document: ApiDocument, launch: HttpLaunch): Api {
     const fromPath = `${method}_${path}`.replace(/[^a-z\d]+/gi, "_").replace(/_$/, "");
     const id = String(written.operationId ?? "").replace(/[^\w.-]+/g, "_");
     const name = unusedName(/[a-z\d]/i.test(id) ? id : fromPath, operations);
-    tools.push(JSON.stringify({ name, ...tool }));
+    tools.push(stringifyExactly({ name, ...tool }));
     operations.set(name, reader.operation);
   };
   for (const [path, value] of Object.entries(document.resolve(document.root.paths))) {

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Json } from "../../../json/json.ts";
 import { type Fragment, objectOf, toBuffer } from "../../../json/splice.ts";
+import { checkNames } from "./names.ts";
 import type { Field, Operation } from "./operation.ts";
 import { type Argument, ownPairs, textOf } from "./styles.ts";
 
@@ -11,7 +12,11 @@ export const otherMember = (value: Json): Argument => [
 ];
 
 /** The request's body and its content type, if it has one. */
-export function encodeBody(operation: Operation, given: Argument[]): [Buffer, string] | undefined {
+export function encodeBody(
+  operation: Operation,
+  given: Argument[],
+  fixed: URLSearchParams,
+): [Buffer, string] | undefined {
   const { body } = operation;
   const whole = given.find(([field]) => field.in === "body")?.[1];
   let members = given.filter(([field]) => field.in === "member");
@@ -25,7 +30,8 @@ export function encodeBody(operation: Operation, given: Argument[]): [Buffer, st
   if (whole && !whole.isObject) throw new Error(`"${whole.key}" must be an object`);
   if (whole) members = [...whole.each().map(otherMember)];
   members = members.filter(([, value]) => !value.isNull);
-  if (format === "form") return [Buffer.from(ownPairs(operation, members).join("&")), mediaType];
+  if (format === "form") return [Buffer.from(ownPairs(operation, members, fixed).join("&")), mediaType];
+  for (const [field, value] of members) checkNames(operation, field, value, [field.name], [...fixed.keys()]);
   const boundary = randomUUID();
   const parts = members.flatMap(([field, value]) =>
     (value.isArray && !/json/.test(field.mediaType ?? "") ? [...value.each()] : [value]).map((each) => [

@@ -30,6 +30,8 @@ export interface Field {
   /** The media type in which the value is written, in place of a style. */
   mediaType?: string | undefined;
   isFile?: boolean;
+  /** The members that an exploded object's schema names, since each is sent under its own name. */
+  members?: string[];
 }
 
 export interface Operation {
@@ -138,11 +140,13 @@ export class OperationReader {
     if ((place === "header" || place === "cookie") && !/^[\w!#$%&'*+.^`|~-]+$/.test(name))
       throw new Error(`"${name}" is not a name for a ${place}`);
     const [mediaType, media] = Object.entries(mappingOf(parameter.content))[0] ?? [];
-    const schema = this.schemas.convert(parameter.schema ?? mappingOf(media).schema);
+    const written = parameter.schema ?? mappingOf(media).schema;
+    const schema = this.schemas.convert(written);
     const required = place === "path" || parameter.required === true;
     this.addField(
       { in: place, name, required, style, explode: Boolean(parameter.explode ?? style === "form"), mediaType },
       { ...schema, description: parameter.description ?? schema.description },
+      written,
     );
   }
 
@@ -200,6 +204,7 @@ export class OperationReader {
           isFile: format === "multipart" && this.holdsFiles(member),
         },
         this.schemas.convert(member),
+        format === "form" ? member : undefined,
       );
     }
     this.choice = this.choiceIn(resolved);
@@ -222,8 +227,10 @@ export class OperationReader {
     return isBinary(schema) || (depth < 3 && parts.some((part) => this.holdsFiles(part, depth + 1)));
   }
 
-  private addField(field: Field, schema: Mapping): void {
+  private addField(field: Field, schema: Mapping, written?: unknown): void {
     const { fields } = this.operation;
+    if (written && field.explode && !field.mediaType && field.style !== "deepObject")
+      field.members = [...shapeOf(this.document, written).members.keys()];
     // Some models' APIs refuse a whole request over another character in one argument's name.
     const plain = field.name.replace(/[^\w.-]+/g, "_").slice(0, 56) || "_";
     const place = field.in === "member" ? "body" : field.in;

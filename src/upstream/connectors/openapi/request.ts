@@ -19,7 +19,13 @@ export function requestOf(api: Api, operation: Operation, args: Json | undefined
   const at = (place: Field["in"]): Argument[] => given.filter(([field]) => field.in === place);
   const [template = "", fixedQuery = ""] = operation.path.split(/\?(.*)/);
   const fixed = [operation.base.search.slice(1), fillIn(fixedQuery, at("path"))].filter(Boolean);
-  const query = [...fixed, ...ownPairs(operation, at("query"), new URLSearchParams(fixed.join("&")))].join("&");
+  const fixedPairs = new URLSearchParams(fixed.join("&"));
+  const query = [...fixed, ...ownPairs(operation, at("query"), fixedPairs)].join("&");
+  // The matrix style gives names to values in the path, so those are checked too.
+  ownPairs(
+    operation,
+    at("path").filter(([field]) => field.style === "matrix"),
+  );
   const path = fillIn(template, at("path"));
   checkPath(api, operation, template, path);
 
@@ -33,7 +39,7 @@ export function requestOf(api: Api, operation: Operation, args: Json | undefined
   Object.assign(headers, configured);
   const cookies = ownPairs(operation, at("cookie"), new URLSearchParams(configured.cookie?.replace(/;\s*/g, "&")));
   if (cookies.length) headers.cookie = [configured.cookie ?? [], cookies].flat().join("; ");
-  const [body, contentType] = encodeBody(operation, given) ?? [];
+  const [body, contentType] = encodeBody(operation, given, fixedPairs) ?? [];
   if (contentType) headers["content-type"] = contentType;
   return { path: `${operation.base.pathname.replace(/\/+$/, "")}${path}${query && `?${query}`}`, headers, body };
 }

@@ -1,5 +1,6 @@
 import { isMapping, listOf, type Mapping, mappingOf } from "../../../config/openapi.ts";
 import type { ApiDocument } from "./document.ts";
+import { stringifyExactly } from "./exact-integers.ts";
 
 const SUBSCHEMAS = new Set(
   `items prefixItems additionalProperties unevaluatedProperties unevaluatedItems propertyNames contains
@@ -145,7 +146,7 @@ export function shapeOf(document: ApiDocument, given: unknown, within: unknown[]
       shape.others ??= part.others;
       for (const [name, member] of part.members) {
         const known = shape.members.get(name);
-        const isNew = known === undefined || JSON.stringify(known) === JSON.stringify(member);
+        const isNew = known === undefined || stringifyExactly(known) === stringifyExactly(member);
         shape.members.set(name, isNew ? member : { [keyword === "allOf" ? "allOf" : "anyOf"]: [known, member] });
       }
       for (const name of part.required)

@@ -1,5 +1,5 @@
 import type { Json } from "../../../json/json.ts";
-import { excerpt } from "../../../json/strings.ts";
+import { checkNames } from "./names.ts";
 import type { Field, Operation } from "./operation.ts";
 
 export type Argument = [Field, Json];
@@ -61,18 +61,12 @@ function deepPairs(name: string, value: Json): [string, string][] {
   return childrenOf(value).flatMap((child, index) => deepPairs(`${name}[${value.isArray ? index : child.key}]`, child));
 }
 
-/** The keys of an exploded object become names, which must not be those of the config or of another parameter. */
-export function ownPairs({ fields }: Operation, given: Argument[], fixed = new URLSearchParams()): string[] {
+/** The `name=value` pairs of the arguments. Throws if one takes a name that is `fixed` or another's. */
+export function ownPairs(operation: Operation, given: Argument[], fixed = new URLSearchParams()): string[] {
   return given.flatMap(([field, value]) => {
     const pairs = pairsOf(value, field);
-    for (const [name] of pairs) {
-      const isAnothers =
-        name !== field.name && fields.values().some((each) => each.in === field.in && each.name === name);
-      if (isAnothers || fixed.has(name)) throw new Error(`"${value.key}" cannot set "${excerpt(name)}"`);
-    }
-    return joinedPairs(pairs);
+    const names = pairs.map(([name]) => name);
+    checkNames(operation, field, value, names, [...fixed.keys()]);
+    return pairs.map(([name, text]) => `${percentEncoded(name)}=${text}`);
   });
 }
-
-const joinedPairs = (pairs: [string, string][]): string[] =>
-  pairs.map(([name, text]) => `${percentEncoded(name)}=${text}`);
