@@ -72,7 +72,9 @@ await Rig.run(async (rig) => {
   const job = await run(JOIN);
   equal(JSON.parse(job.text).length, 20);
 
-  const calm = await latency(other, "s", (calls) => calls < rounds);
+  // As long as the spin, since the worst of more calls is worse. This also warms up their path.
+  const calmUntil = performance.now() + spin * 1000;
+  const calm = await latency(other, "s", () => performance.now() < calmUntil);
   let spinning = true;
   const spun = run("for (;;);").finally(() => {
     spinning = false;

@@ -1,3 +1,5 @@
+import { readdirSync } from "node:fs";
+import { getPriority } from "node:os";
 import { describe, expect, test } from "vitest";
 import { signatureOf } from "../../../src/features/search/scripts/signature.ts";
 import { caller } from "../../support/approvals.ts";
@@ -102,6 +104,15 @@ test("a spinning script holds up no other, and ends with its calls when cancelle
     await expect(spinning).rejects.toThrow();
     await eventually(() => server.received("notifications/cancelled").length).toBe(turn);
   }
+});
+
+test.runIf(process.platform === "linux")("a script's thread gives way to the gateway's", async () => {
+  const own = getPriority();
+  const { run } = await runner();
+  await run("return 1");
+  const priorities = () => readdirSync("/proc/self/task").map((thread) => getPriority(Number(thread)));
+  await eventually(priorities).toContain(Math.min(own + 10, 19));
+  expect(getPriority()).toBe(own);
 });
 
 test("a gateway that is closed ends a spinning script", async () => {

@@ -21,3 +21,5 @@ export type Ending = { type: "returned"; json: string } | Failure;
 
 export type FromThread =
   { type: "call"; id: number; name: string; json: string } | { type: "end"; ending: Ending; reusable: boolean };
+
+export const cpuMs = ({ user, system }: NodeJS.CpuUsage): number => (user + system) / 1000;

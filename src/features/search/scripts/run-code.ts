@@ -11,14 +11,14 @@ import { complete, failed, type Outcome } from "../../../protocol/outcome.ts";
 import { HANDLE_PREFIX, staleHandle } from "../../../protocol/rounds.ts";
 import { textBlock, toolError } from "../../../protocol/tool-results.ts";
 import { RUN_CODE } from "../definitions.ts";
-import { type Ending, type Failure, type FromThread, PARALLEL_CALLS, type ToThread } from "./messages.ts";
+import { cpuMs, type Ending, type Failure, type FromThread, PARALLEL_CALLS, type ToThread } from "./messages.ts";
 import { ScriptCalls } from "./script-calls.ts";
 import type { ScriptThreads, Thread } from "./threads.ts";
 
 export { ScriptThreads } from "./threads.ts";
 
 const WATCH_MS = 100;
-/** A thread gets this long to start, and to notice by itself that the time is up, which gives the line. */
+/** A thread gets this long to notice by itself that the time is up, which gives the line. */
 const GRACE_MS = 750;
 const MAX_MESSAGE = 2000;
 
@@ -72,9 +72,13 @@ async function supervise(worker: Worker, code: string, call: Call, calls: Script
     else if (++open > PARALLEL_CALLS) stop({ message: "It has too many calls open." });
     else answer(message.id, message.name, message.json).catch(onError);
   };
-  const busyMs = (): number => worker.performance.eventLoopUtilization().active;
-  const allowedMs = busyMs() + limits.scriptTime + GRACE_MS;
-  const watch = setInterval(() => busyMs() > allowedMs && stop({ limit: "scriptTime" }), WATCH_MS);
+  let allowedMs: number | undefined;
+  const checkTime = (usage: NodeJS.CpuUsage): void => {
+    allowedMs ??= cpuMs(usage) + limits.scriptTime + GRACE_MS;
+    if (cpuMs(usage) > allowedMs) stop({ limit: "scriptTime" });
+  };
+  // A thread that is still starting has no usage to give.
+  const watch = setInterval(() => worker.cpuUsage().then(checkTime, () => {}), WATCH_MS);
   const stopListening = call.onAbort(onError);
   worker.on("message", onMessage).on("error", onError);
   worker.postMessage({ type: "run", code, timeMs: limits.scriptTime } satisfies ToThread);

@@ -8,7 +8,8 @@ import {
   type QuickJSSyncVariant,
   Scope,
 } from "quickjs-emscripten-core";
-import type { Ending, FromThread, ToThread } from "./messages.ts";
+import { lowerThreadPriority } from "../../../platform/thread-priority.ts";
+import { cpuMs, type Ending, type FromThread, type ToThread } from "./messages.ts";
 import { PRELUDE } from "./prelude.ts";
 
 const PAGE_BYTES = 65_536;
@@ -39,6 +40,9 @@ const memory = new BoundedMemory({ initial: INITIAL_PAGES, maximum: Math.min(max
 const engine = await newQuickJSWASMModuleFromVariant(
   newVariant(variant as unknown as QuickJSSyncVariant, { wasmMemory: memory }),
 );
+// With few cores, a script that spins would otherwise keep other callers' calls waiting for one.
+// Not before the engine is read, which may start libuv's threads: they would inherit the priority.
+lowerThreadPriority();
 const post = (message: FromThread): void => parentPort?.postMessage(message);
 
 class Script {
@@ -47,12 +51,12 @@ class Script {
   private readonly guest: QuickJSHandle;
   private ending: Ending | undefined;
   private openCalls = 0;
-  private remainingMs: number;
-  private deadline = Number.POSITIVE_INFINITY;
+  /** In the thread's CPU time, which passes neither while it waits for a call nor while it waits for a core. */
+  private deadline: number;
 
   constructor(timeMs: number) {
     const { vm, scope } = this;
-    this.remainingMs = timeMs;
+    this.deadline = cpuMs(process.threadCpuUsage()) + timeMs;
     vm.runtime.setMaxStackSize(STACK_BYTES);
     vm.runtime.setInterruptHandler(() => this.checkTime());
     const send = vm.newFunction("send", (id, name, json) => {
@@ -72,7 +76,6 @@ class Script {
   /** Computes until the script ends or waits. Returns whether it waits. */
   step(message: ToThread): boolean {
     const { vm } = this;
-    this.deadline = performance.now() + this.remainingMs;
     if (message.type === "run") {
       // On the script's first line, so that line numbers are the model's own.
       using compiled = vm.evalCode(`(async function () {${message.code}\n})`, "script", { type: "global" });
@@ -84,7 +87,6 @@ class Script {
       this.invoke("answer", id, json);
     }
     while (!this.ending && vm.runtime.hasPendingJob()) vm.runtime.executePendingJobs(100).dispose();
-    this.remainingMs = this.deadline - performance.now();
     if (!this.ending && this.openCalls > 0) return true;
     const ending = this.ending ?? { type: "failed", message: "It awaits a promise that nothing will resolve." };
     end(ending, memory.buffer.byteLength <= REUSABLE_BYTES && !memory.isFull && this.dispose());
@@ -98,7 +100,7 @@ class Script {
 
   /** The main thread ends this one on hearing that the time is up, so the engine need not unwind. */
   private checkTime(): boolean {
-    if (performance.now() < this.deadline) return false;
+    if (cpuMs(process.threadCpuUsage()) < this.deadline) return false;
     this.deadline = Number.POSITIVE_INFINITY;
     using error = this.vm.evalCode("new Error().stack", "prelude");
     const stack = error.error ? "" : this.vm.getString(error.value);
