@@ -1,9 +1,8 @@
 import type { VNode } from "preact";
 import type { CallerStats, Overview, ToolStats } from "../../admin/model.ts";
-import { visible } from "../../json/readable.ts";
 import { integer, latency, percent } from "../format.ts";
 import type { Column } from "../parts/table.tsx";
-import { ToolName } from "../parts/tool-name.tsx";
+import { Name, ToolName } from "../parts/tool-name.tsx";
 import { linkTo } from "../route.ts";
 import { Ranking } from "./ranking.tsx";
 
@@ -24,7 +23,7 @@ const CALLER: Column<CallerStats> = {
   title: "Caller",
   cell: ({ caller }) => (
     <a class="row-link" href={linkTo("activity", { caller })}>
-      {visible(caller)}
+      <Name of={caller} />
     </a>
   ),
 };
@@ -79,7 +78,7 @@ export function Rankings({ overview }: { overview: Overview }): VNode {
         title="Slowest"
         rows={slowest}
         keyOf={toolKey}
-        columns={[TOOL, tally("Calls", "calls", "wide"), timing("p50", "wide"), timing("p95"), timing("p99")]}
+        columns={[TOOL, tally("Calls", "calls", "wide"), timing("p50", "wide"), timing("p95"), timing("p99", "wide")]}
       />
       <Ranking<CallerStats>
         title="Callers"
