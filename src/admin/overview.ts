@@ -1,11 +1,12 @@
-import { ENDINGS, type Ending } from "../telemetry/endings.ts";
-import { COARSEST, floorTo, TIERS } from "./history/files.ts";
-import { add, addRows, type Counts, callsIn, percentile } from "./history/rollup.ts";
+import { COARSEST, FINEST, floorTo, TIERS } from "./history/files.ts";
+import { percentile } from "./history/percentile.ts";
+import { add, addRows, type Counts, endingsOf, noCounts } from "./history/rollup.ts";
 import type { CallerStats, Overview, Stats, ToolStats } from "./model.ts";
 import type { Records } from "./records.ts";
 
 export const LONGEST_RANGE_MS = COARSEST.keep;
 const MAX_POINTS = 360;
+const RECENT_MS = 60_000;
 const MAX_TOOLS = 10;
 const MAX_CALLERS = 50;
 
@@ -14,17 +15,18 @@ export async function overviewOf(history: Records["history"], rangeMs: number): 
   const step = tier.step * Math.ceil(rangeMs / tier.step / MAX_POINTS);
   const until = Date.now();
   const since = floorTo(step, until - rangeMs);
-  const points = Array.from({ length: Math.floor((until - since) / step) + 1 }, (): Counts => []);
+  const points = Array.from({ length: Math.floor((until - since) / step) + 1 }, noCounts);
+  const all = noCounts();
   const byTool = new Map<string, Counts>();
   const byCaller = new Map<string, Counts>();
   for (const rollup of await history.since(since, tier)) {
     const point = points[Math.floor((rollup.at - since) / step)];
     if (!point) continue;
-    for (const [, counts] of rollup.tools) add(point, counts);
+    for (const sum of [point, all]) rollup.tools.reduce(add, sum);
     addRows(byTool, rollup.tools);
     addRows(byCaller, rollup.callers);
   }
-  const total = statsOf(points.reduce(add, []));
+  const total = statsOf(all);
   const stats = points.map(statsOf);
   const columns = (Object.keys(total) as (keyof Stats)[]).map((key) => [key, stats.map((each) => each[key])]);
   const tools = [...byTool].map(([key, counts]): ToolStats => {
@@ -32,7 +34,7 @@ export async function overviewOf(history: Records["history"], rangeMs: number): 
     return { server, tool, ...statsOf(counts) };
   });
   const callers = [...byCaller].map(([caller, counts]): CallerStats => ({ caller, ...endingsOf(counts) }));
-  // What was only ever refused never ran, so it has no speed.
+  // Lines of version 1 give a duration even to what was only ever refused.
   const ran = tools.filter(({ calls, denied }) => calls > denied);
   return {
     since,
@@ -40,6 +42,8 @@ export async function overviewOf(history: Records["history"], rangeMs: number): 
     stepSeconds: step / 1000,
     series: { time: points.map((_, at) => since + at * step), ...Object.fromEntries(columns) },
     total,
+    callsPerSecond: await recentRate(history, until),
+    roughPercentiles: all.coarse.length > 0,
     busiest: top(tools, ({ calls }) => calls, MAX_TOOLS),
     slowest: top(ran, ({ p95 }) => p95 ?? 0, MAX_TOOLS),
     failing: top(tools, ({ errors }) => errors, MAX_TOOLS),
@@ -47,9 +51,11 @@ export async function overviewOf(history: Records["history"], rangeMs: number): 
   };
 }
 
-function endingsOf(counts: Counts): Omit<CallerStats, "caller"> {
-  const by = Object.fromEntries(ENDINGS.map((ending, at) => [ending, counts[at] ?? 0])) as Record<Ending, number>;
-  return { calls: callsIn(counts), errors: by.toolError + by.timeout + by.crashed, ...by };
+/** Read from the finest tier, since a point of a long range may be hours wide. */
+async function recentRate(history: Records["history"], until: number): Promise<number> {
+  const since = floorTo(FINEST.step, until - RECENT_MS);
+  const rows = (await history.since(since, FINEST)).flatMap(({ at, tools }) => (at <= until ? tools : []));
+  return (1000 * endingsOf(rows.reduce(add, noCounts())).calls) / (until - since);
 }
 
 function statsOf(counts: Counts): Stats {

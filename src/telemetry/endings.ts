@@ -24,3 +24,9 @@ const BY_OUTCOME = new Map<string, Ending>([
 export function endingOf(outcome: string): Ending {
   return BY_OUTCOME.get(outcome) ?? "other";
 }
+
+/** Whether a request's duration says anything of its tool. A later round of a call is not admitted again. */
+export function hasRun(outcome: string, admitted: boolean): boolean {
+  const ending = endingOf(outcome);
+  return ending === "other" ? admitted : ending !== "denied" && outcome !== "unavailable";
+}

@@ -1,9 +1,10 @@
 import { IDENTITY } from "../protocol/eras.ts";
 import { OUTCOME_NAMES } from "../protocol/outcome.ts";
+import { BUCKETS } from "./buckets.ts";
 import { CallerCounts } from "./callers.ts";
 import type { MetricFamily } from "./families.ts";
 import { family, processFamilies, type Sample } from "./families.ts";
-import { BUCKETS, type CallMeter, Meter, OTHER } from "./meter.ts";
+import { type CallMeter, Meter, OTHER } from "./meter.ts";
 
 export type { CallMeter };
 
@@ -76,13 +77,14 @@ export class Metrics {
     const { AggregatorRegistry } = (await import("prom-client")).default;
     const families = await this.#sources.families();
     const servers = this.#serverNames();
+    const meters = this.#meters.map((meter): Reading => ({ ...meter, ...meter.totals() }));
     const logins = Object.entries(this.loginFailures).map(([status, value]) => ({ labels: { status }, value }));
     // `aggregate` gives prom-client numbers counted elsewhere, in a new registry; a Histogram cannot take them.
     const registry = AggregatorRegistry.aggregate([
       [
-        ...callFamilies(this.#meters),
+        ...callFamilies(meters),
         ...serverFamilies(this.#sources),
-        serverCalls([...servers, ...NO_SERVER], this.#meters),
+        serverCalls([...servers, ...NO_SERVER], meters),
         ...families,
         family("counter", "manifold_login_failures_total", "Requests turned away for their credentials.", logins),
         ...processFamilies(IDENTITY.version),
@@ -92,7 +94,9 @@ export class Metrics {
   }
 }
 
-function callFamilies(all: Meter[]): MetricFamily[] {
+type Reading = Pick<Meter, "labels" | "seconds" | "inFlight"> & ReturnType<Meter["totals"]>;
+
+function callFamilies(all: Reading[]): MetricFamily[] {
   const meters = all.filter((meter) => meter.inFlight > 0 || meter.outcomes.size > 0);
   const calls = meters.flatMap(({ labels, outcomes }) =>
     [...outcomes].map(([outcome, value]) => ({ labels: { ...labels, outcome }, value })),
@@ -108,7 +112,7 @@ function callFamilies(all: Meter[]): MetricFamily[] {
 }
 
 /** `rate()` misses a series that starts at 1. There are too many tools to start each outcome at 0, so this is by server. */
-function serverCalls(servers: string[], meters: Meter[]): MetricFamily {
+function serverCalls(servers: string[], meters: Reading[]): MetricFamily {
   const totals = new Map(servers.map((server) => [server, new Map(OUTCOME_NAMES.map((outcome) => [outcome, 0]))]));
   for (const { labels, outcomes } of meters) {
     const total = totals.get(labels.server);
@@ -120,7 +124,7 @@ function serverCalls(servers: string[], meters: Meter[]): MetricFamily {
   return family("counter", "manifold_server_calls_total", "Calls that have ended, with every outcome from 0.", samples);
 }
 
-function histogram(name: string, { labels, buckets, seconds }: Meter): Sample[] {
+function histogram(name: string, { labels, buckets, seconds }: Reading): Sample[] {
   let count = 0;
   const cumulative = BUCKETS.map((bound, i) => {
     count += buckets[i] ?? 0;

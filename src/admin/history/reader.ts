@@ -2,10 +2,11 @@ import { stat } from "node:fs/promises";
 import * as z from "zod";
 import { linesForward, unlessMissing } from "../../audit/parts.ts";
 import { configId, type HistoryFile, listHistory, type Tier } from "./files.ts";
-import { type Rollup, VERSION } from "./rollup.ts";
+import { type Rollup, VERSIONS } from "./rollup.ts";
 
-const rows = z.array(z.tuple([z.string(), z.array(z.number())]));
-const rollup = z.object({ version: z.literal(VERSION), at: z.int(), until: z.int(), tools: rows, callers: rows });
+const counts = z.array(z.int().nonnegative());
+const rows = z.array(z.tuple([z.string(), counts, counts.optional()]));
+const rollup = z.object({ version: z.literal(VERSIONS), at: z.int(), until: z.int(), tools: rows, callers: rows });
 
 export type ProcessRollup = Rollup & { process: string };
 

@@ -2,10 +2,10 @@ import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { CLOCK_FILE } from "../../state/expiry.ts";
 import { log } from "../../telemetry/log.ts";
-import { type Meter, OTHER } from "../../telemetry/meter.ts";
+import { OTHER } from "../../telemetry/meter.ts";
 import type { Metrics } from "../../telemetry/metrics.ts";
 import { FINEST, fileName, floorTo, HOUR_MS, pruneHistory, TIERS, type Tier } from "./files.ts";
-import { addRows, type Counts, compact, countsOf, type Rollup, type Rows, toolKey, VERSION } from "./rollup.ts";
+import { addRows, type Counts, compact, type Rollup, type Row, rowOf, toolKey, VERSION } from "./rollup.ts";
 
 /** A clock that is set back by less is waited for. */
 const MAX_AHEAD_MS = 60_000;
@@ -18,7 +18,6 @@ interface Unwritten {
 
 /** Appends to the history what the metrics have counted since the last flush. Writes nothing while no call ends. */
 export class Recorder {
-  private readonly seen = new WeakMap<Meter, { key: string; counts: Counts }>();
   private readonly unwritten = new Map<Tier, Unwritten>();
   private flushedAt = Date.now();
   private prunedAt = Number.NEGATIVE_INFINITY;
@@ -57,8 +56,8 @@ export class Recorder {
     const since = this.flushedAt;
     // A reader tells lines apart by `until`, so it must rise even when the clock does not.
     this.flushedAt = Math.max(Date.now(), since + 1);
-    const callers: Rows = [...this.metrics.callers.take()].map(([caller, outcomes]) => [caller, countsOf(outcomes)]);
-    const tools = callers.length > 0 ? this.increases() : [];
+    const callers = [...this.metrics.callers.take()].map(([caller, outcomes]) => rowOf(caller, outcomes));
+    const tools = callers.length > 0 ? this.takeTools() : [];
     for (const tier of TIERS) {
       const at = floorTo(tier.step, since);
       if (callers.length > 0 && !this.unwritten.has(tier))
@@ -78,19 +77,12 @@ export class Recorder {
     this.flushedAt = Date.now();
   }
 
-  private increases(): Rows {
-    const rows: Rows = [];
-    for (const meter of this.metrics.meters) {
+  private takeTools(): Row[] {
+    return this.metrics.meters.flatMap((meter) => {
       const { server, method, tool } = meter.labels;
-      const before = this.seen.get(meter);
-      const counts = countsOf(meter.outcomes, meter.buckets);
-      const increase = counts.map((calls, at) => calls - (before?.counts[at] ?? 0));
-      if (!increase.some(Boolean)) continue;
-      const key = before?.key ?? toolKey(server, tool || method);
-      this.seen.set(meter, { key, counts });
-      rows.push([key, increase]);
-    }
-    return rows;
+      const recent = meter.take();
+      return recent ? [rowOf(toolKey(server, tool || method), recent.outcomes, recent.durations)] : [];
+    });
   }
 
   private write(tier: Tier, { at, ...sums }: Unwritten): void {

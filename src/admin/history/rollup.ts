@@ -1,21 +1,30 @@
-import { ENDINGS, endingOf } from "../../telemetry/endings.ts";
-import { BUCKETS, OTHER } from "../../telemetry/meter.ts";
+import { ENDINGS, type Ending, endingOf } from "../../telemetry/endings.ts";
+import { OTHER } from "../../telemetry/meter.ts";
+import { type Durations, percentile } from "./percentile.ts";
 
-/** Calls by each of `ENDINGS` and then, in a tool's row, by each of `BUCKETS`. Zeros at the end may be missing. */
-export type Counts = number[];
-export type Rows = [key: string, counts: Counts][];
+export interface Counts extends Durations {
+  /** Calls by each of `ENDINGS`, with holes for none. */
+  endings: number[];
+}
+
+/**
+ * `Counts` as stored. `counts` has `endings` and, in version 1, `coarse` after them, without the zeros at the end.
+ * `fine` alternates a bucket's index and its calls.
+ */
+export type Row = [key: string, counts: number[], fine?: number[] | undefined];
 
 /** One line of history: the calls that ended in one process from `at` up to `until`. */
 export interface Rollup {
-  version: typeof VERSION;
+  version: (typeof VERSIONS)[number];
   at: number;
   until: number;
   /** By `toolKey`. */
-  tools: Rows;
-  callers: Rows;
+  tools: Row[];
+  callers: Row[];
 }
 
-export const VERSION = 1;
+export const VERSION = 2;
+export const VERSIONS = [1, VERSION] as const;
 /** How many rows a line keeps by each of its rankings. */
 const KEPT = 40;
 
@@ -23,50 +32,54 @@ export function toolKey(server: string, tool: string): string {
   return JSON.stringify([server, tool]);
 }
 
-export function countsOf(outcomes: ReadonlyMap<string, number>, buckets: readonly number[] = []): Counts {
-  const counts = ENDINGS.map(() => 0);
-  for (const [outcome, calls] of outcomes) {
-    const at = ENDINGS.indexOf(endingOf(outcome));
-    counts[at] = (counts[at] ?? 0) + calls;
-  }
-  return counts.concat(buckets);
+export const noCounts = (): Counts => ({ endings: [], fine: [], coarse: [] });
+
+function increase(list: number[], at: number, calls: number): void {
+  list[at] = (list[at] ?? 0) + calls;
 }
 
-export function add(sum: Counts, counts: Counts): Counts {
-  for (let at = 0; at < counts.length; at++) sum[at] = (sum[at] ?? 0) + (counts[at] ?? 0);
+export function rowOf(key: string, outcomes: ReadonlyMap<string, number>, fine: number[] = []): Row {
+  const endings: number[] = [];
+  for (const [outcome, calls] of outcomes) increase(endings, ENDINGS.indexOf(endingOf(outcome)), calls);
+  return stored(key, { endings, fine });
+}
+
+function stored(key: string, { endings, fine }: Omit<Counts, "coarse">): Row {
+  const counts = Array.from(endings, (calls = 0) => calls);
+  return fine.length > 0 ? [key, counts, fine.flatMap((calls, at) => [at, calls])] : [key, counts];
+}
+
+export function add(sum: Counts, [, counts, fine = []]: Row): Counts {
+  for (const [at, calls] of counts.entries()) {
+    if (calls === 0) continue;
+    if (at < ENDINGS.length) increase(sum.endings, at, calls);
+    else increase(sum.coarse, at - ENDINGS.length, calls);
+  }
+  for (let at = 0; at < fine.length; at += 2) increase(sum.fine, fine[at] ?? 0, fine[at + 1] ?? 0);
   return sum;
 }
 
-export function addRows(sums: Map<string, Counts>, rows: Rows): void {
-  for (const [key, counts] of rows) add(sums.getOrInsert(key, []), counts);
+export function addRows(sums: Map<string, Counts>, rows: Row[]): void {
+  for (const row of rows) add(sums.getOrInsertComputed(row[0], noCounts), row);
 }
 
-export function callsIn(counts: Counts): number {
-  return counts.slice(0, ENDINGS.length).reduce((sum, calls) => sum + calls, 0);
-}
-
-/** In milliseconds, taking calls as evenly spread within a bucket. */
-export function percentile(counts: Counts, share: number): number | null {
-  let rank = callsIn(counts) * share;
-  for (const [at, calls] of counts.slice(ENDINGS.length).entries()) {
-    if (calls > 0 && rank <= calls) {
-      const [low, high] = [BUCKETS[at - 1] ?? 0, BUCKETS[at] ?? Infinity];
-      const seconds = high === Infinity ? low : low + ((high - low) * rank) / calls;
-      return Math.round(seconds * 1e5) / 100;
-    }
-    rank -= calls;
-  }
-  return null;
+export function endingsOf({ endings }: Counts): Record<Ending | "calls" | "errors", number> {
+  const by = Object.fromEntries(ENDINGS.map((ending, at) => [ending, endings[at] ?? 0])) as Record<Ending, number>;
+  return {
+    calls: endings.reduce((sum, calls) => sum + calls, 0),
+    errors: by.toolError + by.timeout + by.crashed,
+    ...by,
+  };
 }
 
 const RANKINGS: ((counts: Counts) => number)[] = [
-  callsIn,
-  (counts) => callsIn(counts) - (counts[0] ?? 0),
+  (counts) => endingsOf(counts).calls,
+  (counts) => endingsOf(counts).errors,
   (counts) => percentile(counts, 0.95) ?? 0,
 ];
 
 /** Keeps the busiest, the most failing and the slowest, and sums the rest, so that a line's size is bounded. */
-export function compact(sums: Map<string, Counts>, restKey: string = OTHER): Rows {
+export function compact(sums: Map<string, Counts>, restKey: string = OTHER): Row[] {
   let rows = [...sums];
   if (rows.length > KEPT * RANKINGS.length) {
     const top = (rank: (counts: Counts) => number): string[] =>
@@ -79,9 +92,9 @@ export function compact(sums: Map<string, Counts>, restKey: string = OTHER): Row
     const fewer = new Map<string, Counts>();
     addRows(
       fewer,
-      rows.map(([key, counts]) => [kept.has(key) ? key : restKey, counts]),
+      rows.map(([key, counts]) => stored(kept.has(key) ? key : restKey, counts)),
     );
     rows = [...fewer];
   }
-  return rows.map(([key, counts]) => [key, counts.slice(0, counts.findLastIndex(Boolean) + 1)]);
+  return rows.map(([key, counts]) => stored(key, counts));
 }

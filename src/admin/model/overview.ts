@@ -7,7 +7,7 @@ export interface OverviewApi {
   "GET /api/overview": Overview;
 }
 
-/** Percentiles are in milliseconds, estimated from a histogram, and null where no call ended. */
+/** Percentiles are in milliseconds, over the calls that ran, and null where none did. They are within 5%. */
 export interface Stats extends Record<Ending, number> {
   calls: number;
   /** `toolError + timeout + crashed`. */
@@ -28,6 +28,10 @@ export interface Overview {
   /** Columns of one length, oldest first, without gaps. `time` is each point's start; the last is still filling. */
   series: { time: number[] } & { [Key in keyof Stats]: Stats[Key][] };
   total: Stats;
+  /** Over the last minute, whatever the range. */
+  callsPerSecond: number;
+  /** The range has history of version 1, whose buckets are wide and hold refused calls too. */
+  roughPercentiles: boolean;
   /** The first ten of each, by calls, by p95 and by errors. */
   busiest: ToolStats[];
   slowest: ToolStats[];

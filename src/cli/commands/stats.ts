@@ -1,11 +1,12 @@
 import type { CallerStats, Stats, ToolStats } from "../../admin/model.ts";
 import { LONGEST_RANGE_MS } from "../../admin/overview.ts";
 import { UsageError } from "../../config/error.ts";
+import { latency } from "../../dashboard/format.ts";
 import { localDashboard } from "../local-dashboard.ts";
 import { type Options, print, printJson, table } from "../output.ts";
 import { moment } from "./audit/filter.ts";
 
-const COUNTS = ["CALLS", "TOOL ERRORS", "TIMEOUTS", "CRASHES", "DENIALS"];
+const COUNTS = ["CALLS", "FAILED", "TOOL ERRORS", "TIMEOUTS", "CRASHES", "DENIALS"];
 
 export async function stats(options: Options & { since: string }): Promise<void> {
   const now = Date.now();
@@ -31,7 +32,11 @@ export async function stats(options: Options & { since: string }): Promise<void>
       ...callers.map((each) => [each.caller, ...counts(each)]),
     ]),
   );
-  print("\nPercentiles are estimates, from the buckets of a histogram.");
+  print(
+    summary.roughPercentiles
+      ? "\nPercentiles are rough: an older release recorded part of this range, in wide buckets and with refused calls."
+      : "\nPercentiles are within 5%, over the calls that ran.",
+  );
 }
 
 function heading(title: string): string[] {
@@ -43,10 +48,10 @@ function nameOf({ server, tool }: ToolStats): string {
 }
 
 function row(name: string, stats: Stats): string[] {
-  const times = [stats.p50, stats.p95, stats.p99].map((ms) => (ms === null ? "-" : `${Number(ms.toPrecision(2))} ms`));
+  const times = [stats.p50, stats.p95, stats.p99].map(latency);
   return [name, ...counts(stats), ...times];
 }
 
-function counts({ calls, toolError, timeout, crashed, denied }: Stats | CallerStats): string[] {
-  return [calls, toolError, timeout, crashed, denied].map(String);
+function counts({ calls, errors, toolError, timeout, crashed, denied }: Stats | CallerStats): string[] {
+  return [calls, errors, toolError, timeout, crashed, denied].map(String);
 }

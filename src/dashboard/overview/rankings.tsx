@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { CallerStats, Overview, ToolStats } from "../../admin/model.ts";
-import { integer, latency, percent } from "../format.ts";
+import { compact, integer, latency, percent } from "../format.ts";
 import type { Column } from "../parts/table.tsx";
 import { Name, ToolName } from "../parts/tool-name.tsx";
 import { linkTo } from "../route.ts";
@@ -28,11 +28,14 @@ const CALLER: Column<CallerStats> = {
   ),
 };
 
-const RATE: Column<ToolStats> = {
+const FAILED: Column<ToolStats> = {
   title: "Failed",
-  look: "figure xs",
+  look: "figure s",
   cell: ({ errors, calls }) => (
-    <b class={errors >= calls * ALARMING_SHARE ? "toned bad" : ""}>{percent(errors, calls)}</b>
+    <span title={percent(errors, calls)}>
+      <b class={errors >= calls * ALARMING_SHARE ? "toned bad" : ""}>{integer(errors)}</b>
+      <span class="muted"> of {compact(calls)}</span>
+    </span>
   ),
 };
 
@@ -45,7 +48,11 @@ function tally<Key extends string>(title: string, key: Key, look = ""): Column<R
 }
 
 function timing(key: "p50" | "p95" | "p99", look = ""): Column<ToolStats> {
-  return { title: key, look: `figure xs ${look}`, cell: (row) => latency(row[key]) };
+  return {
+    title: key,
+    look: `figure xs ${look}`,
+    cell: (row) => (key === "p95" ? <b>{latency(row[key])}</b> : latency(row[key])),
+  };
 }
 
 function share(total: number): Column<{ calls: number }> {
@@ -72,10 +79,11 @@ export function Rankings({ overview }: { overview: Overview }): VNode {
         none="No tool failed in this range"
         rows={failing}
         keyOf={toolKey}
-        columns={[TOOL, ...kinds, RATE]}
+        columns={[TOOL, ...kinds, FAILED]}
       />
       <Ranking<ToolStats>
         title="Slowest"
+        none={total.calls > 0 ? "No call ran in this range" : undefined}
         rows={slowest}
         keyOf={toolKey}
         columns={[TOOL, tally("Calls", "calls", "wide"), timing("p50", "wide"), timing("p95"), timing("p99", "wide")]}

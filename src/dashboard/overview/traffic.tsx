@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { Overview } from "../../admin/model.ts";
-import { compact, count, integer, latency, percent } from "../format.ts";
+import { compact, count, integer, latency, percent, rate } from "../format.ts";
 import { ChartCard } from "./chart-card.tsx";
 
 export function Traffic({ overview }: { overview: Overview }): VNode {
@@ -11,7 +11,6 @@ export function Traffic({ overview }: { overview: Overview }): VNode {
   const unknown = series.calls.at(-1) === 0 ? series.calls.length - 1 : -1;
   const rates = (counts: number[]): (number | null)[] =>
     counts.map((n, at) => (at === unknown ? null : n / (seconds[at] ?? stepSeconds)));
-  const perSecond = (rate: number): string => `${compact(rate)}/s`;
   const calls = rates(series.calls);
   const counted = (key: "ok" | "denied" | "toolError" | "timeout" | "crashed") => ({
     values: rates(series[key]),
@@ -21,10 +20,10 @@ export function Traffic({ overview }: { overview: Overview }): VNode {
     <div class="thirds">
       <ChartCard
         title="Calls a second"
-        figure={compact(calls.at(-2) ?? 0)}
-        note={`${count(total.calls, "call")} in all`}
+        figure={compact(overview.callsPerSecond)}
+        note="in the last minute"
         time={series.time}
-        format={perSecond}
+        format={rate}
         lines={[
           { label: "All", colour: "accent", values: calls, total: integer(total.calls), filled: true },
           { label: "Denied", colour: "info", ...counted("denied") },
@@ -35,7 +34,7 @@ export function Traffic({ overview }: { overview: Overview }): VNode {
         figure={percent(total.errors, total.calls)}
         note={`${count(total.errors, "call")} failed`}
         time={series.time}
-        format={perSecond}
+        format={rate}
         lines={[
           { label: "Tool error", colour: "bad", ...counted("toolError"), filled: true },
           { label: "Timeout", colour: "warn", ...counted("timeout") },
@@ -45,7 +44,7 @@ export function Traffic({ overview }: { overview: Overview }): VNode {
       <ChartCard
         title="Latency"
         figure={latency(total.p95)}
-        note="at p95"
+        note={overview.roughPercentiles ? "at p95, roughly (older history)" : "at p95"}
         time={series.time}
         format={latency}
         logarithmic

@@ -28,7 +28,7 @@ export const measure: Feature = {
         return (outcome) => {
           const ended = outcomeName(outcome);
           const now = performance.now();
-          meter.end(ended, (now - started - clock.pausedMs(now)) / 1000);
+          meter.end(ended, (now - started - clock.pausedMs(now)) / 1000, context.record !== undefined);
           metrics.callers.add(client.caller.id, ended);
         };
       },
