@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import type { Dashboard } from "./dashboard.ts";
+import type { SignInMethod } from "./model.ts";
 import {
   type AdminRoute,
   ApiError,
@@ -43,8 +44,7 @@ interface AdminApi {
 export interface AdminHttp extends AdminApi {
   /** The page's origin behind a proxy, which may not pass the Host on. */
   publicOrigin?(): string | undefined;
-  /** Whether the page should offer the hosted sign-in. */
-  hostsSignIn?(): boolean;
+  signInMethods(): SignInMethod[];
   /** Has the replica that issued a token answer for it. Undefined if no other did. Never rejects. */
   relay?(token: string, request: ApiRequest): Promise<ApiResponse | undefined>;
   /** For a request with no session or code. It either calls `proceed` or answers the request. */
@@ -66,11 +66,12 @@ export function serveAdmin(app: FastifyInstance, api: AdminHttp): void {
   for (const [path, file, type] of FILES) {
     app.get(path, { config }, async (_, reply) => {
       const content = await readFile(new URL(`page/${file}`, import.meta.url), "utf8");
-      const offersSignIn = path === "/" && api.hostsSignIn?.();
       return reply
         .headers(HEADERS)
         .type(`${type}; charset=utf-8`)
-        .send(offersSignIn ? content.replace("<html", "<html data-hosted-sign-in") : content);
+        .send(
+          path === "/" ? content.replace("<html", `<html data-sign-in="${api.signInMethods().join(" ")}"`) : content,
+        );
     });
   }
 

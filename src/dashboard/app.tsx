@@ -6,5 +6,5 @@ import { useStore } from "./store.ts";
 
 export function App(): VNode {
   const { session, signingIn, notice } = useStore(signInState);
-  return session ? <Shell session={session} /> : <SignIn busy={signingIn} notice={notice} />;
+  return session ? <Shell key={session.token} session={session} /> : <SignIn busy={signingIn} notice={notice} />;
 }

@@ -1,7 +1,8 @@
 import { render } from "preact";
 import { App } from "./app.tsx";
-import { followLink } from "./session.ts";
+import { followLink, followOtherTabs } from "./session.ts";
 
 followLink();
 addEventListener("hashchange", followLink);
+addEventListener("storage", followOtherTabs);
 render(<App />, document.body);

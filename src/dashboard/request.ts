@@ -30,7 +30,6 @@ export async function request<T>(route: string, bearer: string, query: Query = {
       body: JSON.stringify(content),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
-    if (response.status === 401) throw new Failure("That is not accepted. It may be used up, or expired.", 401);
     const body: unknown = await response.json();
     if (!response.ok) throw new Failure((body as Problem).error.message, response.status);
     return body as T;

@@ -1,17 +1,32 @@
-import type { Api, Session } from "../admin/model.ts";
+import type { Api, Session, SignInMethod } from "../admin/model.ts";
 import { type Failure, type Query, request } from "./request.ts";
 import { Store } from "./store.ts";
 
-const KEY = "manifold.session.v1";
+/**
+ * The tabs share one session in localStorage, which belongs to one port, where a cookie would go to every port of the
+ * host. Gateways under different path prefixes each have their own.
+ */
+const KEY = `manifold.session.v2 ${location.pathname}`;
 const RETURN_KEY = "manifold.return.v1";
+const DEAD_LINK = "This link has been used, or has expired. A link signs in once, within 15 minutes.";
 
-/** Whether the gateway hosts a sign-in with the organization's provider. */
-export const isHosted = (): boolean => "hostedSignIn" in document.documentElement.dataset;
+export function offers(method: SignInMethod): boolean {
+  return document.documentElement.dataset.signIn?.split(" ").includes(method) ?? false;
+}
+
+const stored = (): Session | undefined => JSON.parse(localStorage.getItem(KEY) ?? "null") ?? undefined;
 
 /** `notice` says why there is no session. */
 export const signInState = new Store<{ session?: Session; signingIn?: boolean; notice?: string }>({
-  session: JSON.parse(sessionStorage.getItem(KEY) ?? "null") ?? undefined,
+  session: stored(),
 });
+
+/** Takes on what another tab did by signing in or out. */
+export function followOtherTabs(): void {
+  const session = stored();
+  if (session?.token === signInState.value.session?.token) return;
+  signInState.set({ session, notice: session ? undefined : "Your session was ended in another tab." });
+}
 
 /** Signs in with the code of a printed link, which leaves the address bar and the tab's history first. */
 export function followLink(): void {
@@ -21,7 +36,7 @@ export function followLink(): void {
   sessionStorage.removeItem(RETURN_KEY);
   // `replaceState` does not tell the router.
   dispatchEvent(new HashChangeEvent("hashchange"));
-  void signIn(code);
+  void signIn(code, DEAD_LINK);
 }
 
 /** Leaves for the organization's provider. `followLink` comes back to the view that was asked for. */
@@ -30,42 +45,48 @@ export function signInAtProvider(): void {
   location.assign("oauth/dashboard");
 }
 
-export async function signIn(secret: string): Promise<void> {
-  const earlier = signInState.value.session;
+/** `unknown` replaces the gateway's words for a secret that it does not know, which it takes for a key. */
+export async function signIn(secret: string, unknown?: string): Promise<void> {
   signInState.set({ signingIn: true });
   try {
     const session = await request<Session>("POST /api/session", secret);
-    sessionStorage.setItem(KEY, JSON.stringify(session));
+    localStorage.setItem(KEY, JSON.stringify(session));
     signInState.set({ session });
   } catch (failure) {
-    signInState.set({ session: earlier, notice: (failure as Failure).message });
+    const { status, message } = failure as Failure;
+    signInState.set({ session: stored(), notice: (status === 401 && unknown) || message });
   }
 }
 
 export async function signOut(): Promise<void> {
-  // The tab forgets the session even if the gateway cannot be told.
-  await ask("POST /api/session/end").catch(() => {});
-  if (isHosted()) await request("POST /oauth/sign-out", "").catch(() => {});
-  forget();
+  const { session } = signInState.value;
+  // The browser forgets the session even if the gateway cannot be told.
+  await request("POST /api/session/end", session?.token ?? "").catch(() => {});
+  if (offers("provider")) await request("POST /oauth/sign-out", "").catch(() => {});
+  localStorage.removeItem(KEY);
+  signInState.set({});
 }
 
-function forget(notice?: string): void {
-  sessionStorage.removeItem(KEY);
-  signInState.set({ notice });
-}
-
-/** Asks the API as the signed-in person. `id` fills the route's `:id`. */
+/** Asks the API as the signed-in person. `given` fills the route's `:name` segments, and the rest is its query. */
 export async function ask<Route extends keyof Api>(
   route: Route,
-  { id = "", ...query }: Query = {},
+  given: Query = {},
   content?: object,
 ): Promise<Api[Route]> {
-  const { session } = signInState.value;
+  const { session, notice } = signInState.value;
+  const query = { ...given };
+  const filled = route.replace(/:(\w+)/g, (_, name: string) => {
+    query[name] = undefined;
+    return encodeURIComponent(given[name] ?? "");
+  });
   try {
-    return await request(route.replace(":id", encodeURIComponent(id)), session?.token ?? "", query, content);
+    return await request(filled, session?.token ?? "", query, content);
   } catch (failure) {
-    const ended = (failure as Failure).status === 401 && session && session === signInState.value.session;
-    if (ended) forget("Your session has ended.");
+    if ((failure as Failure).status === 401 && session && session === signInState.value.session) {
+      // Another tab may have signed in since.
+      if (stored()?.token === session.token) localStorage.removeItem(KEY);
+      signInState.set({ session: stored(), notice: notice ?? "Your session has ended." });
+    }
     throw failure;
   }
 }

@@ -1,7 +1,10 @@
 // JSON text as a reviewer should see it. The dashboard's page uses this too, so it needs nothing from Node.
 
-/** What a reviewer could not see: control and format characters, which can hide a whole sentence. */
-const INVISIBLE = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+/**
+ * What a reviewer could not see: control and format characters, which can hide a whole sentence. One non-joiner between
+ * Arabic letters is Persian spelling.
+ */
+const INVISIBLE = /(?!(?<=\p{sc=Arabic})\u200c\p{sc=Arabic})[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\}|\[\]|[{}[\],:]|\s+/g;
 /** Indenting further would make the text its depth times as long. */
 const MAX_INDENT = 16;

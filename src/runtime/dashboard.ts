@@ -1,14 +1,17 @@
 import { Dashboard } from "../admin/dashboard.ts";
 import { type AdminHttp, serveAdmin } from "../admin/http.ts";
+import type { SignInMethod } from "../admin/model.ts";
 import type { OwnProcess } from "../admin/own-process.ts";
 import { ProcessSet } from "../admin/process-set.ts";
 import { recordsOnDisk } from "../admin/records.ts";
 import { type Grant, SignIns } from "../admin/sign-ins.ts";
 import type { Cluster } from "../cluster/cluster.ts";
+import type { Config } from "../config/types.ts";
+import type { Authenticator } from "../downstream/auth/authenticator.ts";
 import { personAt } from "../downstream/auth/sign-in-routes.ts";
 import type { HttpFrontEnd } from "../downstream/http/server.ts";
 import { ADMINS } from "../policy/approver-roles.ts";
-import type { Caller } from "../protocol/client.ts";
+import { type Caller, LOCAL_CALLER } from "../protocol/client.ts";
 import { auditDir } from "../state/folder.ts";
 
 /**
@@ -48,8 +51,8 @@ export async function mountDashboard(front: HttpFrontEnd, own: OwnProcess, clust
     };
     admission.admit(request, reply, grant, role);
   };
-  const hostsSignIn = (): boolean => admission.authenticator.signIn !== undefined;
-  serveAdmin(app, { ...api, signIns, admit, hostsSignIn, publicOrigin: () => admission.publicOrigin });
+  const signInMethods = (): SignInMethod[] => methodsOf(admission.authenticator, gateway.config);
+  serveAdmin(app, { ...api, signIns, admit, signInMethods, publicOrigin: () => admission.publicOrigin });
   app.get("/oauth/dashboard", { config: { access: "anyone" } }, async (request, reply) => {
     const person = await personAt(front, request, reply, "approvers");
     if (!person) return reply;
@@ -58,4 +61,15 @@ export async function mountDashboard(front: HttpFrontEnd, own: OwnProcess, clust
   });
   own.hasHttpAdminBesides = (caller, approvers) => admission.authenticator.hasAdminBesides(caller, approvers);
   return signIns;
+}
+
+function methodsOf(authenticator: Authenticator, { policy }: Config): SignInMethod[] {
+  const { current, signIn } = authenticator;
+  if (current.has(LOCAL_CALLER)) return ["open"];
+  const approvers = policy.rules.flatMap((rule) => rule.approvers ?? []);
+  // With the hosted sign-in, a person has no token to paste.
+  const keyCanWork = signIn
+    ? current.values().some((caller) => authenticator.isAdmin(caller) || authenticator.isApprover(caller))
+    : [undefined, approvers].some((among) => authenticator.hasAdminBesides(LOCAL_CALLER, among));
+  return ["links", ...(signIn ? (["provider"] as const) : []), ...(keyCanWork ? (["key"] as const) : [])];
 }

@@ -3,7 +3,8 @@ import { expect, onTestFinished, test, vi } from "vitest";
 test("a tail that one replica has filled does not push out the rows of another", async () => {
   const [quiet, busy] = ["quiet", "busy"].map((id, time) => ({ id, time }));
   onTestFinished(() => void vi.unstubAllGlobals());
-  vi.stubGlobal("sessionStorage", { getItem: () => null });
+  vi.stubGlobal("localStorage", { getItem: () => null });
+  vi.stubGlobal("location", { pathname: "/" });
   vi.stubGlobal("fetch", async (url: string) =>
     Response.json({ rows: url.includes("after=") ? [busy] : [busy, quiet], older: "1", newer: "2" }),
   );

@@ -14,7 +14,7 @@ test("the printed link signs in once, and leaves nothing secret in the URL, the 
   await shown(page.locator("h1")).toBe("Overview");
 
   const second = await visit(gateway.dashboard);
-  await shown(second.getByRole("alert")).toContain("used up");
+  await shown(second.getByRole("alert")).toContain("This link has been used");
   expect(second.url()).toBe(home);
 });
 

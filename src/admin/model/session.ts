@@ -6,8 +6,13 @@ export interface SessionApi {
   "POST /api/codes": { code: string };
 }
 
+/**
+ * What can sign in, as the page's `data-sign-in` lists it. `links` come from `manifold dashboard --links`, and `enter` from
+ * pressing Enter in `manifold dashboard`. `open` needs no credential.
+ */
+export type SignInMethod = "provider" | "key" | "links" | "enter" | "open";
+
 export interface Session {
-  /** Keep it in sessionStorage. */
   token: string;
   /** A caller's id, or `operator`. */
   admin: string;

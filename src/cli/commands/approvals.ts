@@ -46,13 +46,14 @@ export async function decideApproval(
 
 /** The arguments are never cut to fit: what is approved must be what was read. */
 function described(approval: Approval): string {
-  const { id, caller, server, tool, rule, message, needs = [], grants, expiresAt } = approval;
+  const { id, caller, server, tool, rule, message, needs = [], grants, expiresAt, cancelledAt } = approval;
   return [
     `${id}  ${server}/${tool}`,
     `  caller     ${caller}`,
     `  rule       ${rule}${message ? `: ${message}` : ""}`,
     ...needs.map((role) => `  needs      ${role}${grants?.[role] ? `, approved by ${grants[role].approver}` : ""}`),
     `  expires    ${expiresAt}`,
+    ...(cancelledAt ? [`  cancelled  ${cancelledAt}; a decision applies only if the caller calls again`] : []),
     `  arguments  ${approval.arguments}`,
   ]
     .map(printable)

@@ -39,6 +39,7 @@ export async function dashboard(options: DashboardOptions): Promise<void> {
   serveAdmin(app, {
     dashboard: localDashboard(options, { withAudit: true }),
     signIns,
+    signInMethods: () => ["enter"],
     admit: (_, reply) => respond(reply, problem(401, SIGN_IN)),
   });
   await app.listen({ host: HOST, port }).catch(explainListening(port));

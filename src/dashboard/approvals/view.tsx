@@ -5,12 +5,15 @@ import { Empty } from "../parts/empty.tsx";
 import { linkTo } from "../route.ts";
 import { processLabel, type ViewProps } from "../system.ts";
 import { ApprovalCard } from "./approval-card.tsx";
+import { Outcomes } from "./outcomes.tsx";
 
 export function ApprovalsView({ system, params: { id }, refresh }: ViewProps): VNode {
   const [last, setLast] = useState("");
+  const [refused, setRefused] = useState("");
   const heading = useRef<HTMLHeadingElement>(null);
   const approvals = system.approvals.filter((approval) => !id || approval.id === id);
-  const decided = (what: string): void => {
+  const decided = (what: string, refusal = ""): void => {
+    setRefused(visible(refusal));
     setLast(visible(what));
     // The button that has the focus is about to go, and the next call's button must not inherit it.
     heading.current?.focus({ preventScroll: true });
@@ -27,6 +30,11 @@ export function ApprovalsView({ system, params: { id }, refresh }: ViewProps): V
         </span>
         {id && <a href={linkTo("approvals")}>Show all</a>}
       </div>
+      {refused && (
+        <p class="notice warn" role="alert">
+          {refused}
+        </p>
+      )}
       {approvals.length === 0 && (
         <div class="card">
           {system.unlisted ? (
@@ -47,8 +55,10 @@ export function ApprovalsView({ system, params: { id }, refresh }: ViewProps): V
           place={place}
           where={processLabel(system, approval.process)}
           onDecided={decided}
+          onTooLate={(why) => decided("", why)}
         />
       ))}
+      <Outcomes waiting={approvals} only={id} />
     </>
   );
 }

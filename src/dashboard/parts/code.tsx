@@ -1,16 +1,70 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { count } from "../format.ts";
 
-const ESCAPES = /((?:\\u[0-9a-f]{4})+|\\\\)/;
-/** Past this, escapes are still shown, but marking each would stall the page. */
-const MAX_MARKED = 2000;
+const STRING = /"([^"\\\n]*(?:\\.[^"\\\n]*)*)"/g;
+const ESCAPE = /((?:\\u[0-9a-f]{4})+|\\["\\/bfnrt])/;
+const INVISIBLE_ESCAPE = /((?:\\u[0-9a-f]{4})+|\\\\)/;
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+/** Past this many parts the text is still shown rightly, but an element for each would stall the page. */
+const MAX_PARTS = 2000;
 
-/** Text that has been through `visible` or `readable`, with its escapes marked so that they catch the eye. */
-export function Code({ text, label }: { text: string; label: string }): VNode {
-  const parts = text.split(ESCAPES);
-  const marked = (part: string, at: number): VNode | string => (at % 2 && part[1] === "u" ? <mark>{part}</mark> : part);
+function marked(text: string, escapes: RegExp): ComponentChildren {
+  const parts = text.split(escapes);
+  if (parts.length > MAX_PARTS) return text;
+  return parts.map((part, at) => {
+    if (at % 2 === 0) return part;
+    return part[1] === "u" ? (
+      <mark key={at} dir="ltr">
+        {part}
+      </mark>
+    ) : (
+      <bdi key={at} dir="ltr">
+        {part}
+      </bdi>
+    );
+  });
+}
+
+/**
+ * Text that has been through `visible` or `readable`, with its escapes marked so that they catch the eye. Each quoted
+ * string with right-to-left letters is isolated, so that it cannot change places with a key or another value.
+ */
+export function isolated(text: string): ComponentChildren {
+  if (!RIGHT_TO_LEFT.test(text)) return marked(text, INVISIBLE_ESCAPE);
+  const parts = text.split(STRING);
+  if (parts.length > MAX_PARTS || text.split(ESCAPE).length > MAX_PARTS) {
+    const isolate = (whole: string, inside: string): string =>
+      RIGHT_TO_LEFT.test(inside) ? `"\u2068${inside}\u2069"` : whole;
+    return marked(text.replace(STRING, isolate), INVISIBLE_ESCAPE);
+  }
+  return parts.map((part, at) =>
+    at % 2 ? ['"', <bdi key={at}>{marked(part, ESCAPE)}</bdi>, '"'] : marked(part, ESCAPE),
+  );
+}
+
+/** A block of `isolated` text. One that is too tall scrolls, and says so, followed by `ifCut`. */
+export function Code({ text, label, ifCut }: { text: string; label: string; ifCut?: string }): VNode {
+  const content = useMemo(() => isolated(text), [text]);
+  const box = useRef<HTMLPreElement>(null);
+  const [size, setSize] = useState<string>();
+  useLayoutEffect(() => {
+    const pre = box.current as HTMLPreElement;
+    const whole = `${count(text.split("\n").length, "line")}, ${count(text.length, "character")}`;
+    const observer = new ResizeObserver(() => setSize(pre.scrollHeight > pre.clientHeight + 1 ? whole : undefined));
+    observer.observe(pre);
+    return () => observer.disconnect();
+  }, [text]);
   return (
-    <figure aria-label={label}>
-      <pre>{parts.length > MAX_MARKED ? text : parts.map(marked)}</pre>
+    <figure class="code" aria-label={label}>
+      <pre ref={box} tabIndex={size ? 0 : undefined}>
+        {content}
+      </pre>
+      {size && (
+        <figcaption class={ifCut ? "notice warn" : "muted"}>
+          Only a part is in view: {size} in all. {ifCut}
+        </figcaption>
+      )}
     </figure>
   );
 }

@@ -9,6 +9,7 @@ import type { WrittenAccess } from "../../config/written-access.ts";
 import { roleOf } from "../../policy/approver-roles.ts";
 import { type Caller, LOCAL_CALLER } from "../../protocol/client.ts";
 import { Credential } from "../../protocol/credential.ts";
+import { RecentMap } from "../../util/recent-map.ts";
 import { bearerOf } from "./bearer.ts";
 import { droppedClaims } from "./claims.ts";
 import { LoginFailure } from "./login-failures.ts";
@@ -23,7 +24,9 @@ export type Role = "clients" | "scrapers" | "approvers" | "admins";
 
 const NEEDED = "A valid token is needed, in an Authorization: Bearer header.";
 const NO_TOKEN = new LoginFailure(401, "no_token", NEEDED);
-const UNKNOWN_TOKEN = new LoginFailure(401, "unknown_token", NEEDED);
+const UNKNOWN_TOKEN = new LoginFailure(401, "unknown_token", "This key or token is not known. Check it for a typo.");
+const REVOKED_KEY = new LoginFailure(401, "unknown_token", "The key has been revoked.");
+const MAX_PAST_KEYS = 100_000;
 const EXPIRED_KEY = new LoginFailure(401, "expired", "The key has expired.");
 const BLOCKS_UNKNOWN = new LoginFailure(
   503,
@@ -64,7 +67,9 @@ type Verifier = OidcVerifier | HostedSignIn;
 export class Authenticator {
   /** Looking up a key's hash takes a time that says nothing about the key. */
   private readonly byHash = new Map<string, Credential>();
-  private readonly current = new Set<Caller>();
+  /** The hash of each key that this process has accepted, to tell a revoked one from a typo. */
+  private readonly pastKeys: RecentMap<true>;
+  readonly current = new Set<Caller>();
   private readonly admins: readonly string[];
   private readonly scrapers: readonly string[];
   private readonly auth: AuthConfig;
@@ -102,6 +107,7 @@ export class Authenticator {
     this.rules = rules;
     this.blocks = blocks;
     this.keys = previous?.keys ?? new WeakMap();
+    this.pastKeys = previous?.pastKeys ?? new RecentMap(MAX_PAST_KEYS);
     this.auth = auth;
     this.oidc = oidc;
     this.audiences = audiences;
@@ -150,6 +156,7 @@ export class Authenticator {
     const { token, digest } = bearer;
     const key = this.byHash.get(digest);
     if (key) return key.expired ? EXPIRED_KEY : key;
+    if (this.pastKeys.get(digest)) return REVOKED_KEY;
     return this.oidc?.identify(token, digest, this.audiences) ?? UNKNOWN_TOKEN;
   }
 
@@ -238,6 +245,7 @@ export class Authenticator {
     const credential = new Credential(caller, expires);
     this.byHash.set(digest, credential);
     this.keys.set(credential, digest);
+    this.pastKeys.set(digest, true);
     this.current.add(caller);
   }
 

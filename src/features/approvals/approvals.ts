@@ -6,7 +6,15 @@ import type { Caller } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { log } from "../../telemetry/log.ts";
 import { RecentMap } from "../../util/recent-map.ts";
-import { type Approval, type ApprovalStore, type Decided, type Decision, type Grants, MAX_APPROVALS } from "./store.ts";
+import {
+  type Approval,
+  type ApprovalStore,
+  type Decided,
+  type Decision,
+  type Ended,
+  type Grants,
+  MAX_APPROVALS,
+} from "./store.ts";
 
 export type ApprovalRequest = Omit<Approval, "id" | "requestedAt" | "expiresAt">;
 
@@ -73,11 +81,13 @@ export class Approvals {
     }
   }
 
-  /** An admin sees every request, and an approver those of the rules that name them. The operator has no `roles`. */
   async visibleTo(roles: readonly string[] | undefined): Promise<Approval[]> {
-    const waiting = await this.store.waiting();
-    if (!roles || roles.includes(ADMINS)) return waiting;
-    return waiting.filter(({ needs }) => needs?.some((role) => roles.includes(role)));
+    return (await this.store.waiting()).filter((approval) => isVisible(approval, roles));
+  }
+
+  async ended(id: string, roles: readonly string[] | undefined): Promise<Ended | undefined> {
+    const ended = await this.store.ended(id);
+    return ended && isVisible(ended, roles) ? ended : undefined;
   }
 
   /** Whoever sees a request may deny it. A grant counts only for the roles of its approver. */
@@ -111,6 +121,11 @@ export class Approvals {
     });
     return decided;
   }
+}
+
+/** An admin sees every request, and an approver those of the rules that name them. The operator has no `roles`. */
+function isVisible({ needs }: Pick<Approval, "needs">, roles: readonly string[] | undefined): boolean {
+  return !roles || roles.includes(ADMINS) || (needs ?? []).some((role) => roles.includes(role));
 }
 
 function joined(needs: readonly string[], grants: Grants): Decision {

@@ -1,19 +1,31 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { failClosed, type SharedStore } from "../../state/shared-store.ts";
 import { RollbackGuard } from "./rollback-guard.ts";
-import { type Approval, type ApprovalStore, type Decision, type Grants, MAX_APPROVALS, type Taken } from "./store.ts";
+import {
+  type Approval,
+  type ApprovalStore,
+  type Decision,
+  type Ended,
+  endedOf,
+  type Grants,
+  MAX_APPROVALS,
+  type Taken,
+} from "./store.ts";
 
 /** A person decides, so looking this often feels immediate, and no message can be missed. */
 const POLL_INTERVAL_MS = 200;
 /** Long enough for every other taker to look again. */
 const TAKEN_MS = 60_000;
+/** How long after its expiry a request's outcome can be looked up. */
+const ENDED_MS = 3_600_000;
 
 /** Each approval is a hash that expires by itself. The set of their ids is pruned as it is read. */
 const COMMON = `
 local ids = ARGV[1] .. "approvals"
 local function key(id) return ARGV[1] .. "approval:" .. id end
+local function endedKey(id) return ARGV[1] .. "approval-ended:" .. id end
 local function dropAll()
-  for _, id in ipairs(redis.call("SMEMBERS", ids)) do redis.call("DEL", key(id)) end
+  for _, id in ipairs(redis.call("SMEMBERS", ids)) do redis.call("DEL", key(id), endedKey(id)) end
   redis.call("DEL", ids)
 end
 local function each(first, second, visit)
@@ -24,7 +36,7 @@ local function each(first, second, visit)
 end`;
 
 const OPEN = `
-local id, caller, binding, approval, ms, mostPerCaller = unpack(ARGV, 2)
+local id, caller, binding, approval, ms, mostPerCaller, summary = unpack(ARGV, 2)
 local own, known = 0, nil
 each("caller", "binding", function(other, itsCaller, itsBinding)
   if itsCaller == caller and redis.call("HEXISTS", key(other), "decision") == 0 then own = own + 1 end
@@ -35,14 +47,27 @@ if own >= tonumber(mostPerCaller) or redis.call("SCARD", ids) >= ${MAX_APPROVALS
 redis.call("HSET", key(id), "caller", caller, "binding", binding, "approval", approval)
 redis.call("PEXPIRE", key(id), ms)
 redis.call("SADD", ids, id)
+redis.call("HSET", endedKey(id), "summary", summary)
+redis.call("PEXPIRE", endedKey(id), ms + ${ENDED_MS})
 return approval`;
 
 const WAITING = `
 local found = {}
 each("approval", "decision", function(id, approval, decision)
-  if not decision then found[#found + 1] = { approval, redis.call("HGET", key(id), "grants") } end
+  if not decision then found[#found + 1] = { approval, unpack(redis.call("HMGET", key(id), "grants", "cancelledAt")) } end
 end)
 return found`;
+
+const ENDED = `
+local id = ARGV[2]
+local summary, decision = unpack(redis.call("HMGET", endedKey(id), "summary", "decision"))
+if not summary or (not decision and redis.call("EXISTS", key(id)) == 1) then return false end
+return { summary, decision }`;
+
+const CANCEL = `
+local id, time = unpack(ARGV, 2)
+if redis.call("HEXISTS", key(id), "approval") == 1 then redis.call("HSET", key(id), "cancelledAt", time) end
+return 0`;
 
 const GRANT = `
 local id, given = unpack(ARGV, 2)
@@ -62,6 +87,7 @@ if redis.call("HEXISTS", key(id), "approval") == 0 or redis.call("HSETNX", key(i
   return 0
 end
 countWrite()
+if redis.call("EXISTS", endedKey(id)) == 1 then redis.call("HSET", endedKey(id), "decision", decision) end
 return redis.call("PEXPIRE", key(id), ms)`;
 
 const TAKE = `
@@ -69,7 +95,10 @@ local id = ARGV[2]
 local caller, decision, taken = unpack(redis.call("HMGET", key(id), "caller", "decision", "taken"))
 if taken then return '"taken"' end
 if not caller then return '"expired"' end
-if not decision then return '"pending"' end
+if not decision then
+  redis.call("HDEL", key(id), "cancelledAt")
+  return '"pending"'
+end
 redis.call("DEL", key(id))
 redis.call("HSET", key(id), "taken", 1)
 redis.call("PEXPIRE", key(id), ${TAKEN_MS})
@@ -92,16 +121,36 @@ export class RedisApprovals implements ApprovalStore {
 
   async open(binding: string, fresh: Approval, mostPerCaller: number): Promise<Approval | undefined> {
     const ms = Date.parse(fresh.expiresAt) - Date.parse(fresh.requestedAt);
-    const args = [fresh.id, fresh.caller, binding, JSON.stringify(fresh), ms, mostPerCaller];
+    const args = [
+      fresh.id,
+      fresh.caller,
+      binding,
+      JSON.stringify(fresh),
+      ms,
+      mostPerCaller,
+      JSON.stringify(endedOf(fresh)),
+    ];
     const stored = await this.guard.run<string | null>(OPEN, args).catch(refuse);
     return stored ? JSON.parse(stored) : undefined;
   }
 
   async waiting(): Promise<Approval[]> {
-    const approvals = (await this.guard.run<[string, string | null][]>(WAITING, []).catch(tellAdmin)).map(
-      ([approval, grants]): Approval => ({ ...JSON.parse(approval), ...(grants && { grants: JSON.parse(grants) }) }),
+    const approvals = (
+      await this.guard.run<[string, string | null, string | null][]>(WAITING, []).catch(tellAdmin)
+    ).map(
+      ([approval, grants, cancelledAt]): Approval => ({
+        ...JSON.parse(approval),
+        ...(grants && { grants: JSON.parse(grants) }),
+        ...(cancelledAt && { cancelledAt }),
+      }),
     );
     return approvals.sort((one, other) => one.requestedAt.localeCompare(other.requestedAt));
+  }
+
+  async ended(id: string): Promise<Ended | undefined> {
+    const [summary, decision] =
+      (await this.guard.run<[string, string | null] | null>(ENDED, [id]).catch(tellAdmin)) ?? [];
+    return summary ? { ...JSON.parse(summary), ...(decision && { decision: JSON.parse(decision) }) } : undefined;
   }
 
   async grant(id: string, grants: Grants): ReturnType<ApprovalStore["grant"]> {
@@ -120,6 +169,8 @@ export class RedisApprovals implements ApprovalStore {
       if (taken !== "pending" || last) return taken;
       await sleep(POLL_INTERVAL_MS, undefined, { signal }).catch(() => {});
     }
+    // An equal call that still waits removes the note at its next look.
+    await this.guard.run(CANCEL, [id, new Date().toISOString()]).catch(() => {});
     return "pending";
   }
 }

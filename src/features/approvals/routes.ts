@@ -1,6 +1,8 @@
 import * as z from "zod";
 import { ApiError, bodyOf, type FeatureRoute } from "../../admin/route.ts";
+import { printable } from "../../telemetry/printable.ts";
 import type { Approvals, Refusal } from "./approvals.ts";
+import type { Ended } from "./store.ts";
 
 const MAX_REASON = 1000;
 const decisionBody = z.strictObject({
@@ -22,14 +24,34 @@ export const routes: FeatureRoute<Approvals>[] = [
     forApprovers: true,
     answer: async (approvals, { roles }) => ({ approvals: await approvals.visibleTo(roles) }),
   },
+  {
+    method: "GET",
+    path: "/api/approvals/:id/outcome",
+    merge: "first",
+    forApprovers: true,
+    async answer(approvals, { roles }, { id = "" }) {
+      const ended = await approvals.ended(id, roles);
+      if (!ended) throw new ApiError(404, "No outcome of such an approval is known.");
+      return ended;
+    },
+  },
   { method: "POST", path: "/api/approvals/:id/approve", merge: "first", forApprovers: true, answer: deciding(true) },
   { method: "POST", path: "/api/approvals/:id/deny", merge: "first", forApprovers: true, answer: deciding(false) },
 ];
+
+function tooLate({ decision }: Ended): string {
+  if (!decision) return "Your decision was not applied: the request had expired.";
+  const { approved, approver, reason } = decision;
+  const why = reason ? ` Reason: ${printable(reason)}` : "";
+  return `Your decision was not applied: ${printable(approver)} had already ${approved ? "approved" : "denied"} it.${why}`;
+}
 
 function deciding(approved: boolean): FeatureRoute<Approvals>["answer"] {
   return async (approvals, request, { id = "" }) => {
     const reason = bodyOf(request, decisionBody).reason?.toWellFormed() || undefined;
     const decided = await approvals.decide(id, { approved, approver: request.admin, reason }, request.roles);
+    const ended = decided === "unknown" && (await approvals.ended(id, request.roles));
+    if (ended) throw new ApiError(409, tooLate(ended));
     if (typeof decided === "string") throw new ApiError(...REFUSALS[decided]);
     return decided;
   };

@@ -1,3 +1,5 @@
+import { RecentMap } from "../../util/recent-map.ts";
+
 /** A call that waits for approval. Plain data, so that a store can keep it anywhere. */
 export interface Approval {
   id: string;
@@ -16,6 +18,17 @@ export interface Approval {
   grants?: Grants;
   requestedAt: string;
   expiresAt: string;
+  /** When the last call that waited for it was cancelled. An equal call can still take it up. */
+  cancelledAt?: string | undefined;
+}
+
+/** What is remembered of a request that no longer waits. One with no decision has expired. */
+export interface Ended extends Pick<Approval, "id" | "caller" | "server" | "tool" | "needs" | "expiresAt"> {
+  decision?: Decision | undefined;
+}
+
+export function endedOf({ id, caller, server, tool, needs, expiresAt }: Approval, decision?: Decision): Ended {
+  return { id, caller, server, tool, needs, expiresAt, decision };
 }
 
 export interface Decision {
@@ -36,6 +49,8 @@ export interface ApprovalStore {
   open(binding: string, fresh: Approval, mostPerCaller: number): Promise<Approval | undefined>;
   /** The undecided ones, oldest first. */
   waiting(): Promise<Approval[]>;
+  /** Undefined while it waits, and once it is forgotten. */
+  ended(id: string): Promise<Ended | undefined>;
   /** Adds the grants for roles that have none. Returns all that it then has, or undefined unless it is waiting. */
   grant(id: string, grants: Grants): Promise<{ grants: Grants; added: boolean } | undefined>;
   /** False unless it was waiting. The decision is kept for `keepMs`. */
@@ -62,6 +77,7 @@ export const MAX_APPROVALS = 10_000;
 /** The store of a single process. */
 export class MemoryApprovals implements ApprovalStore {
   private readonly byId = new Map<string, Entry>();
+  private readonly past = new RecentMap<Ended>(MAX_APPROVALS);
 
   async open(binding: string, fresh: Approval, mostPerCaller: number): Promise<Approval | undefined> {
     const own = [...this.byId.values()].filter(({ approval }) => approval.caller === fresh.caller);
@@ -78,6 +94,10 @@ export class MemoryApprovals implements ApprovalStore {
     return [...this.byId.values()].flatMap(({ approval, decision }) => (decision ? [] : approval));
   }
 
+  async ended(id: string): Promise<Ended | undefined> {
+    return this.past.get(id);
+  }
+
   async grant(id: string, given: Grants): ReturnType<ApprovalStore["grant"]> {
     const entry = this.byId.get(id);
     if (!entry || entry.decision) return undefined;
@@ -91,6 +111,7 @@ export class MemoryApprovals implements ApprovalStore {
     const entry = this.byId.get(id);
     if (!entry || entry.decision) return false;
     entry.decision = decision;
+    this.past.set(id, endedOf(entry.approval, decision));
     clearTimeout(entry.expiry);
     entry.expiry = this.expireIn(id, keepMs);
     this.handOut(entry);
@@ -100,10 +121,19 @@ export class MemoryApprovals implements ApprovalStore {
   async take(id: string, signal: AbortSignal, givenUp: () => boolean): Promise<Taken> {
     const entry = this.byId.get(id);
     if (!entry) return "taken";
+    const noteCancelled = (): void => {
+      const cancelledAt = givenUp() && entry.takers.size === 0 ? new Date().toISOString() : undefined;
+      entry.approval = { ...entry.approval, cancelledAt };
+    };
+    noteCancelled();
     if (givenUp() || (signal.aborted && !entry.decision)) return "pending";
     return new Promise((resolve) => {
       entry.takers.add(resolve);
-      signal.addEventListener("abort", () => entry.takers.delete(resolve) && resolve("pending"));
+      signal.addEventListener("abort", () => {
+        if (!entry.takers.delete(resolve)) return;
+        noteCancelled();
+        resolve("pending");
+      });
       this.handOut(entry);
     });
   }
@@ -123,6 +153,7 @@ export class MemoryApprovals implements ApprovalStore {
   private remove(id: string, why: Taken): void {
     const entry = this.byId.get(id);
     this.byId.delete(id);
+    if (entry && !entry.decision) this.past.set(id, endedOf(entry.approval));
     clearTimeout(entry?.expiry);
     for (const taker of entry?.takers ?? []) taker(why);
   }

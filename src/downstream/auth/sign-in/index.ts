@@ -14,7 +14,7 @@ import { BrowserFlow, SESSION_COOKIE } from "./browser.ts";
 import { type PageRole, SignInContext, type SignInSite } from "./context.ts";
 import { SealedCookies } from "./cookies.ts";
 import { SECONDS } from "./lifetimes.ts";
-import { problemPage } from "./pages.ts";
+import { noAccessPage, problemPage } from "./pages.ts";
 
 const RECHECK_MS = 10_000;
 const UNAVAILABLE = new LoginFailure(503, "unavailable", "The sign-in cannot be confirmed just now. Try again later.");
@@ -82,7 +82,9 @@ export class HostedSignIn {
     const refusal = caller instanceof LoginFailure ? caller : this.context.authenticator.checkRole(caller, role);
     if (!refusal) return this.sessionOf(account, caller as Caller, role);
     this.context.site.front().admission.failures.record(request.ip, refusal);
-    return void reply.code(refusal.status).headers(PAGE_HEADERS).send(problemPage(refusal.message));
+    const isKnown = !(caller instanceof LoginFailure) && refusal.status === 403;
+    const text = isKnown ? noAccessPage(caller.email ?? caller.id, refusal.message) : problemPage(refusal.message);
+    return void reply.code(refusal.status).headers(PAGE_HEADERS).send(text);
   }
 
   close(): Promise<void> {

@@ -48,6 +48,10 @@ export function problemPage(...paragraphs: (string | undefined)[]): string {
   return page("Not signed in", html`${paragraphs.map((text) => text && html`<p>${text}</p>`)}`);
 }
 
+export function noAccessPage(who: string, why: string): string {
+  return page("No access", html`<p>You are signed in as <strong><bdi>${who}</bdi></strong>.</p><p>${why}</p>`);
+}
+
 export function oauthErrorPage({ error, error_description: description }: ErrorOut): string {
   return problemPage(ADVICE[error] ?? "Start the sign-in again from your client.", `${error}: ${description}`);
 }
