@@ -4,6 +4,7 @@
 import type { ActivityApi } from "./model/activity.ts";
 import type { ApprovalsApi } from "./model/approvals.ts";
 import type { OverviewApi } from "./model/overview.ts";
+import type { PeopleApi } from "./model/people.ts";
 import type { ProcessesApi } from "./model/processes.ts";
 import type { SessionApi } from "./model/session.ts";
 import type { ToolsApi } from "./model/tools.ts";
@@ -11,6 +12,7 @@ import type { ToolsApi } from "./model/tools.ts";
 export type * from "./model/activity.ts";
 export type * from "./model/approvals.ts";
 export type * from "./model/overview.ts";
+export type * from "./model/people.ts";
 export type * from "./model/processes.ts";
 export type * from "./model/session.ts";
 export type * from "./model/tools.ts";
@@ -19,7 +21,7 @@ export type * from "./model/tools.ts";
  * Every request carries `Authorization: Bearer SESSION`, and a 401 means: sign in again. There are no cookies.
  * Ask for paths relative to the page (`api/…`), since a proxy may serve it under a prefix.
  */
-export interface Api extends ActivityApi, ApprovalsApi, OverviewApi, ProcessesApi, SessionApi, ToolsApi {}
+export interface Api extends ActivityApi, ApprovalsApi, OverviewApi, PeopleApi, ProcessesApi, SessionApi, ToolsApi {}
 
 /** The body of every answer that is not a 200. */
 export interface Problem {

@@ -7,6 +7,7 @@ import { OverviewView } from "./overview/view.tsx";
 import { Badge } from "./parts/badge.tsx";
 import { Brand } from "./parts/brand.tsx";
 import { Loaded } from "./parts/loaded.tsx";
+import { PeopleView } from "./people/view.tsx";
 import { usePoll } from "./poll.ts";
 import { linkTo, route } from "./route.ts";
 import { ServersView } from "./servers/view.tsx";
@@ -21,6 +22,7 @@ const VIEWS = [
   { path: "servers", title: "Servers", View: ServersView },
   { path: "tools", title: "Tools", View: ToolsView },
   { path: "activity", title: "Activity", View: ActivityView },
+  { path: "people", title: "People", View: PeopleView },
   APPROVALS,
 ] as const;
 

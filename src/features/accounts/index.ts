@@ -41,6 +41,14 @@ export const accounts: Feature<State> = {
       },
     },
     {
+      method: "GET",
+      path: "/api/accounts/in-use",
+      merge: "each",
+      answer: ({ gateway: { mode, config } }) => ({
+        inUse: mode === "serve" && config.servers.some((server) => linkable(server)),
+      }),
+    },
+    {
       method: "POST",
       path: "/api/accounts/:who/:server/unlink",
       merge: "first",

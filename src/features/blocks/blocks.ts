@@ -13,11 +13,12 @@ export class Blocks {
   list: BlockList | undefined;
   /** Called when the list has changed. */
   onChange: (() => void) | undefined;
+  /** Whether the last read failed. */
+  failing = false;
   readonly records: RecordStore;
   private stored: string | undefined;
   private verdicts = new WeakMap<Caller, boolean>();
   private reading: Promise<void> = Promise.resolve();
-  private failing = false;
 
   constructor(records: RecordStore) {
     this.records = records;
@@ -48,6 +49,9 @@ export class Blocks {
   refresh(): Promise<void> {
     this.reading = this.reading
       .then(() => this.read())
+      .then(() => {
+        this.failing = false;
+      })
       .catch((error) => {
         if (!this.failing) log.error(`The list of blocked callers cannot be read: ${messageOf(error)}`);
         this.failing = true;
@@ -59,7 +63,6 @@ export class Blocks {
     const stored = await storedBlocks(this.records);
     if (this.list && stored === this.stored) return;
     const list = parseBlocks(stored);
-    this.failing = false;
     // A store that was emptied, or restored from an old copy, must unblock nobody.
     if (this.list && list.revision < this.list.revision)
       return void (await replaceBlocks(this.records, stored, this.list));

@@ -25,8 +25,15 @@ export const blocks: Feature<State> = {
       merge: "list",
       async answer({ blocks }) {
         await blocks.refresh();
+        if (blocks.failing) throw new ApiError(503, "The list of blocked callers cannot be read. The log says why.");
         return { blocks: (blocks.list ?? NO_BLOCKS).blocks.map((block) => ({ id: block.who, ...block })) };
       },
+    },
+    {
+      method: "GET",
+      path: "/api/blocks/in-use",
+      merge: "each",
+      answer: ({ gateway: { mode, config } }) => ({ inUse: mode === "serve" && config.auth !== "none" }),
     },
     { method: "POST", path: "/api/callers/:who/block", merge: "first", answer: setting(true) },
     { method: "POST", path: "/api/callers/:who/unblock", merge: "first", answer: setting(false) },

@@ -33,6 +33,12 @@ const adminRoutes: FeatureRoute<State>[] = [
     },
   },
   {
+    method: "GET",
+    path: "/api/marks/in-use",
+    merge: "each",
+    answer: ({ gateway }) => ({ inUse: Object.keys(gateway.config.policy.marks).length > 0 }),
+  },
+  {
     method: "POST",
     path: "/api/callers/:who/clear-marks",
     merge: "each",
