@@ -20,19 +20,19 @@ export async function visit(url: string, options: BrowserContextOptions = {}, ot
   const origins = [url, ...others].map((each) => new URL(each).origin);
   const context = await browser.newContext(options);
   context.setDefaultTimeout(20_000);
-  const page = await context.newPage();
   const faults: string[] = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("request", (request) => {
+  context.on("weberror", (error) => faults.push(error.error().message));
+  context.on("request", (request) => {
     if (!origins.includes(new URL(request.url()).origin)) faults.push(`Asked for ${request.url()}`);
   });
-  page.on("console", (message) => {
+  context.on("console", (message) => {
     if (/Content.Security.Policy|Trusted/i.test(message.text())) faults.push(message.text());
   });
   defer(async () => {
     await context.close();
     expect(faults).toEqual([]);
   });
+  const page = await context.newPage();
   await page.goto(url);
   return page;
 }

@@ -7,7 +7,7 @@ import { bearer, callText, connect, scriptedHttp } from "../support/index.ts";
 import { freePort } from "../support/ports.ts";
 import { organization } from "../support/sign-in.ts";
 import { shown, visit } from "./browser.ts";
-import { call } from "./cluster-calls.ts";
+import { adminAt, call, listedAt } from "./cluster-calls.ts";
 import { keyOf, Rig } from "./cluster-rig.ts";
 import { DEPLOYMENTS } from "./sign-in-sites.ts";
 
@@ -47,6 +47,7 @@ test.for(["two replicas behind nginx", "TLS under a path prefix"])(
     await page.getByLabel("Reason").fill("<b>Too much</b>");
     await page.getByRole("button", { name: "Deny" }).click();
     await shown(page.getByRole("main")).toContain("This request is not waiting");
+    await shown(page.getByLabel("No longer waiting")).toMatch(/Denied.*By user:fay. Reason: <b>Too much/s);
     expect(await refund("second")).toContain("Reason: <b>Too much</b>");
     await page.getByRole("link", { name: "Show all" }).click();
     await shown(page.getByRole("article")).toContain("first");
@@ -72,4 +73,27 @@ test("the approvers of two rules each grant their part through any replica", asy
   expect(pendingId(await call(rig.front, "refund"))).toBe(id);
   expect((await decideAt(cat, "approve", id)).status).toBe(200);
   expect(await call(rig.front, "refund")).toBe("made");
+  expect(await decideAt(bob, "deny", id)).toMatchObject({
+    status: 409,
+    body: expect.stringContaining("key:bob and key:cat had already approved"),
+  });
+});
+
+test("replicas show a request as cancelled until it is made again, and then as expired", async () => {
+  const server = await scriptedHttp({ tools: ["refund"] }, { sessions: false });
+  const policy = { rules: [{ ...refunds, approvers: ["key:bob"] }], approvals: { expire: "3s" } };
+  const rig = await Rig.start({ servers: { s: server.entry }, policy }, 2);
+  const requestInit = { headers: bearer(keyOf("ann")) };
+  const client = await connect(new StreamableHTTPClientTransport(new URL(rig.replica(0).url), { requestInit }));
+  const cancel = new AbortController();
+  void client.callTool({ name: "s__refund", arguments: {} }, undefined, { signal: cancel.signal }).catch(() => {});
+  const listed = () => listedAt(rig.replica(1));
+  await expect.poll(listed).toHaveLength(1);
+  cancel.abort();
+  await expect.poll(listed).toMatchObject([{ cancelledAt: expect.any(String) }]);
+  const id = (await listed())[0]?.id ?? expect.fail();
+  const again = callText(client, "s__refund");
+  await expect.poll(async () => (await listed()).map((each) => [each.id, each.cancelledAt])).toEqual([[id, undefined]]);
+  expect(await again).toContain("Nobody decided");
+  expect((await decideAt(adminAt(rig.replica(1)), "deny", id)).body).toContain("had expired");
 });

@@ -88,7 +88,12 @@ test.for(Object.entries(DEPLOYMENTS))("%s: people sign in, link, call, refresh a
     await page.getByText("Sign in with your organization").click();
   }
   await heading(alice.page).toBe("Overview");
-  await shown(bob.page.locator("body")).toContain("auth.admins");
+  await heading(bob.page).toBe("No access");
+  await shown(bob.page.locator("body")).toMatch(/signed in as bob@example.com.*auth.admins/s);
+  const tab = await alice.page.context().newPage();
+  await tab.goto(`${base}/#/people`);
+  await shown(tab.getByRole("region", { name: "Linked accounts" })).toMatch(/user:alice.*user:bob/s);
+  await tab.close();
 
   // A block ends Bob's calls and pages, and nobody else's.
   expect(await sandbox.run("block", "user:bob")).toMatchObject({ status: 0 });
