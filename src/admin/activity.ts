@@ -1,39 +1,57 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import { type Entry, readSeries } from "../audit/reader.ts";
+import { selectionFor } from "../audit/filter.ts";
+import { walkSeries } from "../audit/reader.ts";
+import type { Entry, Selection } from "../audit/selection.ts";
+import { UsageError } from "../config/error.ts";
 import { ENDINGS, endingOf } from "../telemetry/endings.ts";
 import { RecentMap } from "../util/recent-map.ts";
+import { rowOf } from "./activity-row.ts";
 import type { AuditScope } from "./audit-scope.ts";
 import type { Activity, ActivityRow } from "./model.ts";
+import { yieldToCalls } from "./pace.ts";
 import { ApiError } from "./route.ts";
 
-/** How many records one request reads at most. The tail is asked for all the time, so it gets fewer. */
-const MAX_READ = { page: 20_000, tail: 2000 };
-const MAX_BOOKMARKS = 64;
+/** How long one request searches. Then it answers with what it has, and says how far it came. */
+const SEARCH_MS = 600;
+/** Searching this much takes about 5 ms, so the pause keeps a search near a twentieth of a busy process. */
+const SLICE_BYTES = 4 * 1024 * 1024;
+const BUSY_PAUSE_MS = 100;
+/** Each may hold a block of the log. */
+const MAX_BOOKMARKS = 32;
 /** A record gets its time a little before it is written. */
 const WRITE_LAG_MS = 250;
-/** A call in a process that was killed never gets a result, so the tail does not wait for ever. */
-const LONGEST_CALL_MS = 3_600_000;
 
-const filter = z.string().toLowerCase().optional();
+const filter = z.string().trim().optional();
 export const activityQuery = z.object({
   before: z.string().optional(),
   after: z
     .string()
-    .regex(/^\d{1,15}-\d{1,15}$/, "must be the `newer` of an answer")
+    .regex(/^\d{1,14}$/, "must be the `newer` of an answer")
     .optional(),
   limit: z.coerce.number().int().min(1).max(500).default(100),
   caller: filter,
   server: filter,
   tool: filter,
-  text: filter,
+  text: z.string().toLowerCase().optional(),
+  since: filter,
+  until: filter,
+  script: z
+    .string()
+    .regex(/^[\w-]+:\d{1,15}$/, "must be the `script` of a row")
+    .optional(),
   ending: z.enum([...ENDINGS, "event"]).optional(),
 });
 type Query = z.output<typeof activityQuery>;
 
-/** A reader that stopped at the end of a page. It holds no file open. */
-interface Bookmark {
-  entries: AsyncGenerator<Entry>;
+/** A search under way. It holds no file open. */
+interface Search {
+  steps: AsyncGenerator<Entry | string>;
+  /** What the reader's selection cannot tell. */
+  keeps(row: ActivityRow): boolean;
+}
+
+interface Bookmark extends Search {
   /** Kept so that asking again gives the same page. */
   page?: Promise<Activity>;
 }
@@ -42,73 +60,72 @@ interface Bookmark {
 export class ActivityFeed {
   private readonly bookmarks = new RecentMap<Bookmark>(MAX_BOOKMARKS);
   private readonly scope: AuditScope;
+  private bytesSincePause = 0;
 
   constructor(scope: AuditScope) {
     this.scope = scope;
   }
 
   async read(query: Query): Promise<Activity> {
-    if (query.before === undefined) {
-      const series = await this.scope.series((header) => header !== undefined);
-      return this.page(readSeries(series, { newestFirst: true }), query);
-    }
+    const newer = String(Date.now() - WRITE_LAG_MS);
+    if (query.before === undefined) return this.page(await this.search(query), query.limit, newer);
     const bookmark = this.bookmarks.get(query.before);
     if (!bookmark) throw new ApiError(410, "This place in the log is forgotten. Start again from the newest.");
-    bookmark.page ??= this.page(bookmark.entries, query);
+    bookmark.page ??= this.page(bookmark, query.limit, newer);
     return bookmark.page;
   }
 
-  /** A tail's cursor holds the time of its last poll, and the start of the oldest call that was then open. */
-  private async page(entries: AsyncGenerator<Entry>, query: Query): Promise<Activity> {
-    const [lastPoll = 0, oldestOpen = 0] = query.after?.split("-").map(Number) ?? [];
-    const now = Date.now() - WRITE_LAG_MS;
+  private async search(query: Query): Promise<Search> {
+    const { text = "", ending, script } = query;
+    const selection = selectionOf(query);
+    const all = await this.scope.series();
+    const series = script ? new Map([...all].filter(([name]) => script.startsWith(`${name}:`))) : all;
+    return {
+      steps: walkSeries(series, { ...selection, afterRead: (bytes) => this.pace(bytes) }),
+      keeps: (row) =>
+        (!ending || ending === (row.type === "call" ? row.ending : "event")) &&
+        (!script || row.script === script) &&
+        row.record.toLowerCase().includes(text),
+    };
+  }
+
+  private pace(bytes: number): Promise<void> | undefined {
+    this.bytesSincePause += bytes;
+    if (this.bytesSincePause < SLICE_BYTES) return undefined;
+    this.bytesSincePause = 0;
+    return yieldToCalls(BUSY_PAUSE_MS);
+  }
+
+  private async page({ steps, keeps }: Search, limit: number, newer: string): Promise<Activity> {
+    const deadline = performance.now() + SEARCH_MS;
     const rows: ActivityRow[] = [];
-    let open = now;
-    let more = true;
-    for (let left = query.after ? MAX_READ.tail : MAX_READ.page; left > 0; left--) {
-      const { done, value: entry } = await entries.next();
-      const time = done ? -1 : Date.parse(entry.record.time);
-      more = time >= lastPoll;
-      if (done || time < oldestOpen) break;
-      const row = rowOf(entry);
-      if (row.type === "call" && !row.ending && time > now - LONGEST_CALL_MS) open = Math.min(open, time);
-      const fresh = more || Date.parse(entry.result?.time ?? "") >= lastPoll;
-      if (!fresh || !matches(row, query)) continue;
-      if (rows.push({ ...row, result: JSON.stringify(entry.result) }) === query.limit) break;
-    }
-    return { rows, older: more ? this.bookmark(entries) : null, newer: `${now}-${open}` };
-  }
-
-  private bookmark(entries: AsyncGenerator<Entry>): string {
-    const id = randomUUID();
-    this.bookmarks.set(id, { entries });
-    return id;
+    let searchedTo: number;
+    do {
+      const { done, value: step } = await steps.next();
+      if (done) return { rows, older: null, newer };
+      searchedTo = Date.parse(typeof step === "string" ? step : step.record.time);
+      if (typeof step === "string") continue;
+      const row = rowOf(step);
+      if (keeps(row)) rows.push(row);
+    } while (rows.length < limit && performance.now() < deadline);
+    const older = randomUUID();
+    this.bookmarks.set(older, { steps, keeps });
+    return { rows, older, newer, searchedTo };
   }
 }
 
-function rowOf({ series, record, line, result }: Entry): ActivityRow {
-  const text = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
-  const outcome = record.decision === "deny" ? "denied" : text(result?.outcome);
-  const reason = text(record.reason ?? record.cause);
-  return {
-    id: `${series}:${record.seq}`,
-    time: Date.parse(record.time),
-    type: record.type,
-    caller: text(record.caller),
-    method: text(record.method),
-    server: text(record.server),
-    tool: text(record.tool),
-    reason: record.accepted === false ? `Refused. ${reason ?? ""}`.trim() : reason,
-    ending: outcome === undefined ? undefined : endingOf(outcome),
-    outcome,
-    durationMs: typeof result?.durationMs === "number" ? result.durationMs : undefined,
-    record: line,
-  };
-}
-
-function matches(row: ActivityRow, { caller, server, tool, text, ending }: Query): boolean {
-  const has = (field: string | undefined, wanted: string | undefined): boolean =>
-    wanted === undefined || (field?.toLowerCase().includes(wanted) ?? false);
-  if (ending !== undefined && ending !== (row.type === "call" ? row.ending : "event")) return false;
-  return has(row.caller, caller) && has(row.server, server) && has(row.tool, tool) && has(row.record, text);
+function selectionOf({ caller, server, tool, since, until, text = "", ending, script, after }: Query): Selection {
+  try {
+    const given = { who: caller || undefined, server: server || undefined, tool: tool || undefined };
+    const selection = selectionFor({ ...given, since, until }, ["since", "until"]);
+    // A block is searched undecoded, where only ASCII has a case.
+    for (const piece of text.match(/[ -~]+/g) ?? []) selection.hints.push(new RegExp(RegExp.escape(piece), "gi"));
+    if (script) selection.hints.push(new RegExp(`"(?:seq|script)":${script.split(":")[1]},`, "g"));
+    if (ending === "event") selection.hints.push(/Z","type":"(?!call"|result")/g);
+    else if (ending) selection.outcome = (outcome) => endingOf(outcome) === ending;
+    const changedSince = after && new Date(Number(after)).toISOString();
+    return { ...selection, changedSince, newestFirst: true, anyFormat: true };
+  } catch (error) {
+    throw error instanceof UsageError ? new ApiError(400, error.message) : error;
+  }
 }

@@ -1,4 +1,5 @@
-import { type Header, listSeries, type Part, readHeader } from "../audit/parts.ts";
+import { Chain, hashingFor, hashingsFor } from "../audit/chain.ts";
+import { fieldText, firstLine, listSeries, type Part, parseHeader } from "../audit/parts.ts";
 import { MAX_REMEMBERED } from "../audit/reader.ts";
 import { bounded } from "../audit/records.ts";
 import { RecentMap } from "../util/recent-map.ts";
@@ -12,25 +13,35 @@ export interface AuditSource {
 
 /** The part of the audit log that one dashboard shows. */
 export class AuditScope {
-  private readonly headers = new RecentMap<Header>(MAX_REMEMBERED);
-  readonly source: AuditSource;
+  private readonly shown = new RecentMap<boolean>(MAX_REMEMBERED);
+  private readonly source: AuditSource;
 
   constructor(source: AuditSource) {
     this.source = source;
   }
 
-  /** `wanted` gets no header for a series whose first line is damaged, or is still being written. */
-  async series(wanted: (header: Header | undefined) => boolean): Promise<Map<string, Part[]>> {
-    const { dirs, config } = this.source;
+  async series(): Promise<Map<string, Part[]>> {
     const found = new Map<string, Part[]>();
-    for (const dir of new Set(await dirs())) {
+    for (const dir of new Set(await this.source.dirs())) {
       for (const [series, parts] of await listSeries(dir)) {
-        const header = this.headers.get(series) ?? (await readHeader(parts[0] as Part));
-        if (header && !this.headers.has(series)) this.headers.set(series, header);
-        const foreign = config !== undefined && header !== undefined && header.configPath !== bounded(config);
-        if (!foreign && wanted(header)) found.set(series, parts);
+        if (this.shown.get(series) ?? (await this.isShown(parts[0] as Part))) found.set(series, parts);
       }
     }
     return found;
+  }
+
+  /** A header that was edited is not believed, or an edit could hide a run. */
+  private async isShown(part: Part): Promise<boolean> {
+    const { config, hmacKey } = this.source;
+    if (config === undefined) return true;
+    const line = await firstLine(part);
+    if (line === undefined) return false;
+    const header = parseHeader(line);
+    if (!header) return true;
+    const hashing = [...hashingsFor(hmacKey), hashingFor(undefined)].find(({ keyId }) => keyId === header.keyId);
+    if (hashing && !new Chain(fieldText(header.previous), hashing.digest).check(line)) return true;
+    const isOwn = header.configPath === bounded(config);
+    this.shown.set(part.series, isOwn);
+    return isOwn;
   }
 }

@@ -1,91 +1,143 @@
+import { createHash, type Hash } from "node:crypto";
 import { stat } from "node:fs/promises";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Hashing } from "../audit/chain.ts";
-import { type Part, unlessMissing } from "../audit/parts.ts";
-import { verifyAudit } from "../audit/verify.ts";
+import { type Part, readBytes, unlessMissing } from "../audit/parts.ts";
+import { type Report, verifyAudit } from "../audit/verify.ts";
 import { type CheckedPart, checkPart } from "../audit/verify-part.ts";
 import { messageOf } from "../protocol/errors.ts";
-import type { AuditScope } from "./audit-scope.ts";
+import type { AuditSource } from "./audit-scope.ts";
 import type { Chain } from "./model.ts";
+import { yieldToCalls } from "./pace.ts";
 
-const BETWEEN_PASSES_MS = 2000;
-/** In a file that is growing, only this finds an edit to what was checked before. */
-const START_OVER_MS = 3_600_000;
+/** How long a request waits for a pass that it starts. That is enough for all but a large log. */
+const WAIT_MS = 300;
+/** A pass is followed by a rest this many times as long, up to `LONGEST_REST_MS`. */
+const REST = 10;
+const LONGEST_REST_MS = 10_000;
 /** A slice takes about a millisecond, so this keeps the check under a hundredth of a busy process. */
 const BUSY_PAUSE_MS = 150;
+const SLICE_BYTES = 512 * 1024;
 const MAX_PROBLEMS = 5;
+const WORST_FIRST = ["broken", "unchecked", "checking", "empty"] as const;
 
-/** Verifies the audit log while a dashboard asks for it: in small slices, and each record once. */
+export const NO_VERDICT: Chain = { state: "checking", records: 0, files: 0, checkedAt: null, problems: [], limits: [] };
+
+interface Remembered {
+  checked: CheckedPart;
+  size: number;
+  changed: number;
+  /** Of the bytes before `checked.end`. */
+  hash: Hash;
+}
+
+/** Runs `audit verify` on whole folders while a dashboard asks for it: in small slices, and each record once. */
 export class ChainWatch {
-  private chain: Chain = { state: "checking", records: 0, checkedAt: null, problems: [] };
-  private readonly checked = new Map<string, CheckedPart & { size: number; changed: number }>();
-  private startedOver = Date.now();
-  private nextPass = 0;
-  private readonly scope: AuditScope;
+  private chain = NO_VERDICT;
+  private files = new Map<string, Remembered>();
+  private running = false;
+  private startOver = false;
+  private restUntil = 0;
+  private progress = 0;
+  private readonly source: AuditSource;
   private readonly signal: AbortSignal | undefined;
 
-  constructor(scope: AuditScope, signal?: AbortSignal) {
+  constructor(source: AuditSource, signal?: AbortSignal) {
     this.signal = signal;
-    this.scope = scope;
+    this.source = source;
   }
 
-  /** Answers at once with what is known, and starts another pass if one is due. */
-  status(): Chain {
-    if (performance.now() >= this.nextPass) {
-      this.nextPass = Infinity;
-      // A pass covers only what was written before it began.
-      const checkedAt = Date.now();
-      void this.pass()
-        .catch((error) => ({ state: "unchecked" as const, records: 0, problems: [messageOf(error)] }))
-        .then((found) => {
-          this.chain = { ...found, checkedAt };
-          this.nextPass = performance.now() + BETWEEN_PASSES_MS;
-        });
-    }
-    return this.chain;
+  /** Starts a pass if one is due, and answers with the latest verdict. `afresh` has every record checked again. */
+  async status(afresh = false): Promise<Chain> {
+    this.startOver ||= afresh;
+    if (!this.running && (this.startOver || performance.now() >= this.restUntil))
+      await Promise.race([this.run(), sleep(WAIT_MS, undefined, { ref: false })]);
+    return this.chain.state === "checking" ? { ...this.chain, records: this.progress } : this.chain;
   }
 
-  private async pass(): Promise<Omit<Chain, "checkedAt">> {
-    if (Date.now() - this.startedOver > START_OVER_MS) {
-      this.checked.clear();
-      this.startedOver = Date.now();
+  private async run(): Promise<void> {
+    this.running = true;
+    this.progress = 0;
+    if (this.startOver) {
+      this.files.clear();
+      // A known fault stays on show until a pass has cleared it.
+      if (this.chain.state !== "broken") this.chain = NO_VERDICT;
     }
-    const { config, hmacKey } = this.scope.source;
-    let keyed = 0;
-    const series = await this.scope.series((header) => {
-      const checkable = config !== undefined || !header?.keyId;
-      if (!checkable) keyed++;
-      return checkable;
-    });
-    const report = await verifyAudit("", { hmacKey, series, check: (part, hashings) => this.check(part, hashings) });
-    const { ok, records } = report;
-    if (ok && keyed > 0) {
-      const why = `${keyed} of the series are keyed. Run "manifold dashboard -c FILE" with the config that has the key.`;
-      return { state: "unchecked", records, problems: [why] };
-    }
-    const problems = report.problems
-      .slice(0, MAX_PROBLEMS)
-      .map(({ file, line, message }) => `${basename(file)}${line ? `:${line}` : ""} ${message}`);
-    return { state: ok ? "intact" : "broken", records, problems };
+    this.startOver = false;
+    // A pass covers only what was written before it began.
+    const [checkedAt, began] = [Date.now(), performance.now()];
+    const found = await this.pass().catch(
+      (error): Chain => ({ ...NO_VERDICT, state: "unchecked", problems: [messageOf(error)] }),
+    );
+    this.chain = { ...found, checkedAt };
+    this.restUntil = performance.now() + Math.min(REST * (performance.now() - began), LONGEST_REST_MS);
+    this.running = false;
   }
 
-  private async check(part: Part, hashings: readonly Hashing[]): Promise<CheckedPart> {
+  private async pass(): Promise<Chain> {
+    const seen = new Map<string, Remembered>();
+    const check = async (part: Part, hashings: readonly Hashing[]): Promise<CheckedPart> =>
+      seen.getOrInsert(part.path, await this.check(part, hashings)).checked;
+    const reports: Report[] = [];
+    for (const dir of new Set(await this.source.dirs()))
+      reports.push(await verifyAudit(dir, { hmacKey: this.source.hmacKey, check }));
+    this.files = seen;
+    // Of several folders, one may never have been used.
+    const used = reports.filter(({ ok, records }) => !ok || records > 0);
+    return used.length > 0 ? joinChains(used.map(verdictOf)) : { ...NO_VERDICT, state: "empty" };
+  }
+
+  private async check(part: Part, hashings: readonly Hashing[]): Promise<Remembered> {
     const { size = 0, ctimeMs: changed = 0 } = (await stat(part.path).catch(unlessMissing)) ?? {};
-    const before = this.checked.get(part.path);
+    const before = this.files.get(part.path);
     if (before?.size === size && before.changed === changed) return before;
-    const from = before && size > before.size ? before : undefined;
-    const checked = await checkPart(part, hashings, { from, until: size, afterSlice: (lines) => this.pause(lines) });
-    this.checked.set(part.path, { ...checked, size, changed });
-    return checked;
+    const from = before && (await this.onlyGrew(part, before)) ? before : undefined;
+    const hash = from?.hash.copy() ?? createHash("sha256");
+    const afterSlice = (lines: number): Promise<void> => this.pause(lines);
+    const checked = await checkPart(part, hashings, { from: from?.checked, until: size, hash, afterSlice });
+    return { checked, size, changed, hash };
   }
 
-  /** Leaves the event loop to calls between slices, for longer if it is busy. */
-  private async pause(lines: number): Promise<void> {
-    if (this.chain.state === "checking") this.chain.records += lines;
-    const before = performance.eventLoopUtilization();
-    const options = { ref: false, signal: this.signal };
-    await sleep(2, undefined, options);
-    if (performance.eventLoopUtilization(before).utilization > 0.3) await sleep(BUSY_PAUSE_MS, undefined, options);
+  /** Whether the bytes that were checked are still there. One hash of them costs far less than one for each line. */
+  private async onlyGrew({ path }: Part, { checked: { end }, hash }: Remembered): Promise<boolean> {
+    if (!end) return false;
+    const now = createHash("sha256");
+    for (let at = 0; at < end; at += SLICE_BYTES) {
+      if (at > 0) await this.pause(0);
+      now.update(await readBytes(path, at, Math.min(SLICE_BYTES, end - at)));
+    }
+    return now.digest("hex") === hash.copy().digest("hex");
   }
+
+  private pause(lines: number): Promise<void> {
+    this.progress += lines;
+    return yieldToCalls(BUSY_PAUSE_MS, this.signal);
+  }
+}
+
+function verdictOf({ ok, records, files, problems, cannotProve }: Report): Chain {
+  const faults = problems.filter(({ needsKey }) => !needsKey);
+  const texts = [...faults, ...problems.filter(({ needsKey }) => needsKey)]
+    .slice(0, MAX_PROBLEMS)
+    .map(({ file, line, message }) => `${basename(file)}${line ? `:${line}` : ""} ${message}`);
+  if (problems.length > MAX_PROBLEMS)
+    texts.push(`And ${problems.length - MAX_PROBLEMS} more. "manifold audit verify" lists them all.`);
+  const state = ok ? "intact" : faults.length > 0 ? "broken" : "unchecked";
+  return { state, records, files, checkedAt: null, problems: texts, limits: cannotProve };
+}
+
+/** One verdict for several folders or replicas: the worst, as of the oldest check. */
+export function joinChains(chains: Chain[]): Chain {
+  const sum = (key: "records" | "files"): number => chains.reduce((total, chain) => total + chain[key], 0);
+  const worst = WORST_FIRST.find((state) => chains.some((chain) => chain.state === state));
+  const times = chains.flatMap(({ checkedAt }) => checkedAt ?? []);
+  return {
+    state: worst ?? (chains.length > 0 ? "intact" : "unchecked"),
+    records: sum("records"),
+    files: sum("files"),
+    checkedAt: times.length > 0 ? Math.min(...times) : null,
+    problems: chains.flatMap(({ problems }) => problems),
+    limits: [...new Set(chains.flatMap(({ limits }) => limits))],
+  };
 }

@@ -13,19 +13,19 @@ export const logQuery = z.object({ server: z.string(), lines: z.coerce.number().
 /** The audit log, the history and servers' logs, as a dashboard reads them. */
 export interface Records {
   activity(request: ApiRequest): Promise<Activity>;
-  chain(): Promise<Chain>;
+  /** `afresh` has every record checked again. */
+  chain(afresh?: boolean): Promise<Chain>;
   serverLog(request: ApiRequest): Promise<{ lines: LogEntry[] }>;
   history: Pick<HistoryReader, "since">;
 }
 
 /** The records on this host's disk. `signal` stops the background check of the audit chain. */
 export function recordsOnDisk(stateDir: string, audit: AuditSource, signal?: AbortSignal): Records {
-  const scope = new AuditScope(audit);
-  const feed = new ActivityFeed(scope);
-  const watch = new ChainWatch(scope, signal);
+  const feed = new ActivityFeed(new AuditScope(audit));
+  const watch = new ChainWatch(audit, signal);
   return {
     activity: (request) => feed.read(queryOf(request, activityQuery)),
-    chain: async () => watch.status(),
+    chain: (afresh) => watch.status(afresh),
     async serverLog(request) {
       const { server, lines } = queryOf(request, logQuery);
       return { lines: (await new LogReader(stateDir, server, audit.config).read()).slice(-lines) };
@@ -38,6 +38,7 @@ export function recordRoutes(records: Records): AdminRoute[] {
   return [
     { method: "GET", path: "/api/activity", answer: (request) => records.activity(request) },
     { method: "GET", path: "/api/chain", answer: () => records.chain() },
+    { method: "POST", path: "/api/chain/check", answer: () => records.chain(true) },
     { method: "GET", path: "/api/servers/log", answer: (request) => records.serverLog(request) },
   ];
 }

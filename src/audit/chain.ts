@@ -3,6 +3,8 @@ import { createHmac, createSecretKey, hash } from "node:crypto";
 /** What the first record of a series chains from. */
 export const GENESIS = "0".repeat(64);
 
+export const KEYED = "hmac-sha256";
+
 /** Turns text into 64 hex digits. */
 export type Digest = (text: string) => string;
 
@@ -29,7 +31,7 @@ export function hashingFor(hmacKey: string | undefined): Hashing {
   if (hmacKey === undefined) return { algorithm: "sha256", digest: sha256 };
   const key = createSecretKey(hmacKey, "utf8");
   const digest: Digest = (text) => createHmac("sha256", key).update(text).digest("hex");
-  return { algorithm: "hmac-sha256", keyId: digest("key id").slice(0, 16), digest };
+  return { algorithm: KEYED, keyId: digest("key id").slice(0, 16), digest };
 }
 
 /** Whether the line ends as a finished one does, whether or not its hash is right. */

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DAY_MS, linesBackward, linesForward, listSeries, unlessMissing } from "./parts.ts";
-import { type Entry, entriesOf, type Selection } from "./reader.ts";
+import { type Entry, entriesOf, type Selection } from "./selection.ts";
 
 const POLL_MS = 200;
 /** The offset of a file that nothing will be added to. */
@@ -40,7 +40,7 @@ async function* follow(dir: string, known: Map<string, number>, options: FollowO
         const file = offset === FINISHED ? undefined : await stat(part.path).catch(unlessMissing);
         if (file && file.size > offset) {
           for await (const { lines, end } of linesForward(part.path, offset)) {
-            yield* entriesOf(part, lines, onDamage);
+            yield* entriesOf(part, lines, { onDamage });
             offset = end;
           }
         }

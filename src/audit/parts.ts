@@ -12,7 +12,7 @@ const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 const CHUNK_BYTES = 64 * 1024;
 const HEADER_BYTES = 4096;
 /** Far more than the writer's longest record. */
-const MAX_LINE_BYTES = 4 * 1024 * 1024;
+export const MAX_LINE_BYTES = 4 * 1024 * 1024;
 const NEWLINE = 0x0a;
 
 export interface AuditRecord {
@@ -85,11 +85,18 @@ export function parseHeader(line: string): Header | undefined {
   return record?.type === "header" ? (record as Header) : undefined;
 }
 
-export async function readHeader({ path }: Part): Promise<Header | undefined> {
-  return parseHeader((await readBytes(path, 0, HEADER_BYTES)).toString().split("\n", 1)[0] ?? "");
+/** Undefined while it is still being written. */
+export async function firstLine({ path }: Part): Promise<string | undefined> {
+  const bytes = await readBytes(path, 0, HEADER_BYTES);
+  const isWhole = bytes.includes(NEWLINE) || bytes.length === HEADER_BYTES;
+  return isWhole ? bytes.toString().split("\n", 1)[0] : undefined;
 }
 
-async function readBytes(path: string, position: number, length: number): Promise<Buffer> {
+export async function readHeader(part: Part): Promise<Header | undefined> {
+  return parseHeader((await firstLine(part)) ?? "");
+}
+
+export async function readBytes(path: string, position: number, length: number): Promise<Buffer> {
   await using file = await open(path).catch(unlessMissing);
   if (!file) return Buffer.alloc(0);
   const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, position);
@@ -100,6 +107,8 @@ export interface Lines {
   lines: string[];
   /** The offset after the last of the lines. */
   end: number;
+  /** Going forward: the lines as they were read. */
+  bytes?: Buffer;
   /** At the end of the file: what follows the last line break. */
   unfinished?: string;
   /** The index of the first line, `unfinished` included, that is not UTF-8. Decoding hides which bytes it had. */
@@ -115,7 +124,13 @@ export async function* linesForward(path: string, from = 0): AsyncGenerator<Line
     end += whole;
     const lines = whole > 0 ? bytes.toString("utf8", 0, whole - 1).split("\n") : [];
     const notUtf8 = firstNotUtf8(last ? bytes : bytes.subarray(0, whole));
-    yield { lines, end, unfinished: last ? bytes.toString("utf8", whole) : undefined, notUtf8 };
+    yield {
+      lines,
+      end,
+      bytes: bytes.subarray(0, whole),
+      unfinished: last ? bytes.toString("utf8", whole) : undefined,
+      notUtf8,
+    };
     if (last) return;
     length = whole > 0 ? CHUNK_BYTES : length * 2;
   }

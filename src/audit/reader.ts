@@ -5,9 +5,6 @@ import { RecentMap } from "../util/recent-map.ts";
 import {
   type AuditRecord,
   DAY_MS,
-  FORMAT_VERSION,
-  fieldText,
-  linesBackward,
   linesForward,
   listSeries,
   type Part,
@@ -16,38 +13,19 @@ import {
   startOf,
   unlessMissing,
 } from "./parts.ts";
+import { search } from "./search.ts";
+import { type Batch, type Entry, entriesOf, type Range, type Selection, wanted } from "./selection.ts";
 
-export interface Entry {
-  series: string;
-  record: AuditRecord;
-  /** The record as written. Parsing rounds the large numbers among a call's values; this has their digits. */
-  line: string;
-  /** For a call that has ended. */
-  result?: AuditRecord;
-}
-
-export interface Selection {
-  /** Inclusive. */
-  since?: Date;
-  /** Exclusive. */
-  until?: Date;
-  newestFirst?: boolean;
-  matches?: (record: AuditRecord) => boolean;
-  /** Called for each whole line that is not a record. */
-  onDamage?: (path: string) => void;
-}
-
-interface Range extends Omit<Selection, "since" | "until"> {
-  since: string;
-  until: string;
-}
+export type { Entry, Selection };
 
 /** One series' place in the merge. Until it has a batch, `time` is only a bound, so that it is not read too early. */
 interface Cursor {
   time: string;
   batch: Entry[];
   at: number;
-  batches: AsyncGenerator<Entry[]>;
+  /** Whether `time` is where a search has come to. */
+  isProgress?: boolean;
+  batches: AsyncGenerator<Batch>;
 }
 
 /** How many records are held back while an earlier call waits for its result. */
@@ -62,11 +40,13 @@ const finalTimes = new RecentMap<string>(MAX_REMEMBERED);
 
 /** Calls, each with its result, and events, from every series in time order. Headers are left out. */
 export async function* readAudit(dir: string, selection: Selection = {}): AsyncGenerator<Entry> {
-  yield* readSeries(await listSeries(dir), selection);
+  for await (const step of walkSeries(await listSeries(dir), selection)) if (typeof step !== "string") yield step;
 }
 
-export async function* readSeries(chosen: Map<string, Part[]>, selection: Selection): AsyncGenerator<Entry> {
-  const { since, until, newestFirst } = selection;
+/** The entries and, between them, the time that every series has been read to, so that a long search can be paused. */
+export async function* walkSeries(chosen: Map<string, Part[]>, selection: Selection): AsyncGenerator<Entry | string> {
+  const { since, until, newestFirst, hints = [], changedSince = "" } = selection;
+  const read = newestFirst || hints.length > 0 ? search : forward;
   const range = { ...selection, since: since?.toISOString() ?? "", until: until?.toISOString() ?? NEVER };
   const precedes = (a: Cursor, b: Cursor): boolean => (newestFirst ? a.time > b.time : a.time < b.time);
   // The cursor whose turn it is comes last.
@@ -75,16 +55,19 @@ export async function* readSeries(chosen: Map<string, Part[]>, selection: Select
     const parts = startOf(series) < range.until ? await partsSince(all, range.since) : [];
     if (parts.length === 0) continue;
     const time = newestFirst ? await endOf(parts) : startOf(series);
-    cursors.push({ time, batch: [], at: 0, batches: (newestFirst ? backward : forward)(parts, range) });
+    if (time >= changedSince) cursors.push({ time, batch: [], at: 0, batches: read(parts, range) });
   }
   cursors.sort((a, b) => Number(precedes(a, b)) - Number(precedes(b, a)));
   for (let cursor = cursors.pop(); cursor; cursor = cursors.pop()) {
     const entry = cursor.batch[cursor.at++];
     if (entry) yield entry;
+    else if (cursor.isProgress) yield cursor.time;
     if (cursor.at >= cursor.batch.length) {
       const next = await cursor.batches.next();
       if (next.done) continue;
-      cursor.batch = next.value;
+      cursor.batch = next.value.entries;
+      cursor.time = next.value.reached ?? cursor.time;
+      cursor.isProgress = next.value.reached !== undefined;
       cursor.at = 0;
     }
     cursor.time = cursor.batch[cursor.at]?.record.time ?? cursor.time;
@@ -117,37 +100,20 @@ async function endOf(parts: Part[]): Promise<string> {
   return end;
 }
 
-export function entriesOf(part: Part, lines: string[], onDamage: Selection["onDamage"]): Entry[] {
-  const entries: Entry[] = [];
-  for (const line of lines) {
-    const record = parseRecord(line);
-    if (!record) onDamage?.(part.path);
-    else if (record.type !== "header") entries.push({ series: part.series, record, line });
-    else if (record.version !== FORMAT_VERSION)
-      throw new Error(
-        `${part.path} has format ${fieldText(record.version)}, and this Manifold reads format ${FORMAT_VERSION}.`,
-      );
-  }
-  return entries;
-}
-
-function wanted(record: AuditRecord, { since, until, matches }: Range): boolean {
-  return record.time >= since && record.time < until && (matches?.(record) ?? true);
-}
-
 /** A line is a slice of what was read with it, so a few scattered entries would keep the whole log in memory. */
 function detached(entry: Entry): Entry {
   entry.line = Buffer.from(entry.line).toString();
   return entry;
 }
 
-async function* forward(parts: Part[], range: Range): AsyncGenerator<Entry[]> {
+/** Parses every line, which is quickest when most are wanted. */
+async function* forward(parts: Part[], range: Range): AsyncGenerator<Batch> {
   const held: Entry[] = [];
   const running = new Map<unknown, Entry>();
   let late: Map<unknown, AuditRecord> | undefined;
   for (const [index, part] of parts.entries()) {
     for await (const { lines } of linesForward(part.path)) {
-      const entries = entriesOf(part, lines, range.onDamage);
+      const entries = entriesOf(part, lines, range);
       for (const entry of entries) {
         const { record } = entry;
         if (record.type === "result") {
@@ -168,11 +134,11 @@ async function* forward(parts: Part[], range: Range): AsyncGenerator<Entry[]> {
         running.delete(seq);
       }
       const [waiting] = running.values();
-      yield held.splice(0, waiting ? held.indexOf(waiting) : held.length);
+      yield { entries: held.splice(0, waiting ? held.indexOf(waiting) : held.length) };
       if (latest.time >= range.until && !waiting) return;
     }
   }
-  yield held;
+  yield { entries: held };
 }
 
 /** One look ahead finds every result that is too far from its call to wait for. */
@@ -189,26 +155,4 @@ async function lateResults(parts: Part[]): Promise<Map<unknown, AuditRecord>> {
     }
   }
   return late;
-}
-
-async function* backward(parts: Part[], range: Range): AsyncGenerator<Entry[]> {
-  const results = new Map<unknown, AuditRecord>();
-  for (const part of parts.toReversed()) {
-    const size = (await stat(part.path).catch(unlessMissing))?.size ?? 0;
-    for await (const { lines } of linesBackward(part.path, size)) {
-      const entries = entriesOf(part, lines, range.onDamage);
-      const batch: Entry[] = [];
-      for (const entry of entries) {
-        const { record } = entry;
-        if (record.type === "result") results.set(record.call, record);
-        else {
-          entry.result = results.get(record.seq);
-          results.delete(record.seq);
-          if (wanted(record, range)) batch.push(detached(entry));
-        }
-      }
-      yield batch;
-      if ((entries.at(-1)?.record.time ?? NEVER) < range.since) return;
-    }
-  }
 }

@@ -1,10 +1,13 @@
-import { Chain, GENESIS, type Hashing, hashingFor, isSealed } from "./chain.ts";
+import type { Hash } from "node:crypto";
+import { Chain, GENESIS, type Hashing, hashingFor, isSealed, KEYED } from "./chain.ts";
 import { FORMAT_VERSION, fieldText, type Header, linesForward, type Part, parseHeader, parseRecord } from "./parts.ts";
 
 export interface Finding {
   file: string;
   line?: number;
   message: string;
+  /** The file is keyed and no key was given, so nothing is known of it. */
+  needsKey?: true;
 }
 
 /** A file, as far as its chain holds. */
@@ -18,6 +21,7 @@ export interface CheckedPart {
   marked?: string;
   /** Why the line after `lines` is bad. */
   fault?: string;
+  needsKey?: true;
   /** Whether it stops in the middle of a line, as an interrupted write leaves it. */
   torn: boolean;
   gaps: Finding[];
@@ -36,6 +40,8 @@ interface CheckOptions {
   from?: CheckedPart;
   /** Stop at the first line break read past this offset: a busy writer may never let the check reach the end. */
   until?: number;
+  /** Is given the bytes up to `end`. */
+  hash?: Hash;
   /** Awaited between reads, with the number of lines just checked. */
   afterSlice?(lines: number): Promise<void>;
 }
@@ -45,15 +51,16 @@ export async function checkPart(
   hashings: readonly Hashing[],
   options: CheckOptions = {},
 ): Promise<CheckedPart> {
-  const { markedLine, from, until = Infinity, afterSlice } = options;
+  const { markedLine, from, until = Infinity, hash, afterSlice } = options;
   const checked: CheckedPart = from?.end
     ? { ...from, torn: false, gaps: [...from.gaps] }
     : { lines: 0, head: GENESIS, torn: false, gaps: [], deletedBefore: "" };
   const hashingOf = (header: Header | undefined): Hashing =>
     hashings.find(({ keyId }) => keyId === header?.keyId) ?? (hashings[0] as Hashing);
   let chain = new Chain(checked.head, hashingOf(checked.header).digest);
-  for await (const { lines, end, unfinished, notUtf8 } of linesForward(part.path, checked.end)) {
+  for await (const { lines, end, bytes, unfinished, notUtf8 } of linesForward(part.path, checked.end)) {
     checked.end = undefined;
+    if (bytes) hash?.update(bytes);
     if (unfinished && isTorn(unfinished)) checked.torn = true;
     else if (unfinished) lines.push(unfinished);
     for (let index = 0; index < lines.length; index++) {
@@ -61,6 +68,8 @@ export async function checkPart(
       if (checked.lines === 0) {
         const header = parseHeader(line);
         checked.fault = headerFault(header, part, hashingOf(header));
+        if (checked.fault && header?.keyId && header.algorithm === KEYED && !hashingOf(header).keyId)
+          checked.needsKey = true;
         if (!header || checked.fault) return checked;
         checked.header = header;
         chain = new Chain(header.previous, hashingOf(header).digest);

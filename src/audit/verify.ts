@@ -26,8 +26,6 @@ export interface VerifyOptions {
   hmacKey?: HmacKeys;
   retain?: number;
   against?: Checkpoint;
-  /** In place of every series in the folder. */
-  series?: Map<string, Part[]>;
   /** For a caller that remembers what it has checked. */
   check?: typeof checkPart;
 }
@@ -55,7 +53,7 @@ export async function verifyAudit(dir: string, options: VerifyOptions = {}): Pro
   const { hmacKey, retain, against, check = checkPart } = options;
   const hashings = hashingsFor(hmacKey);
   const checkpoint: Checkpoint = { version: FORMAT_VERSION, time: new Date().toISOString(), heads: [] };
-  const all = options.series ?? (await listSeries(dir));
+  const all = await listSeries(dir);
   const unseen = new Map(against?.heads.map((head) => [partPath(dir, head.series, head.part), head]));
   const cutoffs = new Map<string | undefined, string>();
   const missingFiles: MissingFile[] = [];
@@ -72,12 +70,12 @@ export async function verifyAudit(dir: string, options: VerifyOptions = {}): Pro
       const mark = unseen.get(file);
       unseen.delete(file);
       const checked = await check(part, hashings, { markedLine: mark?.line });
-      const { header, lines, fault, deletedBefore } = checked;
+      const { header, lines, fault, needsKey, deletedBefore } = checked;
       files++;
       records += Math.max(0, lines - 1);
       notes.push(...checked.gaps);
       const problem = fault ?? tornTooEarly(checked, part, parts);
-      if (problem) problems.push({ file, line: lines + 1, message: problem });
+      if (problem) problems.push({ file, line: lines + 1, message: problem, needsKey });
       else if (checked.torn) notes.push({ file, line: lines + 1, message: TORN });
       if (mark && !fault && checked.marked !== mark.hash) problems.push(checkpointMismatch(file, mark, lines));
       if (header && lines > 0) {

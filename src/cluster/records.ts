@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { activityQuery } from "../admin/activity.ts";
+import { joinChains, NO_VERDICT } from "../admin/chain-watch.ts";
 import type { Tier } from "../admin/history/files.ts";
 import type { ProcessRollup } from "../admin/history/reader.ts";
 import type { Activity, Chain, LogEntry } from "../admin/model.ts";
@@ -8,8 +9,6 @@ import { logQuery, type Records } from "../admin/records.ts";
 import { ApiError, type ApiRequest, get, queryOf } from "../admin/route.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { AdminPeers } from "./admin-peers.ts";
-
-const WORST_FIRST = ["broken", "unchecked", "checking"] as const;
 
 /** A cursor holds each replica's own, by its id. */
 const cursors = z
@@ -44,23 +43,20 @@ export class ClusterRecords implements Records {
         new URLSearchParams(pages.flatMap((page): [string, string][] => (page[key] ? [[page.id, page[key]]] : []))),
       );
     const rows = uniqueById(pages.flatMap((page) => page.rows)).sort((one, other) => other.time - one.time);
-    return { rows, older: cursor("older") || null, newer: cursor("newer") };
+    const searchedTo = Math.max(0, ...pages.map((page) => page.searchedTo ?? 0)) || undefined;
+    const unreachable = replicas.length - pages.length;
+    return { rows, older: cursor("older") || null, newer: cursor("newer"), searchedTo, unreachable };
   }
 
-  async chain(): Promise<Chain> {
+  async chain(afresh = false): Promise<Chain> {
+    const request = afresh ? { ...get("/api/chain/check"), method: "POST" } : get("/api/chain");
     const asked = (await this.peers.all()).map((replica) =>
-      this.peers.ask<Chain>(replica, get("/api/chain")).then(
+      this.peers.ask<Chain>(replica, request).then(
         (chain): Chain => ({ ...chain, problems: chain.problems.map((text) => `${replica.advertise}: ${text}`) }),
-        (error): Chain => ({ state: "unchecked", records: 0, checkedAt: null, problems: [messageOf(error)] }),
+        (error): Chain => ({ ...NO_VERDICT, state: "unchecked", problems: [messageOf(error)] }),
       ),
     );
-    const chains = await Promise.all(asked);
-    return {
-      state: WORST_FIRST.find((state) => chains.some((chain) => chain.state === state)) ?? "intact",
-      records: chains.reduce((sum, { records }) => sum + records, 0),
-      checkedAt: Math.min(...chains.map(({ checkedAt }) => checkedAt ?? 0)) || null,
-      problems: chains.flatMap(({ problems }) => problems),
-    };
+    return joinChains(await Promise.all(asked));
   }
 
   async serverLog(request: ApiRequest): Promise<{ lines: LogEntry[] }> {

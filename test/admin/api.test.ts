@@ -111,7 +111,7 @@ test("activity pages backwards, filters, and tails a call until it ends", async 
   for (const name of ["fine", "secret", "fails"]) await call(client, `a__${name}`).catch(String);
   const shown = async (query: object) => (await admin.ask("GET /api/activity", query)).rows.map((row) => row.tool);
   await eventually(() => shown({ ending: "toolError" })).toEqual(["fails"]);
-  expect(await shown({ ending: "denied", caller: "CLIENT" })).toEqual(["secret"]);
+  expect(await shown({ ending: "denied", caller: "*client*" })).toEqual(["secret"]);
   const first = await admin.ask("GET /api/activity", { limit: 2 });
   expect(first.rows.map(({ tool }) => tool)).toEqual(["fails", "secret"]);
   const second = await admin.ask("GET /api/activity", { before: first.older });

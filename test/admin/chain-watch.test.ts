@@ -1,8 +1,6 @@
 import { expect, test } from "vitest";
-import type { AuditScope } from "../../src/admin/audit-scope.ts";
 import { ChainWatch } from "../../src/admin/chain-watch.ts";
 import { AuditLog } from "../../src/audit/log.ts";
-import { listSeries } from "../../src/audit/parts.ts";
 import { logCall } from "../support/audit.ts";
 import { defer, temporaryFolder } from "../support/index.ts";
 
@@ -15,11 +13,11 @@ test("the chain gets a verdict though the log grows faster than it is checked", 
     return log.written();
   };
   await write();
-  const watch = new ChainWatch({ source: {}, series: () => listSeries(dir) } as unknown as AuditScope);
+  const watch = new ChainWatch({ dirs: async () => [dir] });
   // Each pause of the check lets in more than a slice.
   let pauses = 0;
   Object.assign(watch, { pause: () => (++pauses < 50 ? write() : undefined) });
-  await expect.poll(() => watch.status().state, { timeout: 20_000 }).toBe("intact");
-  expect(watch.status().records).toBeGreaterThanOrEqual(1000);
+  await expect.poll(async () => (await watch.status()).state, { timeout: 20_000 }).toBe("intact");
+  expect((await watch.status()).records).toBeGreaterThanOrEqual(1000);
   expect(pauses).toBeLessThan(50);
 });

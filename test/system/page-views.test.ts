@@ -41,7 +41,7 @@ test("an audit log that cannot be written and a refused reload lead the overview
   sandbox.configure(config);
   await shown(page.getByLabel("Needs attention")).toContain("All clear");
   await go("Activity");
-  await shown(page.getByRole("table")).toMatch(/reload.*Refused\..*nonsense/s);
+  await shown(page.getByRole("table")).toMatch(/reload.*Refused.*nonsense/s);
 });
 
 test("the keyboard alone opens and closes a tool, and denies a call", async () => {

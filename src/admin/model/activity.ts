@@ -4,6 +4,8 @@ export interface ActivityApi {
   /** Takes an `ActivityQuery`. */
   "GET /api/activity": Activity;
   "GET /api/chain": Chain;
+  /** Checks every record again. */
+  "POST /api/chain/check": Chain;
 }
 
 export interface ActivityQuery {
@@ -13,11 +15,16 @@ export interface ActivityQuery {
   after?: string;
   /** 100 by default, 500 at most. */
   limit?: number;
-  /** These three match a part of the field, in any case; `text` matches anywhere in the record. */
+  /** As `audit query` takes `--who`, `--tool`, `--since` and `--until`. A name is whole, and `*` stands for any text. */
   caller?: string;
   server?: string;
   tool?: string;
+  since?: string;
+  until?: string;
+  /** Anywhere in the record, in any case. */
   text?: string;
+  /** A row's `script`: that script and its calls. */
+  script?: string;
   /** `event` is what is not a call. */
   ending?: Ending | "event";
 }
@@ -28,7 +35,11 @@ export interface ActivityRow {
   time: number;
   /** `call`, or an event such as `start`, `reload` or `approval`. */
   type: string;
+  /** What became of an event that can go several ways, such as `requested`, `approved` or `refused`. */
+  action?: string;
   caller?: string;
+  /** The approver or admin who acted. */
+  by?: string;
   method?: string;
   server?: string;
   tool?: string;
@@ -39,6 +50,8 @@ export interface ActivityRow {
   /** The audit log's own, more precise outcome. */
   outcome?: string;
   durationMs?: number;
+  /** The id of the `run_code` row that made this call. That row has its own. */
+  script?: string;
   /** For the detail view: the record and its result as JSON text. */
   record: string;
   result?: string;
@@ -50,14 +63,23 @@ export interface Activity {
   /** Null at the start of the log. In an answer to `after`, not null means that rows were skipped: start afresh. */
   older: string | null;
   newer: string;
+  /** With `older`: everything after this time has been searched. */
+  searchedTo?: number;
+  /** How many replicas did not answer, whose records may be missing. */
+  unreachable?: number;
 }
 
 /** Checked in the background, from the first time that it is asked for. */
 export interface Chain {
-  state: "checking" | "intact" | "broken" | "unchecked";
-  /** How many have been checked. */
+  /** `intact` only where `audit verify` passes. `unchecked`: a key is lacking, or reading failed. `empty`: no records. */
+  state: "checking" | "intact" | "broken" | "unchecked" | "empty";
+  /** How many hold, or have been checked so far. */
   records: number;
+  files: number;
+  /** When the check began. It covers all that the files held then. */
   checkedAt: number | null;
   /** The first few faults, or why it is `unchecked`. */
   problems: string[];
+  /** What `intact` does not prove, as `audit verify` words it. */
+  limits: string[];
 }

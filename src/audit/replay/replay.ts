@@ -41,7 +41,7 @@ export async function replayAudit(dir: string, config: Config, selection: Select
   // A mark may come from a call that is earlier than those selected, or that the filters leave out.
   for await (const entry of readAudit(
     dir,
-    marks ? { ...selection, since: undefined, matches: undefined } : selection,
+    marks ? { ...selection, since: undefined, matches: undefined, hints: undefined } : selection,
   )) {
     const { record } = entry;
     if (record.type === "marks" && record.action === "cleared") marks?.clear(entry);

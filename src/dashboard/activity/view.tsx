@@ -2,14 +2,15 @@ import type { VNode } from "preact";
 import { ENDINGS } from "../format.ts";
 import { Filter } from "../parts/filter.tsx";
 import { searchOf } from "../request.ts";
-import { setParams } from "../route.ts";
+import { linkTo, setParams } from "../route.ts";
 import type { ViewProps } from "../system.ts";
 import { ChainState } from "./chain-state.tsx";
 import { Records } from "./records.tsx";
+import { TimeRange } from "./time-range.tsx";
 
 export function ActivityView({ params }: ViewProps): VNode {
-  const { text, caller, server, tool, ending } = params;
-  const filters = { text, caller, server, tool, ending };
+  const { text, caller, server, tool, ending, since, until, script } = params;
+  const filters = { text, caller, server, tool, ending, since, until, script };
   return (
     <>
       <div class="heading">
@@ -18,7 +19,7 @@ export function ActivityView({ params }: ViewProps): VNode {
       </div>
       <div class="filters">
         <Filter name="text" label="Search records" params={params} />
-        <Filter name="caller" label="Caller" params={params} />
+        <Filter name="caller" label="Caller or approver" params={params} />
         <Filter name="server" label="Server" params={params} />
         <Filter name="tool" label="Tool" params={params} />
         <select
@@ -34,7 +35,13 @@ export function ActivityView({ params }: ViewProps): VNode {
           ))}
           <option value="event">Events</option>
         </select>
+        <TimeRange params={params} />
       </div>
+      {script && (
+        <p class="notice accent">
+          One script and its calls. <a href={linkTo("activity")}>Show all activity</a>
+        </p>
+      )}
       <Records key={searchOf(filters)} filters={filters} />
     </>
   );

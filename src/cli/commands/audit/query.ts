@@ -39,10 +39,10 @@ export async function query(options: ReadOptions): Promise<void> {
 export async function tail(options: ReadOptions & { lines: number }): Promise<void> {
   const format = formatOf(options, TAIL_WIDTHS);
   const { dir } = auditSettings(options, { mayBeGone: options.dir === undefined });
-  const { matches, onDamage } = await selectionOf(options);
+  const { matches, hints, onDamage } = await selectionOf(options);
   const following = await followAudit(dir, { onDamage });
   const recent: Entry[] = [];
-  for await (const entry of readAudit(dir, { newestFirst: true, matches, onDamage })) {
+  for await (const entry of readAudit(dir, { newestFirst: true, matches, hints, onDamage })) {
     if (recent.length >= options.lines) break;
     recent.push(entry);
   }

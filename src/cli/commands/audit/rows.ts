@@ -13,7 +13,7 @@ const HEADING = ["TIME", "TYPE", "WHO", "TOOL", "DECISION", "OUTCOME", "MS", "DE
 /** A caller can ask for a tool by any name. A longer one than this overruns its own row, and widens no other. */
 const WIDEST = 100;
 
-export function targetOf({ server, tool }: Entry["record"]): string {
+function targetOf({ server, tool }: Entry["record"]): string {
   return server && tool ? `${server}/${tool}` : text(tool ?? server);
 }
 
