@@ -15,9 +15,11 @@ import { median } from "./statistics.ts";
 import { bearerKey } from "./subjects.ts";
 import { toolName, workloads } from "./workloads.ts";
 
-const TARGET = { firstAnswersMs: 1000, cost: 0.05 };
+const TARGET = { firstAnswersMs: 1000, cost: 0.05, searchMs: 1000, searchCost: 0.1 };
 /** The shortest interval at which the page asks for anything. */
 const POLL_MS = 1500;
+/** Each matches only the oldest call, so it has the whole log to search. */
+const SEARCHES = ["caller=key:rare", "tool=many/rare", "text=RARE", "ending=timeout"];
 const VIEWS = ["processes", "overview", "servers", "approvals", "chain"];
 
 const { records, tools, seconds, rounds } = new Command()
@@ -32,6 +34,8 @@ async function fillLog({ state, file }: Rig): Promise<void> {
   const log = new AuditLog({ dir: join(state, "audit") });
   log.configure({ config: { path: file, hash: "" }, rotateSize: 64 * 2 ** 20 });
   const same = { client: "bench", method: "tools/call", server: "many", arguments: [], requestBytes: 200 };
+  const rare = log.call({ ...same, caller: "key:rare", tool: "rare", decision: "allow", reason: "default" });
+  log.result({ call: rare, outcome: "timeout", durationMs: 3, resultBytes: 80 });
   for (let at = 0; at < records / 2; at++) {
     const tool = toolName(at % tools);
     const call = log.call({ ...same, caller: `key:user${at % 97}`, tool, decision: "allow", reason: "default" });
@@ -69,6 +73,24 @@ class Onlooker {
     return list.tools?.length;
   }
 
+  /** Follows a search, as the page does, until it has a row or is told to stop. */
+  async search(filter: string, stop?: AbortSignal): Promise<void> {
+    for (let before = ""; !stop?.aborted; ) {
+      const { rows, older } = await this.get<Activity>(`activity?${filter}&before=${before}`);
+      if (rows.length > 0) return;
+      if (older === null) throw new Error(`${filter} found nothing.`);
+      before = older;
+    }
+  }
+
+  /** One search after another, for as long as the work lasts. */
+  async searchDuring<T>(work: Promise<T>): Promise<T> {
+    const ended = new AbortController();
+    const result = work.finally(() => ended.abort());
+    for (let at = 0; !ended.signal.aborted; at++) await this.search(SEARCHES[at % SEARCHES.length] ?? "", ended.signal);
+    return result;
+  }
+
   async during<T>(work: Promise<T>): Promise<T> {
     const done = work.then(() => true);
     do await this.look();
@@ -93,6 +115,14 @@ await Rig.run(async (rig) => {
   await client.run(Math.min(seconds, 2));
 
   const onlooker = new Onlooker(port);
+  let searchMs = 0;
+  for (const filter of SEARCHES) {
+    const began = performance.now();
+    await onlooker.search(filter);
+    const took = performance.now() - began;
+    searchMs = Math.max(searchMs, took);
+    console.log(`Search for ${filter}, the oldest of ${records} records: ${took.toFixed(0)} ms`);
+  }
   const started = performance.now();
   const shown = await onlooker.look();
   const firstAnswersMs = performance.now() - started;
@@ -103,10 +133,11 @@ await Rig.run(async (rig) => {
   const control = new LoadClient(plain, "legacy", workloads.small(), "bench__");
   await control.open();
   await control.run(Math.min(seconds, 2));
-  const runs = { closed: [] as number[][], open: [] as number[][] };
+  const runs = { closed: [] as number[][], open: [] as number[][], searching: [] as number[][] };
   const { pid } = first.child;
   for (let round = 0; round < rounds; round++) {
     runs.open.push(await onlooker.during(client.run(seconds)));
+    runs.searching.push(await onlooker.searchDuring(client.run(seconds)));
     process.kill(pid as number, "SIGSTOP");
     try {
       runs.closed.push(await control.run(seconds));
@@ -122,6 +153,9 @@ await Rig.run(async (rig) => {
   const cost = 1 - rate(runs.open) / rate(runs.closed);
   const chain = await onlooker.get<Chain>("chain");
   console.log(`Cost: ${(cost * 100).toFixed(1)}%. Chain: ${chain.state}, ${chain.records} records.`);
+  const searchCost = 1 - rate(runs.searching) / rate(runs.closed);
+  console.log(`Cost of searching without a break: ${(searchCost * 100).toFixed(1)}%.`);
+  if (searchMs > TARGET.searchMs || searchCost > TARGET.searchCost) process.exitCode = 1;
   if (firstAnswersMs > TARGET.firstAnswersMs || cost > TARGET.cost) process.exitCode = 1;
   for (const each of [connection, plain]) each.hangUp();
 });

@@ -59,6 +59,9 @@ test("--arguments finds small, large and refused calls, by the gateway's own sec
   expect(await found(sandbox, "--arguments", '{"n":2,"path":"/salaries"}')).toEqual([]);
   expect(await found(sandbox, "--arguments", JSON.stringify(large))).toEqual(["send", "nothing"]);
   expect(await found(sandbox, "--arguments", JSON.stringify({ uri }))).toEqual(["docs://a?q=***"]);
+  expect((await sandbox.run("audit", "query", "--arguments", "path=a")).stderr).toMatch(
+    /^--arguments must be a JSON object, .* What was given is not valid JSON/,
+  );
 });
 
 test("--arguments works across a rotated key, and says when a key is missing", async () => {

@@ -53,14 +53,15 @@ async function hint(gateway: Gateway, name: string, interrupted: AbortSignal): P
 }
 
 /** `-` stands for stdin. */
-export async function readArguments(json = "{}"): Promise<Json> {
+export async function readArguments(json = "{}", name = "The arguments"): Promise<Json> {
   const bytes = json === "-" ? Buffer.concat(await process.stdin.toArray()) : Buffer.from(json);
   try {
     const given = Json.scan(bytes, { nesting: 512, uniqueKeys: true });
     if (given.isObject) return given;
-    throw new Error("They are not an object.");
+    throw new Error("What was given is not an object.");
   } catch (error) {
-    throw new UsageError(`The arguments must be a JSON object, such as '{"path": "a.txt"}'. ${messageOf(error)}`);
+    const cause = messageOf(error).replace(/^The message/, "What was given");
+    throw new UsageError(`${name} must be a JSON object, such as '{"path": "a.txt"}'. ${cause}`);
   }
 }
 

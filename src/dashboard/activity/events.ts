@@ -6,7 +6,7 @@ import type { Tone } from "../format.ts";
 const EVENTS = new Map<string, [title: string, label: string, tone: Tone]>([
   ["approval requested", ["Approval", "Requested", "warn"]],
   ["approval partly approved", ["Approval", "Part approved", "warn"]],
-  ["approval approved", ["Approval", "Approved", "accent"]],
+  ["approval approved", ["Approval", "Approved", "good"]],
   ["approval denied", ["Approval", "Denied", "info"]],
   ["approval withdrawn", ["Approval", "Withdrawn", "quiet"]],
   ["start", ["Gateway", "Started", "quiet"]],

@@ -11,7 +11,7 @@ export function Subject({ row }: { row: ActivityRow }): VNode {
     <>
       {type !== "call" && <span class="event">{visible(eventOf(row).title)} </span>}
       <bdi>
-        {server && <span class="server">{visible(tool ? `${server}/` : server)}</span>}
+        {server && <span class="muted">{visible(tool ? `${server}/` : server)}</span>}
         {tool && visible(tool)}
       </bdi>
     </>

@@ -14,7 +14,7 @@ const NO_DIGEST = "Some calls could not be checked: their records have no digest
 
 /** Tests whether a call was sent exactly these arguments. It says so if it cannot tell, lest that pass for a no. */
 export async function sentArguments(json: string, options: AuditOptions): Promise<(record: AuditRecord) => boolean> {
-  const args = await readArguments(json);
+  const args = await readArguments(json, "--arguments");
   const path = configIfAny(options);
   const config = path === undefined ? undefined : loadWithStandIns(path, new Set());
   const keyrings = [
