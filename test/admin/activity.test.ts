@@ -63,7 +63,8 @@ test("a search finds, however far back, what a reading of every record finds", a
     [{ server: "bank", until: "1h" }, 0],
     [{ server: "files" }, 8000],
   ];
-  const brief = ({ series, record, result }: (typeof everything)[number]) => `${series}:${record.seq} ${result?.outcome}`;
+  const brief = ({ series, record, result }: (typeof everything)[number]) =>
+    `${series}:${record.seq} ${result?.outcome}`;
   for (const [filter, count] of cases) {
     const selection = selectionFor(filter);
     const expected = everything.filter(({ record }) => !filter.until && selection.matches(record)).map(brief);

@@ -147,6 +147,7 @@ describe("the dashboard", () => {
     );
     await expect.poll(async () => (await admin.ask("GET /api/overview")).total.ok, LONG).toBe(12);
     await expect.poll(async () => (await admin.ask("GET /api/chain")).state, LONG).toBe("intact");
+    expect((await admin.ask("POST /api/chain/check")).problems).toEqual([]);
 
     const ids: string[] = [];
     for (let before: string | null = ""; before !== null; ) {

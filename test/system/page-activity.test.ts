@@ -69,5 +69,4 @@ test("on a phone, rows keep callers, approvers and whole names, and a script lea
   await page.getByRole("link", { name: "Show all activity" }).click();
   await rows.getByRole("link", { name: "Its script" }).first().click();
   await shown(page.getByRole("main")).toContain("3 records, which is all");
-  await page.getByRole("link", { name: "Show all activity" }).click(); await page.getByLabel("Time").selectOption("Between…"); await page.waitForTimeout(500); await page.screenshot({path:"/tmp/w/act-390.png", fullPage:true}); await page.emulateMedia({colorScheme:"dark"}); await page.setViewportSize({width:1280,height:650}); await page.screenshot({path:"/tmp/w/act-1280.png"}); //SHOTS
 });
