@@ -4,7 +4,7 @@ import { LONGEST_RANGE_MS, overviewOf } from "./overview.ts";
 import { firstAnswer, type ProcessSet, uniqueById } from "./process-set.ts";
 import { type Records, recordRoutes } from "./records.ts";
 import { type AdminRoute, type ApiRequest, type FeatureEndpoint, get, OPERATOR, queryOf } from "./route.ts";
-import { toolsQuery } from "./tools.ts";
+import { MergedTools } from "./tools/merged.ts";
 
 const overviewQuery = z.object({
   range: z.coerce
@@ -24,6 +24,7 @@ export class Dashboard {
   constructor(running: ProcessSet, records: Records, featureEndpoints: readonly FeatureEndpoint[]) {
     this.running = running;
     this.records = records;
+    const tools = new MergedTools(running);
     const askNamed = (request: ApiRequest): Promise<object> =>
       running.askOne(queryOf(request, processQuery).process, request);
     this.routes = [
@@ -39,7 +40,7 @@ export class Dashboard {
         answer: async (request) => ({ servers: (await running.gather("servers", request)).items }),
       },
       { method: "POST", path: "/api/servers/restart", answer: askNamed },
-      { method: "GET", path: "/api/tools", answer: (request) => running.tools(queryOf(request, toolsQuery).version) },
+      { method: "GET", path: "/api/tools", answer: (request) => tools.list(request) },
       { method: "GET", path: "/api/tool", answer: askNamed },
       ...recordRoutes(records),
       ...featureEndpoints.map(

@@ -8,7 +8,7 @@ import { auditDir } from "../state/folder.ts";
 import type { Recorder } from "./history/recorder.ts";
 import type { ServerStatus, Troubles, WindowInfo } from "./model.ts";
 import { type AdminRoute, ApiError, queryOf } from "./route.ts";
-import { toolDetail, toolList, toolsQuery } from "./tools.ts";
+import { toolRoutes } from "./tools/list.ts";
 
 const serverQuery = z.object({ server: z.string() });
 
@@ -51,23 +51,7 @@ export function processRoutes(own: Process): AdminRoute[] {
         return {};
       },
     },
-    {
-      method: "GET",
-      path: "/api/tools",
-      async answer(request) {
-        const list = await toolList(gateway);
-        const { version } = queryOf(request, toolsQuery);
-        return version === list.version ? { version } : list;
-      },
-    },
-    {
-      method: "GET",
-      path: "/api/tool",
-      answer(request) {
-        const { server, tool } = queryOf(request, serverQuery.extend({ tool: z.string() }));
-        return toolDetail(gateway, server, tool);
-      },
-    },
+    ...toolRoutes(gateway),
   ];
 }
 

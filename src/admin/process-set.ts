@@ -1,8 +1,6 @@
-import { hash } from "node:crypto";
 import { messageOf } from "../protocol/errors.ts";
-import type { GatewayProcess, Tools, WithProcess } from "./model.ts";
-import { ApiError, type ApiRequest, get } from "./route.ts";
-import type { ToolList } from "./tools.ts";
+import type { GatewayProcess, WithProcess } from "./model.ts";
+import { ApiError, type ApiRequest } from "./route.ts";
 
 /** A running gateway process, wherever it is. It answers as process-routes.ts says. */
 export interface Member {
@@ -12,7 +10,6 @@ export interface Member {
 
 /** The processes that one dashboard shows. */
 export class ProcessSet {
-  private toolLists = new Map<string, ToolList>();
   readonly members: () => Promise<Member[]>;
 
   constructor(members: () => Promise<Member[]>) {
@@ -42,22 +39,6 @@ export class ProcessSet {
     return {
       items: answers.flatMap(({ identity, answer }) => withProcess(answer?.[key] ?? [], identity.id)),
       unlisted: answers.some(({ answer }) => answer) ? undefined : answers[0]?.identity.unreachable,
-    };
-  }
-
-  async tools(known: string | undefined): Promise<Tools> {
-    const before = this.toolLists;
-    const answers = await this.askAll<ToolList>((id) => get(`/api/tools?version=${before.get(id)?.version ?? ""}`));
-    const lists = answers.flatMap(({ identity: { id }, answer }): [string, ToolList][] =>
-      answer ? [[id, { ...before.get(id), ...answer }]] : [],
-    );
-    this.toolLists = new Map(lists);
-    const version = hash("sha256", lists.map(([, list]) => list.version).join()).slice(0, 16);
-    if (version === known) return { version };
-    return {
-      version,
-      tools: lists.flatMap(([id, { tools }]) => withProcess(tools, id)),
-      held: lists.flatMap(([id, { held }]) => withProcess(held, id)),
     };
   }
 }

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { OwnProcess } from "../admin/own-process.ts";
 import { UsageError } from "../config/error.ts";
 import { locateConfig } from "../config/locate.ts";
-import { who } from "../config/schema/who.ts";
+import { callerNames } from "../config/schema/who.ts";
 import type { Config } from "../config/types.ts";
 import { callerNamed } from "../config/who.ts";
 import { explained } from "../downstream/failures.ts";
@@ -34,12 +34,8 @@ export interface ImpersonatingOptions extends Options {
 
 /** A client to ask questions about. Calls are only ever made as `local`, so that the audit log says who made them. */
 export function clientAs({ as = "local" }: ImpersonatingOptions, { config }: Gateway): Client {
-  const names = as.split(",").map((name) => name.trim());
-  if (!names.every((name) => who.safeParse(name).success)) {
-    throw new UsageError(
-      "--as takes local, key:NAME, user:SUB, email:ADDRESS or group:NAME, or several with commas between them.",
-    );
-  }
+  const { data: names, error } = callerNames.safeParse(as);
+  if (error) throw new UsageError(`--as ${error.issues[0]?.message}`);
   return { ...CLIENT, caller: callerNamed(names, config.auth) };
 }
 

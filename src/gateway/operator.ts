@@ -1,8 +1,10 @@
+import type { Entry } from "../catalog/route.ts";
 import type { Table } from "../catalog/table.ts";
 import { atOnce } from "../json/pieces.ts";
-import type { Client } from "../protocol/client.ts";
+import { NO_CAPABILITIES } from "../protocol/capabilities.ts";
+import type { Caller, Client } from "../protocol/client.ts";
 import type { ListKind, Primitive } from "../protocol/lists.ts";
-import { EMPTY_LIST } from "../upstream/lists/listing.ts";
+import { EMPTY_LIST, type List } from "../upstream/lists/listing.ts";
 import type { Accounts } from "../upstream/oauth/links/accounts.ts";
 import { type Survey, type SurveyOptions, survey } from "../upstream/pool/inspection.ts";
 import type { Pool } from "../upstream/pool/pool.ts";
@@ -36,12 +38,31 @@ export class Operator {
     return this.views.of(client);
   }
 
+  /** How a caller would be judged. Unlike `viewOf`, it neither makes nor starts an instance. */
+  async preview(caller: Caller, profile: string | undefined): Promise<View> {
+    await this.accounts.load(caller);
+    return this.views.preview({ caller, profile, capabilities: NO_CAPABILITIES, session: "" });
+  }
+
   /** The tools that servers have listed so far, before the rules have hidden any. Starts nothing. */
   get knownTools(): Table {
-    const lists = this.pool.servers.map(
-      ({ instances }) => [...instances].map(({ lists }) => lists.list("tools")).find(Boolean) ?? EMPTY_LIST,
-    );
-    return atOnce(this.snapshot().catalog.table("tools", lists));
+    return this.knownToolsOf(undefined).table;
+  }
+
+  /** The same, from a caller's own instances where it has any, and with the tools that are hidden from everybody. */
+  knownToolsOf(caller: Caller | undefined): { table: Table; all(): Entry[] } {
+    const { catalog } = this.snapshot();
+    const lists = this.pool.servers.map((server): List => {
+      const instances = [...server.instances];
+      const own = instances.filter(({ callerId }) => callerId === caller?.id);
+      const live = [...own, ...instances].map(({ lists }) => lists.list("tools")).find(Boolean);
+      return live ?? server.knownLists("tools")[0] ?? EMPTY_LIST;
+    });
+    return {
+      table: atOnce(catalog.table("tools", lists)),
+      all: () =>
+        [...catalog.sections.values()].flatMap((each, at) => atOnce(each.entries("tools", lists[at]?.items ?? []))),
+    };
   }
 
   /** Takes a server's secrets out of text that it wrote. */

@@ -51,6 +51,8 @@ export class View implements Viewer {
 
   /** By server name, in the config's order. A server of another project has none. */
   instances = new Map<string, Instance>();
+  /** The names of those servers. */
+  offered = new Set<string>();
   snapshot!: Snapshot;
   profile!: Profile;
   /** The definitions of the gateway's own tools that are offered here, by name. */
@@ -97,11 +99,7 @@ export class View implements Viewer {
   /** Takes up a config: the first, or a reloaded one. */
   adopt(snapshot: Snapshot, pool: Pool, hooks: readonly ViewHooks[]): void {
     this.detach();
-    this.snapshot = snapshot;
-    this.profile = new Profile(this.scope.profile, snapshot.config);
-    const project = this.scope.caller.id === LOCAL_CALLER.id ? folderOf(pool.project) : undefined;
-    this.caller = project ? { ...this.scope.caller, project } : this.scope.caller;
-    const servers = offeredIn(pool.servers, project);
+    const servers = this.takeUp(snapshot, pool);
     this.instances = new Map(servers.map((server) => [server.config.name, server.instanceFor(this.scope)]));
     const loading: Promise<void> | undefined = pool.accounts.load(this.scope.caller)?.then(() => {
       if (this.loading !== loading) return;
@@ -111,18 +109,19 @@ export class View implements Viewer {
     });
     this.loading = loading;
     this.isLinked = this.instances.values().some(({ link }) => link);
-    this.builtIns = new Map();
-    this.withBuiltIns = new WeakMap();
-    for (const tool of hooks.flatMap(({ tools = [] }) => tools)) {
-      const definition = tool.definition(this);
-      if (definition) this.builtIns.set(tool.name, definition);
-    }
-    this.listFilters = hooks.flatMap(({ listFilter }) => listFilter?.(this) ?? []);
+    this.shapeTools(hooks);
     for (const instance of this.instances.values()) {
       instance.viewers.add(this);
       if (!this.onDemand && !this.loading) instance.prepare();
     }
     for (const kind of LIST_KINDS) this.listReplaced(kind, true);
+  }
+
+  /** Takes up a config only to say what it would hide and list. It gets no instances, so it leaves no trace. */
+  preview(snapshot: Snapshot, pool: Pool, hooks: readonly ViewHooks[]): this {
+    this.takeUp(snapshot, pool);
+    this.shapeTools(hooks);
+    return this;
   }
 
   detach(): void {
@@ -148,10 +147,15 @@ export class View implements Viewer {
     return this.snapshot.policy.hides(this.caller, route) ?? this.profile.hides(route);
   }
 
+  /** Whether a tool that is not hidden is in the list. One that is not can still be found by a search, and called. */
+  isListed(route: Route): boolean {
+    return !this.builtIns.has(route.exposed) && this.listFilters.every((lists) => lists(route));
+  }
+
   /** Whether some of a server's tools, prompts or resources could be used here. */
   mayUse(server: string, primitive: Primitive): boolean {
     return (
-      this.instances.has(server) &&
+      this.offered.has(server) &&
       this.profile.includes(server, primitive) &&
       this.snapshot.policy.access(this.caller, server, primitive) === "possible"
     );
@@ -165,7 +169,7 @@ export class View implements Viewer {
   /** Whether this caller may learn that a server exists. */
   reveals(server: string): boolean {
     const isInProfile = PRIMITIVES.some((primitive) => this.profile.includes(server, primitive));
-    return isInProfile && this.instances.has(server) && this.snapshot.policy.reveals(this.caller, server);
+    return isInProfile && this.offered.has(server) && this.snapshot.policy.reveals(this.caller, server);
   }
 
   /** The list as it is known now. Calls are routed by it, so that a refusal can be audited with its reason. */
@@ -273,6 +277,27 @@ export class View implements Viewer {
     this.changed.set(kind, before);
   }
 
+  /** Returns the servers that are offered here. */
+  private takeUp(snapshot: Snapshot, pool: Pool): Readonly<Pool["servers"]> {
+    this.snapshot = snapshot;
+    this.profile = new Profile(this.scope.profile, snapshot.config);
+    const project = this.scope.caller.id === LOCAL_CALLER.id ? folderOf(pool.project) : undefined;
+    this.caller = project ? { ...this.scope.caller, project } : this.scope.caller;
+    const servers = offeredIn(pool.servers, project);
+    this.offered = new Set(servers.map(({ config }) => config.name));
+    return servers;
+  }
+
+  private shapeTools(hooks: readonly ViewHooks[]): void {
+    this.builtIns = new Map();
+    this.withBuiltIns = new WeakMap();
+    for (const tool of hooks.flatMap(({ tools = [] }) => tools)) {
+      const definition = tool.definition(this);
+      if (definition) this.builtIns.set(tool.name, definition);
+    }
+    this.listFilters = hooks.flatMap(({ listFilter }) => listFilter?.(this) ?? []);
+  }
+
   private *narrow(table: Table): Sliced<Table> {
     const { caller, profile } = this;
     const { catalog, policy } = this.snapshot;
@@ -286,12 +311,9 @@ export class View implements Viewer {
 
   private *resultOf(table: Table): Sliced<Json> {
     if (table.kind !== "tools" || this.builtIns.size === 0) return yield* table.result();
-    const { withBuiltIns, listFilters, builtIns } = this;
+    const { withBuiltIns, builtIns } = this;
     if (!withBuiltIns.has(table)) {
-      const entries = yield* filterInSlices(
-        table.entries,
-        ({ route }) => !builtIns.has(route.exposed) && listFilters.every((lists) => lists(route)),
-      );
+      const entries = yield* filterInSlices(table.entries, ({ route }) => this.isListed(route));
       withBuiltIns.set(table, yield* listOf("tools", [...builtIns.values(), ...entries.map(({ listed }) => listed)]));
     }
     return withBuiltIns.get(table) as Json;

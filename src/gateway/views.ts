@@ -44,6 +44,11 @@ export class Views {
     return view;
   }
 
+  /** A view that only judges. Nothing keeps it, and it counts against no limit. */
+  preview(scope: ClientScope): View {
+    return new View(scope).preview(this.snapshot, this.pool, this.hooks);
+  }
+
   /** From now on the client is told of changes. */
   join(client: Client): void {
     const view = this.of(client);

@@ -28,19 +28,3 @@ export function readable(json: string): string {
     return token === ":" ? ": " : visible(token.trim());
   });
 }
-
-/** How two lists of JSON texts differ: from the first line that differs to the last, with a little context. */
-export function readableDiff(from: string[], to: string[]): string[] {
-  const lines = (texts: string[]): string[] => texts.flatMap((text) => readable(text).split("\n"));
-  const [before, after] = [lines(from), lines(to)];
-  const most = Math.min(before.length, after.length);
-  let head = 0;
-  while (head < most && before[head] === after[head]) head++;
-  let tail = 0;
-  while (tail < most - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-  return [
-    ...before.slice(Math.max(0, head - 2), head).map((line) => `  ${line}`),
-    ...before.slice(head, before.length - tail).map((line) => `- ${line}`),
-    ...after.slice(head, after.length - tail).map((line) => `+ ${line}`),
-  ];
-}

@@ -81,8 +81,7 @@ test("a tool comes with its names, cost and rules, and without its server's secr
   const admin = await adminOf(await serve(new Sandbox(config, { TOKEN: token })));
   await eventually(async () => (await admin.ask("GET /api/tools")).tools).toHaveLength(1);
   const { tools: [tool] = [], version } = await admin.ask("GET /api/tools");
-  expect(tool).toMatchObject({ server: "a", tool: "secret", name: "a__secret", summary: "Uses [secret]." });
-  expect(tool?.tokens).toBeGreaterThan(5);
+  expect(tool).toMatchObject({ server: "a", tool: "secret", hiddenBy: "rule no-secrets", summary: "Uses [secret]." });
   expect(await admin.ask("GET /api/tools", { version })).toEqual({ version });
   const detail = await admin.ask("GET /api/tool", tool);
   expect(detail).toMatchObject({ rules: [{ name: "no-secrets", effect: "deny" }], default: "allow" });

@@ -164,7 +164,8 @@ test("manifold dashboard starts empty, and then tells stdio gateways apart", asy
   await page.getByRole("link", { name: "Servers" }).click();
   await shown(page.getByRole("main")).toMatch(/manifold stdio.*bank.*manifold stdio.*bank/s);
   await page.getByRole("link", { name: "Tools" }).click();
-  await shown(page.getByRole("table")).toMatch(/bank\/pay.*stdio \d+/s);
+  await shown(page.getByRole("table")).toContain("bank/pay");
+  expect(await page.getByRole("button", { name: "bank/pay" }).count()).toBe(1);
 });
 
 test("every view fits a phone", async () => {

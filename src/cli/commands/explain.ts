@@ -4,6 +4,7 @@ import { UsageError } from "../../config/error.ts";
 import { OwnFilesGuard } from "../../features/own-files/guard.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Json } from "../../json/json.ts";
+import { approversOf } from "../../policy/approvers-text.ts";
 import { type Effect, seenNamed, type Verdict } from "../../policy/subject.ts";
 import type { Client } from "../../protocol/client.ts";
 import { GatewayError } from "../../protocol/errors.ts";
@@ -14,7 +15,7 @@ import { readArguments } from "./call.ts";
 const MEANING: Record<Effect, string> = {
   allow: "the call goes ahead",
   confirm: "the caller's user is asked first",
-  approve: "an admin is asked first",
+  approve: "it waits for approval",
   deny: "the call is refused",
 };
 
@@ -33,7 +34,7 @@ export async function explain(
     const unknown = seen.find((mark) => !Object.hasOwn(gateway.config.policy.marks, mark));
     if (unknown) throw new UsageError(`--seen names "${unknown}", which is not in policy.marks.`);
     const route = await find(gateway, client, name);
-    const { effect, reason, message, observed, hidden } = withOwnFiles(
+    const { effect, reason, message, observed, hidden, approveRules } = withOwnFiles(
       policy.explain({ caller, target: route, args, seen: seenNamed(seen) }),
       gateway,
       route,
@@ -41,15 +42,20 @@ export async function explain(
     );
     const target = `${route.server.name}/${route.name}`;
     const rules = policy.naming(route).map((rule) => rule.name);
+    const approvers =
+      effect === "approve" ? approveRules?.map(({ name, approvers }) => ({ rule: name, approvers })) : undefined;
     if (effect === "deny") process.exitCode = EXIT.failed;
     if (options.json) {
-      printJson(JSON.stringify({ decision: effect, reason, message, hidden, observed, caller, target, rules }));
+      printJson(
+        JSON.stringify({ decision: effect, reason, message, approvers, hidden, observed, caller, target, rules }),
+      );
       return;
     }
     const rows = [
       ["Decision", `${effect}: ${hidden ? "it is hidden from this caller" : MEANING[effect]}`],
       ["Decided by", reason === "default" ? "policy.default, as no rule matches" : reason],
       ["Message", message],
+      ...(approvers ?? []).map(({ rule, approvers }) => ["Approvers", `${approversOf(approvers)}, for ${rule}`]),
       ["Observed", observed?.join(", ")],
       ["Caller", [caller.id, ...caller.groups.map((group) => `group:${group}`)].join(", ")],
       ["Project", caller.project],

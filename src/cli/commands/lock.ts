@@ -1,20 +1,25 @@
 import { chmod, rename } from "node:fs/promises";
 import { ConfigError } from "../../config/error.ts";
+import { lockCommand } from "../../features/lock/command.ts";
 import { type Change, differences, noPins, pinsOf } from "../../features/lock/lock.ts";
 import { lockPath, lockText, PINNED, PINNED_KINDS, type Pins } from "../../features/lock/lock-file.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { readableDiff } from "../../json/readable.ts";
+import { type Hunk, type Part, readableDiff } from "../../json/diff.ts";
 import { GatewayError } from "../../protocol/errors.ts";
 import { writeStateFile } from "../../state/files.ts";
 import { silenceLog, withGateway } from "../local-client.ts";
 import { complain, count, EXIT, type Options, print, printJson } from "../output.ts";
 
+/** Characters on each side of a changed word. */
+const CONTEXT = 24;
+
 export function lock(options: Options & { check?: boolean }): Promise<void> {
   silenceLog();
   return withGateway(options, async (gateway, _, interrupted) => {
     const path = lockPath(gateway.config.path);
+    const accept = lockCommand(gateway.config.path);
     const file = gateway.config.lock;
-    if (options.check && !file) throw new Error(`${path} does not exist. Write it with \`manifold lock\`.`);
+    if (options.check && !file) throw new Error(`${path} does not exist. Write it with \`${accept}\`.`);
     if (options.check && file?.damage) throw new Error(ConfigError.about(path, file.damage).message);
     const pinned = file?.servers ?? new Map<string, Pins>();
     const { current, unreached } = await currentPins(gateway, pinned, interrupted);
@@ -37,7 +42,7 @@ export function lock(options: Options & { check?: boolean }): Promise<void> {
       return total > 0 || kind === "tools" ? count(total, PINNED[kind]) : [];
     });
     if (!options.check) print(`Pinned ${counts.join(" and ")} of ${count(current.size, "server")} in ${path}.`);
-    else if (changes.length > 0) print(`${count(changes.length, "difference")}. To accept, run \`manifold lock\`.`);
+    else if (changes.length > 0) print(`${count(changes.length, "difference")}. To accept, run \`${accept}\`.`);
     else if (ok) print(`The servers match ${path}.`);
   });
 }
@@ -73,5 +78,22 @@ async function publishForAll(draft: string, path: string): Promise<void> {
 function describe({ server, list, tool, kind, pinned, current }: Change): string {
   const item = list ? `the ${PINNED[list]} ${tool} of ${server}` : `${server}/${tool}`;
   const title = `${kind}: ${tool === undefined ? `the instructions of ${server}` : item}`;
-  return [title, ...readableDiff(pinned, current), ""].join("\n");
+  return [title, ...readableDiff(pinned, current).flatMap(linesOf), ""].join("\n");
+}
+
+function linesOf(hunk: Hunk): string[] {
+  const signed = (sign: string, text: string): string[] =>
+    text ? text.split("\n").map((line) => `${sign} ${line}`) : [];
+  if ("same" in hunk) return signed(" ", hunk.same);
+  return [...signed("-", hunk.removed), ...signed("+", hunk.added), ...signed("~", hunk.words.map(marked).join(""))];
+}
+
+/** As `git diff --word-diff` writes it, with only a little of what is the same. */
+function marked({ text, sign }: Part, at: number, all: Part[]): string {
+  if (sign) return sign === "-" ? `[-${text}-]` : `{+${text}+}`;
+  const characters = [...text];
+  if (characters.length <= 2 * CONTEXT) return text;
+  const head = at > 0 ? characters.slice(0, CONTEXT) : [];
+  const tail = at < all.length - 1 ? characters.slice(-CONTEXT) : [];
+  return [...head, "…", ...tail].join("");
 }

@@ -20,6 +20,15 @@ export const who = z
     'has a "*", which is no wildcard in a name. Use a group, email:*@example.com, or in a rule a condition such as caller.id.endsWith("@example.com").',
   );
 
+/** One caller as `--as` describes it, for `callerNamed`. */
+export const callerNames = z
+  .string()
+  .transform((text) => text.split(",").map((name) => name.trim()))
+  .refine(
+    (names) => names.every((name) => who.safeParse(name).success),
+    "takes local, key:NAME, user:SUB, email:ADDRESS or group:NAME, or several with commas between them.",
+  );
+
 /** Deleting a list's last line leaves it with no value. To refuse that would keep a revoked key in force. */
 export function emptiable<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
   return z

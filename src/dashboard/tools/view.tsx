@@ -1,5 +1,8 @@
 import type { VNode } from "preact";
+import { useEffect } from "preact/hooks";
 import type { Tools } from "../../admin/model.ts";
+import { visible } from "../../json/readable.ts";
+import { Empty } from "../parts/empty.tsx";
 import { Filter } from "../parts/filter.tsx";
 import { Loaded } from "../parts/loaded.tsx";
 import { usePoll } from "../poll.ts";
@@ -8,14 +11,25 @@ import { ask } from "../session.ts";
 import type { ViewProps } from "../system.ts";
 import { HeldChanges } from "./held-changes.tsx";
 import { ToolList } from "./tool-list.tsx";
+import { ViewAs } from "./view-as.tsx";
 
-async function loadTools(last?: Tools): Promise<Tools> {
-  const answer = await ask("GET /api/tools", { version: last?.version });
-  return last && !answer.tools ? last : answer;
+/** Why the list may be short. */
+function noticesOf({ processes }: ViewProps["system"]): string[] {
+  const notices = processes.flatMap(({ command, pid, unreachable, lockDamaged }) => [
+    unreachable ? `The tools of ${command} ${pid} are missing. ${unreachable}` : [],
+    lockDamaged ?? [],
+  ]);
+  return [...new Set(notices.flat())];
 }
 
 export function ToolsView({ system, params }: ViewProps): VNode {
-  const catalog = usePoll("tools", 5000, loadTools);
+  const { as, profile, q } = params;
+  const catalog = usePoll(`${as} ${profile}`, 5000, async (last?: Tools) => {
+    const answer = await ask("GET /api/tools", { as, profile, q, version: last?.version });
+    return last && !answer.tools ? last : answer;
+  });
+  // A search keeps the rows until it has its own.
+  useEffect(() => void catalog.refresh(), [q]);
   return (
     <>
       <div class="heading">
@@ -32,17 +46,27 @@ export function ToolsView({ system, params }: ViewProps): VNode {
           </select>
         </div>
       </div>
+      <ViewAs params={params} tools={catalog.data} />
+      {noticesOf(system).map((notice) => (
+        <p key={notice} class="notice bad" role="alert">
+          {visible(notice)}
+        </p>
+      ))}
       <Loaded from={catalog}>
         {({ tools = [], held = [] }) => (
           <>
-            {held.length > 0 && <HeldChanges changes={held} system={system} />}
-            <ToolList
-              key={`${params.q} ${params.order}`}
-              tools={tools}
-              system={system}
-              search={params.q ?? ""}
-              byCost={params.order === "cost"}
-            />
+            <HeldChanges changes={held} />
+            {tools.length > 0 ? (
+              <ToolList key={`${q} ${params.order}`} tools={tools} system={system} params={params} />
+            ) : (
+              <section class="card">
+                {q ? (
+                  <Empty title="No tool matches">Try fewer words.</Empty>
+                ) : (
+                  <Empty title="No tools known">A server's tools appear here once it has started.</Empty>
+                )}
+              </section>
+            )}
           </>
         )}
       </Loaded>

@@ -1,5 +1,6 @@
 import type { HttpLaunch } from "../../config/types.ts";
 import { type GatewayError, messageOf } from "../../protocol/errors.ts";
+import { shellWord } from "../../util/shell-word.ts";
 import type { ServerContext } from "../transport.ts";
 import { Authorizer } from "./authorizer.ts";
 import { allScopes, type Challenge } from "./challenge.ts";
@@ -10,9 +11,10 @@ const LONGEST_SCOPES = 4096;
 
 /** The command that logs in to a server, as it can be pasted into a shell. With `who`, it links that caller's account. */
 export function loginCommand(name: string, who?: string): string {
-  const word = (text: string): string => (/^[\w.@/:-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
-  const as = who ? ["--as", word(who)] : [];
-  return ["manifold login", ...(name.startsWith("-") ? [...as, "--", word(name)] : [word(name), ...as])].join(" ");
+  const as = who ? ["--as", shellWord(who)] : [];
+  return ["manifold login", ...(name.startsWith("-") ? [...as, "--", shellWord(name)] : [shellWord(name), ...as])].join(
+    " ",
+  );
 }
 
 /** Uses and refreshes a person's stored tokens. */

@@ -46,6 +46,8 @@ test("lock --check shows each difference, exits 1 and writes nothing", async () 
     "new: s/fresh",
     "removed: s/gone",
     '-   "Be kind."',
+    "Edits.{+\\udb40\\udc41+}",
+    "To accept, run `manifold lock -c ",
   ])
     expect(stdout).toContain(line);
   expect(read(sandbox)).toBe(text);
