@@ -12,6 +12,7 @@ import { GatewayError, messageOf } from "../../protocol/errors.ts";
 import { complete, type Outcome } from "../../protocol/outcome.ts";
 import { toolError } from "../../protocol/tool-results.ts";
 import type { Accounts } from "../../upstream/oauth/links/accounts.ts";
+import { loginAccessOf } from "../../upstream/oauth/sharing.ts";
 import { loginCommand } from "../../upstream/oauth/stored-login.ts";
 import { ELICITATION } from "../../upstream/questions.ts";
 import { timeoutSignal, withTimeout } from "../../util/timeout.ts";
@@ -52,7 +53,7 @@ export class ConnectTool implements BuiltInTool {
     const { server, accounts } = this;
     if (isOperator(view.caller) || !view.reveals(server.name)) return undefined;
     const link = accounts.linkOf(view.caller, server);
-    const hasNoLogin = view.instances.get(server.name)?.loginAccess !== "full";
+    const hasNoLogin = loginAccessOf(server, view.caller) !== "full";
     return (link ? link.status !== "linked" : hasNoLogin && accounts.wantsLogin(server)) ? this.listed : undefined;
   }
 
