@@ -37,12 +37,6 @@ export function latency(ms: number | null | undefined): string {
   return ms < 999.5 ? `${compact(Number(ms.toFixed(2)))} ms` : `${compact(ms / 1000)} s`;
 }
 
-/** In a unit that keeps a slow rate readable. */
-export function rate(perSecond: number): string {
-  if (perSecond === 0 || perSecond >= 0.01) return `${compact(perSecond)}/s`;
-  return `${compact(perSecond * 3600)}/h`;
-}
-
 export function span(ms: number): string {
   const seconds = Math.max(0, ms / 1000);
   const [size, unit] = UNITS.find(([size]) => seconds >= size) ?? [1, "s"];

@@ -1,7 +1,12 @@
 import type { VNode } from "preact";
 import type { Overview } from "../../admin/model.ts";
-import { compact, count, integer, latency, percent, rate } from "../format.ts";
+import { compact, count, integer, latency, percent } from "../format.ts";
 import { ChartCard } from "./chart-card.tsx";
+
+const RATE_UNITS = [
+  [3600, "h"],
+  [60, "min"],
+] as const;
 
 export function Traffic({ overview }: { overview: Overview }): VNode {
   const { series, total, stepSeconds, until } = overview;
@@ -9,8 +14,11 @@ export function Traffic({ overview }: { overview: Overview }): VNode {
   const seconds = series.time.map((start) => Math.min(stepSeconds, Math.max(1, (until - start) / 1000)));
   // While it is empty it may only be unwritten, and must not look like a fall to zero.
   const unknown = series.calls.at(-1) === 0 ? series.calls.length - 1 : -1;
+  // Wide points are drawn in a longer unit, in which a few calls are not a row of zeros.
+  const [unitSeconds, unit] = RATE_UNITS.find(([size]) => stepSeconds >= size) ?? [1, "s"];
+  const rate = (calls: number): string => `${compact(calls)}/${unit}`;
   const rates = (counts: number[]): (number | null)[] =>
-    counts.map((n, at) => (at === unknown ? null : n / (seconds[at] ?? stepSeconds)));
+    counts.map((n, at) => (at === unknown ? null : (n * unitSeconds) / (seconds[at] ?? stepSeconds)));
   const calls = rates(series.calls);
   const counted = (key: "ok" | "denied" | "toolError" | "timeout" | "crashed") => ({
     values: rates(series[key]),

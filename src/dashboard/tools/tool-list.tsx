@@ -13,22 +13,21 @@ import { ToolDrawer } from "./tool-drawer.tsx";
 /** Rows are drawn this many at a time. */
 const PAGE = 100;
 
-function totalsOf(tools: MergedTool[]): string {
+function totalsOf(tools: MergedTool[], as: string[]): string {
   const hidden = tools.filter(({ hiddenBy }) => hiddenBy).length;
   const tokens = tools.reduce((sum, tool) => sum + tool.tokens, 0);
-  const exposed = `${count(tools.length - hidden, "tool")} exposed, about ${compact(tokens)} tokens of context`;
+  const exposed = `${count(tools.length - hidden, "tool")} exposed to ${visible(as.join(" or "))}, about ${compact(tokens)} tokens of context`;
   return hidden > 0 ? `${exposed}; ${integer(hidden)} hidden` : exposed;
 }
 
-export function ToolList({
-  tools,
-  system,
-  params,
-}: {
+interface Props {
   tools: MergedTool[];
+  as: string[];
   system: SystemState;
   params: Params;
-}): VNode {
+}
+
+export function ToolList({ tools, as, system, params }: Props): VNode {
   const [shown, setShown] = useState(PAGE);
   const [open, setOpen] = useState<MergedTool>();
   const rows = useMemo(
@@ -75,7 +74,7 @@ export function ToolList({
         keyOf={({ server, tool }) => `${server}/${tool}`}
       />
       <footer>
-        <span role="status">{totalsOf(tools)}</span>
+        <span role="status">{totalsOf(tools, as)}</span>
         {tools.length > shown && (
           <button type="button" onClick={() => setShown(shown + PAGE)}>
             Show more

@@ -15,9 +15,8 @@ import { ViewAs } from "./view-as.tsx";
 
 /** Why the list may be short. */
 function noticesOf({ processes }: ViewProps["system"]): string[] {
-  const notices = processes.flatMap(({ command, pid, unreachable, lockDamaged }) => [
+  const notices = processes.flatMap(({ command, pid, unreachable }) => [
     unreachable ? `The tools of ${command} ${pid} are missing. ${unreachable}` : [],
-    lockDamaged ?? [],
   ]);
   return [...new Set(notices.flat())];
 }
@@ -53,11 +52,11 @@ export function ToolsView({ system, params }: ViewProps): VNode {
         </p>
       ))}
       <Loaded from={catalog}>
-        {({ tools = [], held = [] }) => (
+        {({ tools = [], held = [], as = [] }) => (
           <>
             <HeldChanges changes={held} />
             {tools.length > 0 ? (
-              <ToolList key={`${q} ${params.order}`} tools={tools} system={system} params={params} />
+              <ToolList key={`${q} ${params.order}`} tools={tools} as={as} system={system} params={params} />
             ) : (
               <section class="card">
                 {q ? (
