@@ -1,11 +1,28 @@
+import { GatewayError } from "../../protocol/errors.ts";
 import { Tally } from "../../util/tally.ts";
-import type { Instance } from "./instance.ts";
+import type { PoolContext } from "./context.ts";
+import type { Instance, InstanceOwner } from "./instance.ts";
+
+/** Makes room for an instance's process if it can. Returns the refusal otherwise. */
+export function admit(context: PoolContext, instance: Instance): GatewayError | undefined {
+  if (context.mode === "serve" && limitRefusal(context, instance.server))
+    instanceToEvict(context.processes, instance)?.stopForNow();
+  return limitRefusal(context, instance.server);
+}
+
+/** The error if `limits.instances` allows no further process. */
+export function limitRefusal({ limits, processes }: PoolContext, server: InstanceOwner): GatewayError | undefined {
+  if (!server.connector.runsProcess || processes.size < limits.instances) return undefined;
+  const full = `limits.instances (${limits.instances}) processes are running already. Try again later.`;
+  const message = `Server "${server.config.name}" cannot be started for you: ${full}`;
+  return new GatewayError("over_limit", message, { cause: "limit" });
+}
 
 /**
  * The instance to stop so that `wanted` can start when `limits.instances` is reached: the longest unused of those whose
  * callers have left, or else of a caller that holds more than half of them.
  */
-export function instanceToEvict(running: ReadonlySet<Instance>, wanted: Instance): Instance | undefined {
+function instanceToEvict(running: ReadonlySet<Instance>, wanted: Instance): Instance | undefined {
   const oldestFirst = [...running].sort((a, b) => a.usedAt - b.usedAt);
   const abandoned = oldestFirst.filter((each) => !isWorking(each) && !each.attended && !each.server.config.required);
   // A shared instance holds the state of many callers.

@@ -2,12 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import pTimeout from "p-timeout";
 import type { Limits, ServerConfig } from "../../config/types.ts";
 import type { Json } from "../../json/json.ts";
-import { type Capabilities, NO_CAPABILITIES } from "../../protocol/capabilities.ts";
-import type { Caller, ClientScope } from "../../protocol/client.ts";
-import { GatewayError } from "../../protocol/errors.ts";
+import type { ClientScope } from "../../protocol/client.ts";
+import type { GatewayError } from "../../protocol/errors.ts";
 import { LogMask } from "../../secrets/log-mask.ts";
-import { log } from "../../telemetry/log.ts";
-import type { ServerState } from "../../telemetry/metrics.ts";
 import type { ServerInfo } from "../connection.ts";
 import type { Connector } from "../connectors/connector.ts";
 import { connectorFor } from "../connectors/index.ts";
@@ -16,46 +13,37 @@ import { Link } from "../link.ts";
 import { type CachedLists, launchKey, type SharedKind } from "../lists/cached-lists.ts";
 import type { List } from "../lists/listing.ts";
 import { Authorizers, isPersonal } from "../oauth/authorizers.ts";
-import type { Accounts, LinkState } from "../oauth/links/accounts.ts";
-import { bestLoginAccess, type LoginAccess, loginAccessOf } from "../oauth/sharing.ts";
-import { loginCommand } from "../oauth/stored-login.ts";
+import type { Accounts } from "../oauth/links/accounts.ts";
+import type { LoginAccess } from "../oauth/sharing.ts";
 import type { OwnPaths } from "../own-paths.ts";
-import { capabilitiesFor } from "../questions.ts";
 import type { Closable } from "../transport.ts";
 import type { PoolContext } from "./context.ts";
 import type { EarlyStarts } from "./early-starts.ts";
-import { instanceToEvict } from "./eviction.ts";
-import { Instance, type InstanceOwner } from "./instance.ts";
-import { folderFor, removeIfTemporary } from "./instance-folder.ts";
-import { instanceKey, instanceOwner, keySettings, type WantedInstance } from "./instance-identity.ts";
-import { dependsOnProject, projectToExamine, sharesByRoots, templateOf } from "./instance-launch.ts";
-import { ListCaches } from "./list-caches.ts";
+import { admit, limitRefusal } from "./eviction.ts";
+import { ServerHealth } from "./health.ts";
+import type { Instance, InstanceOwner } from "./instance.ts";
+import { removeIfTemporary } from "./instance-folder.ts";
+import { dependsOnProject, templateOf } from "./instance-launch.ts";
+import { InstanceTable } from "./instance-table.ts";
 import type { Mode } from "./mode.ts";
 import { ServerLog } from "./server-log.ts";
 
 const PREDECESSOR_MS = 1000;
-/** The key of the instance that is started before any caller is known. The first caller that it suits inherits it. */
-const SPARE = "";
-const BEST_FIRST: readonly ServerState[] = ["ready", "starting", "restarting", "failed", "idle"];
 
-/** One entry of the config: its instances, and what the operator may want to know about it. */
+/** One entry of the config: starts, reconfigures and stops its instances, and gives them what they share. */
 export class Server implements InstanceOwner {
   restarts = 0;
   lastExit: number | string | undefined;
   readonly log: ServerLog;
+  readonly health = new ServerHealth(this);
   /** Resolves when its earlier processes have ended, or have had a second to. */
   predecessorGone: Promise<void> | undefined;
-  /** Whether the last attempt to run it succeeded. One that is stopped for being idle stays healthy. */
-  healthy = false;
   /** Whether a reload has added or restarted it, and it has not been up since. */
   startedByReload = false;
   connector: Connector;
   authorizers: Authorizers;
   private readonly logMask = new LogMask();
-  private readonly byKey = new Map<string, Instance>();
-  private readonly caches: ListCaches;
-  /** That of the spare instance, whose health is then the health of the server for those who may use it. */
-  private bestAccess: LoginAccess;
+  private readonly table: InstanceTable;
   private stopped = false;
   private spawned: Link | undefined;
   config: ServerConfig;
@@ -67,10 +55,9 @@ export class Server implements InstanceOwner {
     this.context = context;
     this.ownPaths = context.ownPaths;
     this.log = new ServerLog(config.name, context);
-    this.caches = new ListCaches(context.cacheDir, context.mode);
+    this.table = new InstanceTable(this, context);
     this.connector = connectorFor(config);
     this.authorizers = this.newAuthorizers();
-    this.bestAccess = this.bestAccessUnder(config);
   }
 
   get limits(): Limits {
@@ -107,52 +94,33 @@ export class Server implements InstanceOwner {
   }
 
   get instances(): Iterable<Instance> {
-    return this.byKey.values();
+    return this.table.values();
   }
 
-  /** The instance in the best state, which is reported as the server's. */
-  get bestInstance(): Instance | undefined {
-    const rank = ({ supervisor }: Instance): number => BEST_FIRST.indexOf(supervisor.state);
-    return [...this.instances].sort((a, b) => rank(a) - rank(b))[0];
+  /** Whether the last attempt to run it succeeded. One that is stopped for being idle stays healthy. */
+  get healthy(): boolean {
+    // Where only linked accounts have access the gateway cannot try the server, and must be ready for people to link.
+    return this.table.bestAccess === "barred" ? !this.health.failsForAll : this.health.started;
   }
 
   get info(): ServerInfo | undefined {
-    return this.infoFor(this.bestAccess);
+    return this.infoFor(this.table.bestAccess);
   }
 
-  /** The result of any earlier handshake with this access, for a client whose instance has had none. */
   infoFor(access: LoginAccess): ServerInfo | undefined {
-    return this.caches.values().find((cached) => cached.info && cached.loginAccess === access)?.info;
+    return this.table.infoFor(access);
   }
 
   instanceFor(client: ClientScope): Instance {
-    const capabilities = capabilitiesFor(this.config, client.capabilities);
-    const link = this.accounts.linkOf(client.caller, this.config);
-    const ownAccess = link?.status === "ended" ? "barred" : "own";
-    const access = link ? ownAccess : loginAccessOf(this.config, client.caller);
-    const wanted = this.wanted(capabilities, access, client.caller, link);
-    const owner = instanceOwner(this.config, client, wanted);
-    const key = instanceKey(this.config, owner, wanted);
-    const instance =
-      this.byKey.get(key) ?? (link ? undefined : this.adoptSpare(capabilities, access)) ?? this.create(wanted, client);
-    instance.key = key;
-    instance.callerId = owner[0] ?? "";
-    this.byKey.set(key, instance);
-    return instance;
+    return this.table.instanceFor(client);
   }
 
-  /** The distinct lists that its instances have, or had before they were dropped. */
   knownLists(kind: SharedKind): List[] {
-    const lists = [
-      ...this.caches.values().map((cached) => cached.lists[kind]),
-      ...this.byKey.values().map((instance) => instance.lists.list(kind)),
-    ];
-    return [...new Map(lists.flatMap((list) => (list ? [[list.id, list]] : []))).values()];
+    return this.table.knownLists(kind);
   }
 
-  /** Whether an instance that would fill this cache is running, or being retried. */
   isFetching(cached: CachedLists): boolean {
-    return this.byKey.values().some((each) => each.cached === cached && each.supervisor.state !== "idle");
+    return this.table.running.some((each) => each.cached === cached);
   }
 
   /** Starts the process, and leaves the handshake until the client's capabilities are known. */
@@ -163,7 +131,7 @@ export class Server implements InstanceOwner {
     if (!connector.runsProcess || templateOf(this.config) || projects || isolation === "shared") return;
     try {
       const openTransport = await connector.load();
-      if (this.stopped || this.byKey.size > 0 || connector !== this.connector) return;
+      if (this.stopped || this.table.size > 0 || connector !== this.connector) return;
       this.spawned ??= new Link(this, (link) => openTransport(this, link));
     } catch {
       // The handshake will try again, and report the failure as this server's alone.
@@ -178,29 +146,17 @@ export class Server implements InstanceOwner {
 
   /** Starts an instance that has no caller yet, to learn whether the server works and what it offers. */
   startSpare({ unlessCached = false } = {}): void {
-    if (isPersonal(this.config)) return;
-    if (this.byKey.values().some(({ supervisor }) => supervisor.state !== "idle")) return;
-    const spare =
-      this.byKey.get(SPARE) ?? this.create(this.wanted(capabilitiesFor(this.config, NO_CAPABILITIES), this.bestAccess));
-    spare.key = SPARE;
-    this.byKey.set(SPARE, spare);
+    if (isPersonal(this.config) || this.table.running.length > 0) return;
+    const spare = this.table.spare();
     if (!(unlessCached && spare.lists.list("tools"))) spare.start();
   }
 
-  /** Makes room for an instance's process if it can. Returns the refusal otherwise. */
   admit(instance: Instance): GatewayError | undefined {
-    if (this.mode === "serve" && this.refusal()) instanceToEvict(this.context.processes, instance)?.stopForNow();
-    return this.refusal();
+    return admit(this.context, instance);
   }
 
-  /** The error if `limits.instances` allows no further process. */
   refusal(): GatewayError | undefined {
-    const { limits, processes } = this.context;
-    if (!this.connector.runsProcess || processes.size < limits.instances) return undefined;
-    const full = `limits.instances (${limits.instances}) processes are running already. Try again later.`;
-    return new GatewayError("over_limit", `Server "${this.config.name}" cannot be started for you: ${full}`, {
-      cause: "limit",
-    });
+    return limitRefusal(this.context, this);
   }
 
   stateChanged(instance: Instance): void {
@@ -209,11 +165,8 @@ export class Server implements InstanceOwner {
     // A server that cannot start holds no process, and must not count against `limits.instances`.
     if (state === "idle" || state === "failed" || !this.connector.runsProcess) this.context.processes.delete(instance);
     else this.context.processes.add(instance);
-    if (state === "ready") {
-      this.healthy = true;
-      this.startedByReload = false;
-    }
-    if (state === "failed") this.healthy &&= this.bestInstance?.supervisor.state === "ready";
+    if (state === "ready") this.startedByReload = false;
+    this.health.stateChanged(instance);
   }
 
   /** Takes on new settings, and restarts only if the running processes could not. */
@@ -222,9 +175,7 @@ export class Server implements InstanceOwner {
     const hidesOthers = "sandbox" in config.launch && !isDeepStrictEqual(this.ownPaths, this.context.ownPaths);
     this.ownPaths = this.context.ownPaths;
     const relaunch = hidesOthers || launchKey(config) !== launchKey(this.config);
-    const bestAccess = this.bestAccessUnder(config);
-    const regroup = !isDeepStrictEqual(keySettings(config, bestAccess), keySettings(this.config, this.bestAccess));
-    this.bestAccess = bestAccess;
+    const regroup = this.table.configure(config);
     if (relaunch) {
       this.logMask.remember([...this.config.secrets, ...this.authorizers.secrets(this.instances)]);
       this.connector = connectorFor(config);
@@ -234,37 +185,41 @@ export class Server implements InstanceOwner {
     this.config = config;
     if (!relaunch && !regroup) return;
     this.startedByReload = config.start !== "lazy";
-    this.healthy = false;
-    this.caches.clear();
+    this.health.reset();
+    this.table.caches.clear();
     void this.takeSpawned()?.close();
     const restarts = [...this.instances].map((instance) => {
       if (regroup) return this.drop(instance);
-      instance.cached = this.caches.for(config, instance);
+      instance.cached = this.table.caches.for(config, instance);
       if (instance.supervisor.state === "idle") instance.lists.forget();
       return instance.supervisor.restart();
     });
     this.awaitPredecessors(restarts);
   }
 
-  /** Starts its running instances afresh, letting open calls finish. If it has none, `serve` starts one. */
+  /** Starts its running instances afresh, letting open calls finish. With none, one starts under `serve` or if it is down. */
   restart(): void {
-    const running = [...this.instances].filter(({ supervisor }) => supervisor.state !== "idle");
+    const { running } = this.table;
+    const wasDown = this.health.outages.length > 0;
+    const stopped = [...this.instances].filter((each) => !running.includes(each) && this.health.failedFor(each));
     this.restarts += running.length;
     this.awaitPredecessors(running.map(({ supervisor }) => supervisor.restart()));
-    if (this.mode !== "stdio") this.startSpare();
+    for (const instance of stopped) instance.start();
+    if (this.mode !== "stdio" || wasDown) this.startSpare();
+    this.health.forgetUntried();
   }
 
   /** Stops an instance for good. */
   async drop(instance: Instance): Promise<void> {
     instance.dropped = true;
-    if (this.byKey.get(instance.key) === instance) this.byKey.delete(instance.key);
+    this.table.delete(instance);
     await instance.supervisor.stop();
     await removeIfTemporary(instance.storage);
   }
 
   async stop(): Promise<void> {
     this.stopped = true;
-    const caches = [...this.caches.values(), ...this.byKey.values().map(({ cached }) => cached)];
+    const caches = [...this.table.caches.values(), ...this.table.values().map(({ cached }) => cached)];
     const saves = [this.authorizers.close(), ...caches.map(({ saving }) => saving)];
     await Promise.all([this.takeSpawned()?.close(), ...[...this.instances].map((each) => this.drop(each)), ...saves]);
     await this.log.close();
@@ -310,54 +265,8 @@ export class Server implements InstanceOwner {
     });
   }
 
-  private bestAccessUnder(config: ServerConfig): LoginAccess {
-    const { auth } = this.context;
-    const access = this.mode === "serve" ? bestLoginAccess(config, auth) : "full";
-    if (access === "barred" && auth !== "none" && !auth.oidc?.clientId) {
-      const remedy = `Run "${loginCommand(config.name, "WHO")}" for each, or name those who may use your login in oauth.sharedWith.`;
-      log.warn(`Only callers with a linked account can use this server. ${remedy}`, { server: config.name });
-    }
-    return access;
-  }
-
-  private adoptSpare(capabilities: Capabilities, access: LoginAccess): Instance | undefined {
-    if (access !== this.bestAccess) return undefined;
-    const spare = this.byKey.get(SPARE);
-    this.byKey.delete(SPARE);
-    // A process cannot move to its caller's folder.
-    if (!spare || (spare.capabilities.key === capabilities.key && spare.storage?.owner !== "spare")) return spare;
-    this.awaitPredecessors([this.drop(spare)]);
-    return undefined;
-  }
-
-  private awaitPredecessors(stops: Promise<void>[]): void {
+  awaitPredecessors(stops: Promise<void>[]): void {
     const gone = Promise.all(stops).then(() => undefined);
     this.predecessorGone = pTimeout(gone, { milliseconds: PREDECESSOR_MS, message: false });
-  }
-
-  private wanted(
-    capabilities: Capabilities,
-    loginAccess: LoginAccess,
-    caller?: Caller,
-    link?: LinkState,
-  ): WantedInstance {
-    const {
-      config,
-      context: { window },
-    } = this;
-    const project = this.mode === "command" ? projectToExamine(config, window.project) : window.project;
-    return {
-      capabilities,
-      loginAccess,
-      caller,
-      link,
-      project,
-      roots: sharesByRoots(config) ? window.roots : undefined,
-    };
-  }
-
-  private create(wanted: WantedInstance, client?: ClientScope): Instance {
-    const identity = { ...wanted, storage: folderFor(this.context.stateDir, this.config, client) };
-    return new Instance(this, identity, this.caches.for(this.config, identity));
   }
 }

@@ -21,6 +21,8 @@ const SESSION = "mcp-session-id";
 /** How long a stream may stay open after its answer. Closing it at once would waste a connection that is about to be free. */
 const LINGER_MS = 2000;
 const DELETE_TIMEOUT_MS = 1000;
+/** What a proxy answers for a server that has gone. */
+const PROXY_FAILURES = [502, 503, 504];
 
 /** Streamable HTTP, of either era: a POST for each message, answered with JSON or an event stream. */
 export class StreamableTransport implements Transport {
@@ -204,17 +206,26 @@ export class StreamableTransport implements Transport {
     const suspect = inSession && refusesSession(status, body, own);
     // Only a 404 means by the specification that the session is gone. Anything else may be a tool's own words.
     let session: SessionState = outdated || (suspect && status === 404) ? "refused" : "kept";
-    if (session === "kept" && (suspect || (inSession && status >= 500))) {
-      this.sessionCheck ??= checkSession(this.peer).finally(() => {
-        this.sessionCheck = undefined;
-      });
-      session = await this.sessionCheck;
-    }
+    if (session === "kept" && (suspect || (inSession && status >= 500))) session = await this.checkSession();
+    else if (PROXY_FAILURES.includes(status)) this.expireIfGone(failure);
     if (session === "kept") return this.relayed(status, own, failure);
     // After any other status the request may have run all the same, so only the next one gains from the new session.
     failure.details.unsent = isRejection && session === "refused";
     this.receiver.expired(failure);
     return suspect || outdated ? failed(failure) : this.relayed(status, own, failure);
+  }
+
+  private checkSession(): Promise<SessionState> {
+    this.sessionCheck ??= checkSession(this.peer).finally(() => {
+      this.sessionCheck = undefined;
+    });
+    return this.sessionCheck;
+  }
+
+  /** One lost request may be that request's fault. Unchecked, a server that has gone would count as ready. */
+  private expireIfGone(failure: GatewayError): void {
+    if (this.negotiating || this.closing) return;
+    void this.checkSession().then((session) => session === "broken" && this.receiver.expired(failure));
   }
 
   /** The server's own error, where it is one for the caller. */
@@ -230,7 +241,11 @@ export class StreamableTransport implements Transport {
   /** A stream that ended early is picked up where it stopped if its events had ids. The request is never repeated. */
   private resumeOrFail(exchange: Exchange, position: StreamPosition, cause?: GatewayError): void {
     if (exchange.settled) return;
-    const giveUp = (): void => this.receiver.settle(exchange, failed(cause ?? this.endedEarly()));
+    const giveUp = (): void => {
+      const failure = cause ?? this.endedEarly();
+      if (!exchange.settled && failure.kind === "crashed") this.expireIfGone(failure);
+      this.receiver.settle(exchange, failed(failure));
+    };
     const resume = (): void => {
       if (exchange.settled) return;
       const hangUp = openStream(this.peer, this.context.limits.resultSize, position, {
