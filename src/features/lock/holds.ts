@@ -18,7 +18,8 @@ export class HoldReports {
 
   follow(config: Config, lock: Lock | undefined): void {
     if (config.lock?.damage) log.error(`${lockPath(config.path)} ${config.lock.damage}`);
-    if (lock) lock.onHold = (change) => this.report(change);
+    // A damaged lock holds everything back, and none of it is a change.
+    if (lock && !lock.damage) lock.onHold = (change) => this.report(change);
     else this.reported.clear();
   }
 

@@ -4,7 +4,7 @@ import type { ListKind } from "../../protocol/lists.ts";
 import type { MetricFamily } from "../../telemetry/families.ts";
 import { family } from "../../telemetry/families.ts";
 import { HoldReports } from "./holds.ts";
-import { type Change, Lock } from "./lock.ts";
+import { type Change, Lock, type Shown } from "./lock.ts";
 import {
   byPinnedKind,
   type LockFile,
@@ -61,17 +61,26 @@ export const lock: Feature<HoldReports, Lock | undefined> = {
   },
 };
 
-/** What the lock holds back at the moment, of all that the servers have listed so far. Starts nothing. */
-export function heldChanges({ snapshot, operator }: Pick<FeatureContext, "snapshot" | "operator">): Change[] {
+/** The changes that the lock holds back, of all that the servers have listed so far. A damaged lock can tell of none. */
+export function heldChanges(gateway: Pick<FeatureContext, "snapshot" | "operator">): Change[] {
+  return gateway.snapshot.of(lock)?.damage ? [] : heldBack(gateway);
+}
+
+/** Starts nothing. */
+function heldBack({ snapshot, operator }: Pick<FeatureContext, "snapshot" | "operator">): Change[] {
   const pins = snapshot.of(lock);
   if (!pins) return [];
-  return operator.servers.flatMap(({ config, instances }) => {
-    const section = snapshot.catalog.sections.get(config.name);
-    const all = [...instances].map(({ lists }) => lists);
-    const listings = all.map((lists) => ({
+  return operator.servers.flatMap((server) => {
+    const section = snapshot.catalog.sections.get(server.config.name);
+    const listings: Shown[] = [...server.instances].map(({ lists }) => ({
       instructions: lists.info?.instructions,
       lists: byPinnedKind((kind) => lists.list(kind)),
     }));
+    // A change is still held once the instance that showed it has been dropped for being idle.
+    if (!listings.some(({ lists }) => lists.tools)) {
+      const { instructions } = server.info ?? {};
+      listings.push(...server.knownLists("tools").map((tools) => ({ instructions, lists: { tools } })));
+    }
     return section ? pins.heldOf(section, listings) : [];
   });
 }
@@ -81,7 +90,7 @@ function isPinned(kind: ListKind): kind is PinnedKind {
 }
 
 function metricsOf(gateway: FeatureContext): MetricFamily[] {
-  const held = Map.groupBy(heldChanges(gateway), ({ server }) => server);
+  const held = Map.groupBy(heldBack(gateway), ({ server }) => server);
   const counts = gateway.config.servers.map(({ name }) => ({
     labels: { server: name },
     value: held.get(name)?.length ?? 0,

@@ -95,10 +95,15 @@ export class Lock {
   /** Hears of a change each time that it is held back. */
   onHold: ((change: Change) => void) | undefined;
   private readonly prepared = new WeakMap<ServerConfig, { scrub: Scrub; pins: Pins }>();
+  private readonly lastHeld = new WeakMap<CatalogSection, { parts: Set<unknown>; changes: Change[] }>();
   private readonly file: LockFile;
 
   constructor(file: LockFile) {
     this.file = file;
+  }
+
+  get damage(): string | undefined {
+    return this.file.damage;
   }
 
   pinned(server: ServerConfig): Pins {
@@ -109,7 +114,7 @@ export class Lock {
   holds(server: ServerConfig, list: PinnedKind, definition: Json): string | undefined {
     const form = formOf(definition, this.prepare(server).scrub);
     const change = this.hold(server, { list, name: nameOf(list, definition) }, form);
-    return change && `lock:${change.kind}`;
+    return change && `lock:${this.damage ? "damaged" : change.kind}`;
   }
 
   holdsInstructions(server: ServerConfig, text: string): boolean {
@@ -118,6 +123,16 @@ export class Lock {
 
   /** The part of what a server shows that is held back, and that its allow and deny lists would let through. */
   heldOf(section: CatalogSection, listings: readonly Shown[]): Change[] {
+    // The dashboard asks every second, and a list is replaced, never changed.
+    const parts = new Set(listings.flatMap(({ instructions, lists }) => [instructions, ...Object.values(lists)]));
+    const last = this.lastHeld.get(section);
+    if (last?.parts.size === parts.size && last.parts.isSubsetOf(parts)) return last.changes;
+    const changes = this.compare(section, listings);
+    this.lastHeld.set(section, { parts, changes });
+    return changes;
+  }
+
+  private compare(section: CatalogSection, listings: readonly Shown[]): Change[] {
     const { server } = section;
     const allowed = byPinnedKind((kind) => {
       // Instances share the items of equal lists.
