@@ -74,6 +74,8 @@ export async function fetchAnswer<T>(
     const message = answer.error?.message ?? `${name} answered with HTTP ${statusCode}.`;
     throw statusCode === MISDIRECTED ? new Error(message) : new ApiError(statusCode, message);
   } catch (error) {
-    throw error instanceof ApiError ? error : new Error(`No answer from ${name}: ${messageOf(error)}`);
+    if (error instanceof ApiError) throw error;
+    const isLate = error instanceof DOMException && error.name === "TimeoutError";
+    throw new Error(`No answer from ${name}${isLate ? ` in ${timeoutMs / 1000} s.` : `: ${messageOf(error)}`}`);
   }
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { GatewayProcess, Overview, Troubles, WindowInfo } from "./model.ts";
+import type { GatewayProcess, Overview, ServerStatus, Servers, Troubles, WindowInfo } from "./model.ts";
 import { LONGEST_RANGE_MS, overviewOf } from "./overview.ts";
 import { firstAnswer, type ProcessSet, uniqueById } from "./process-set.ts";
 import { type Records, recordRoutes } from "./records.ts";
@@ -20,6 +20,8 @@ export class Dashboard {
   readonly running: ProcessSet;
   readonly routes: readonly AdminRoute[];
   private readonly records: Records;
+  /** As last heard, so that a process which has stopped answering can still be named. */
+  private windows = new Map<string, WindowInfo | undefined>();
 
   constructor(running: ProcessSet, records: Records, featureEndpoints: readonly FeatureEndpoint[]) {
     this.running = running;
@@ -34,11 +36,7 @@ export class Dashboard {
         path: "/api/overview",
         answer: (request) => this.overview(queryOf(request, overviewQuery).range * 1000),
       },
-      {
-        method: "GET",
-        path: "/api/servers",
-        answer: async (request) => ({ servers: (await running.gather("servers", request)).items }),
-      },
+      { method: "GET", path: "/api/servers", answer: () => this.servers() },
       { method: "POST", path: "/api/servers/restart", answer: askNamed },
       { method: "GET", path: "/api/tools", answer: (request) => tools.list(request) },
       { method: "GET", path: "/api/tool", answer: askNamed },
@@ -51,7 +49,17 @@ export class Dashboard {
 
   async processes(): Promise<GatewayProcess[]> {
     const answers = await this.running.askAll<{ troubles?: Troubles; window?: WindowInfo }>(() => get("/api/process"));
-    return answers.map(({ identity, answer }) => ({ ...identity, ...answer?.window, ...answer?.troubles }));
+    this.windows = new Map(answers.map(({ identity: { id }, answer }) => [id, answer?.window ?? this.windows.get(id)]));
+    return answers.map(({ identity, answer }) => ({
+      ...identity,
+      ...this.windows.get(identity.id),
+      ...answer?.troubles,
+    }));
+  }
+
+  async servers(): Promise<Servers> {
+    const { items, unlisted } = await this.running.gather<ServerStatus>("servers", get("/api/servers"));
+    return { servers: items, serversUnlisted: unlisted };
   }
 
   async overview(rangeMs: number): Promise<Overview> {

@@ -33,12 +33,12 @@ export class ProcessSet {
     return { ...((await member.ask(request)) as T), process: id };
   }
 
-  /** Joins the lists under `key` in every process's answer. If none answers, `unlisted` says why. */
+  /** Joins the lists under `key` in every process's answer. If any does not answer, `unlisted` says why. */
   async gather<T>(key: string, request: ApiRequest): Promise<{ items: WithProcess<T>[]; unlisted?: string }> {
     const answers = await this.askAll<Record<string, T[]>>(() => request);
     return {
       items: answers.flatMap(({ identity, answer }) => withProcess(answer?.[key] ?? [], identity.id)),
-      unlisted: answers.some(({ answer }) => answer) ? undefined : answers[0]?.identity.unreachable,
+      unlisted: [...new Set(answers.flatMap(({ identity }) => identity.unreachable ?? []))].join(" ") || undefined,
     };
   }
 }

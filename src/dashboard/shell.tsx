@@ -1,19 +1,21 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
+import { isDown } from "../admin/attention.ts";
 import type { Session } from "../admin/model.ts";
 import { ActivityView } from "./activity/view.tsx";
 import { ApprovalsView } from "./approvals/view.tsx";
+import { Banner } from "./banner.tsx";
 import { OverviewView } from "./overview/view.tsx";
 import { Badge } from "./parts/badge.tsx";
 import { Brand } from "./parts/brand.tsx";
 import { Loaded } from "./parts/loaded.tsx";
 import { PeopleView } from "./people/view.tsx";
-import { usePoll } from "./poll.ts";
+import { type Polled, usePoll } from "./poll.ts";
 import { linkTo, route } from "./route.ts";
 import { ServersView } from "./servers/view.tsx";
 import { signOut } from "./session.ts";
 import { useStore } from "./store.ts";
-import { isDown, loadApprovals, loadSystem } from "./system.ts";
+import { loadApprovals, loadSystem, type SystemState } from "./system.ts";
 import { ToolsView } from "./tools/view.tsx";
 
 const APPROVALS = { path: "approvals", title: "Approvals", View: ApprovalsView } as const;
@@ -28,12 +30,13 @@ const VIEWS = [
 
 export function Shell({ session: { admin, approverOnly } }: { session: Session }): VNode {
   const { view, params } = useStore(route);
-  const system = usePoll("system", 2000, approverOnly ? loadApprovals : loadSystem);
+  const system = usePoll("system", 1000, approverOnly ? loadApprovals : loadSystem);
   const views = approverOnly ? ([APPROVALS] as const) : VIEWS;
-  const { title, View } = views.find(({ path }) => path === view) ?? views[0];
+  const { path, title, View } = views.find(({ path }) => path === view) ?? views[0];
   const down = system.data?.servers.filter(isDown).length ?? 0;
   const waiting = system.data?.approvals.length ?? 0;
-  const offline = system.failure !== undefined && system.failure.status === undefined;
+  const { offline, partial } = contactOf(system);
+  const stale = offline ? "The gateway does not answer." : system.failure?.message;
   useEffect(() => {
     document.title = `${title} · Manifold`;
     scrollTo(0, 0);
@@ -61,7 +64,11 @@ export function Shell({ session: { admin, approverOnly } }: { session: Session }
           ))}
         </nav>
         <div class="account">
-          {offline ? <Badge tone="bad">Offline</Badge> : system.data && <Badge tone="good">Live</Badge>}
+          {stale ? (
+            <Badge tone="bad">Offline</Badge>
+          ) : (
+            system.data && <Badge tone={partial ? "warn" : "good"}>{partial ? "Partial" : "Live"}</Badge>
+          )}
           <span class="muted clip">{admin}</span>
           <button type="button" onClick={signOut}>
             Sign out
@@ -73,9 +80,24 @@ export function Shell({ session: { admin, approverOnly } }: { session: Session }
           <strong>Disconnected.</strong> The gateway does not answer, so this may be out of date. Trying again…
         </p>
       )}
+      {system.data && !stale && !approverOnly && path !== "" && <Banner system={system.data} view={path} />}
       <main class={offline ? "view stale" : "view"}>
-        <Loaded from={system}>{(data) => <View system={data} params={params} refresh={system.refresh} />}</Loaded>
+        <Loaded from={system}>
+          {(data) => (
+            <View
+              system={{ ...data, stale, unlisted: stale ?? data.unlisted }}
+              params={params}
+              refresh={system.refresh}
+            />
+          )}
+        </Loaded>
       </main>
     </>
   );
+}
+
+/** `partial`: the page's own gateway answers, and some other process does not. Every answer then waits for that one. */
+function contactOf({ data, failure, late }: Polled<SystemState>): { offline: boolean; partial: boolean } {
+  const partial = Boolean(data?.unlisted) || (data?.processes.some(({ unreachable }) => unreachable) ?? false);
+  return { offline: failure ? failure.status === undefined : Boolean(late) && !partial, partial };
 }

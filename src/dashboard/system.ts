@@ -1,11 +1,15 @@
-import type { Approvals, Processes, Servers } from "../admin/model.ts";
-import { windowLabel } from "../admin/window-label.ts";
+import type { Findings } from "../admin/attention.ts";
+import { labelAmong } from "../admin/window-label.ts";
 import { visible } from "../json/readable.ts";
+import type { Failure } from "./request.ts";
 import type { Params } from "./route.ts";
 import { ask } from "./session.ts";
 
-/** What is running now. Every view needs it, if only for the counts in the navigation. */
-export type SystemState = Processes & Servers & Approvals;
+/** What is running now, and what is wrong with it. Every view needs it, if only for the banner. */
+export interface SystemState extends Findings {
+  /** Why this is only what was last heard. */
+  stale?: string;
+}
 
 export interface ViewProps {
   system: SystemState;
@@ -14,28 +18,27 @@ export interface ViewProps {
 }
 
 export async function loadSystem(): Promise<SystemState> {
-  const [processes, servers, approvals] = await Promise.all([
+  const [processes, servers, approvals, chain] = await Promise.all([
     ask("GET /api/processes"),
     ask("GET /api/servers"),
     ask("GET /api/approvals"),
+    ask("GET /api/chain").catch(({ message }: Failure) => ({ state: "unchecked" as const, problems: [message] })),
   ]);
-  return { ...processes, ...servers, ...approvals };
+  return { ...processes, ...servers, ...approvals, chain };
 }
 
 /** All that an approver who is no admin may see. */
 export async function loadApprovals(): Promise<SystemState> {
-  return { processes: [], servers: [], ...(await ask("GET /api/approvals")) };
-}
-
-export function isDown({ state }: SystemState["servers"][number]): boolean {
-  return state === "failed" || state === "restarting";
+  return {
+    processes: [],
+    servers: [],
+    chain: { state: "unchecked", problems: [] },
+    ...(await ask("GET /api/approvals")),
+  };
 }
 
 /** Names a process, but only where there are several to tell apart. */
 export function processLabel({ processes }: SystemState, id: string): string | undefined {
-  const process = processes.find((one) => one.id === id);
-  if (!process || processes.length < 2) return undefined;
-  // Replicas in containers all have the same pid.
-  const name = `${processes.every(({ host }) => host === process.host) ? process.command : process.host} ${process.pid}`;
-  return [name, visible(windowLabel(process))].filter(Boolean).join(", ");
+  const label = labelAmong(processes, id);
+  return label && visible(label);
 }

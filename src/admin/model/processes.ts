@@ -23,6 +23,10 @@ export interface Troubles {
   reloadRefused?: string;
   /** A replica cannot use Redis, so it takes no new callers, and refuses calls that need a limit or an approval. */
   redisDown?: string;
+  /** `gateway.lock` cannot be read, so clients have no tools. */
+  lockDamaged?: string;
+  /** How many new or changed tools and instructions the lock holds back. */
+  held?: number;
   /** Other replicas, which it names, have another config. */
   configDiffers?: string;
   /** Deny lists, rules and rate limits that name a tool or prompt which no server lists. */
@@ -55,4 +59,6 @@ export interface Processes {
 
 export interface Servers {
   servers: WithProcess<ServerStatus>[];
+  /** Why some process could not list its own. */
+  serversUnlisted?: string;
 }

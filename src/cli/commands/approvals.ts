@@ -25,7 +25,10 @@ export async function listApprovals(options: RemoteOptions): Promise<void> {
 
 async function waitingAt(gateway: AdminClient): Promise<Approval[]> {
   const { approvals, unlisted } = await gateway.send<Approvals>("GET", "/api/approvals");
-  if (unlisted) throw new Error(unlisted);
+  if (unlisted) {
+    complain(unlisted);
+    process.exitCode = EXIT.failed;
+  }
   return approvals;
 }
 

@@ -1,62 +1,78 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Concern, concernsOf, type Findings, outageText } from "../../admin/attention.ts";
 import type { Dashboard } from "../../admin/dashboard.ts";
-import type { GatewayProcess, ServerStatus } from "../../admin/model.ts";
-import { get } from "../../admin/route.ts";
+import type { Approvals, Chain, GatewayProcess, ServerStatus, Servers } from "../../admin/model.ts";
+import { dispatch, get, OPERATOR } from "../../admin/route.ts";
 import { windowLabel } from "../../admin/window-label.ts";
+import { messageOf } from "../../protocol/errors.ts";
 import { printable } from "../../telemetry/printable.ts";
 import { localDashboard } from "../local-dashboard.ts";
 import { EXIT, type Options, print, printJson, table } from "../output.ts";
 
+/** A long audit log takes minutes to check. */
+const CHAIN_WAIT_MS = 2000;
+const POLL_MS = 20;
+
 export type Status = GatewayProcess & { servers: ServerStatus[] };
 
 export async function status(options: Options): Promise<void> {
-  const processes = await statuses(localDashboard(options));
-  const isIdle = processes.some(({ servers }) => servers.some(({ state }) => state === "idle"));
-  const parts = [...processes.map(described), ...(isIdle ? ["An idle server starts at its next call."] : [])];
-  if (options.json) printJson(JSON.stringify({ processes }));
-  else print(parts.join("\n\n") || "No gateway is running.");
-  if (processes.some(isFailing)) process.exitCode = EXIT.failed;
+  const dashboard = localDashboard(options);
+  const [known, servers, approvals, chain] = await Promise.all([
+    dashboard.processes(),
+    dashboard.servers(),
+    dispatch(dashboard.routes, { ...get("/api/approvals"), admin: OPERATOR }) as Promise<Approvals>,
+    checkChain(options).catch((error): Findings["chain"] => ({ state: "unchecked", problems: [messageOf(error)] })),
+  ]);
+  const attention = concernsOf({ processes: known, ...servers, ...approvals, chain });
+  const processes = withServers(known, servers);
+  const parts = [
+    ...(processes.length > 0 ? processes.map(described) : ["No gateway is running."]),
+    servers.servers.some(({ state }) => state === "idle") && "An idle server starts at its next call.",
+    attention.map((concern) => concernLine(concern, known)).join("\n") || (known.length > 0 && "All clear."),
+  ];
+  if (options.json) printJson(JSON.stringify({ processes, attention }));
+  else print(parts.filter(Boolean).join("\n\n"));
+  if (attention.some(({ tone }) => tone === "bad")) process.exitCode = EXIT.failed;
 }
 
 /** Each running gateway, with its servers. */
 export async function statuses(dashboard: Dashboard): Promise<Status[]> {
-  const [known, answers] = await Promise.all([
-    dashboard.processes(),
-    dashboard.running.askAll<Pick<Status, "servers">>(() => get("/api/servers")),
-  ]);
-  return answers.map(
-    ({ identity, answer }): Status => ({
-      ...known.find(({ id }) => id === identity.id),
-      ...identity,
-      servers: answer?.servers ?? [],
-    }),
-  );
+  return withServers(...(await Promise.all([dashboard.processes(), dashboard.servers()])));
+}
+
+function withServers(processes: GatewayProcess[], { servers }: Servers): Status[] {
+  return processes.map((each) => ({ ...each, servers: servers.filter(({ process }) => process === each.id) }));
+}
+
+/** Rejects if the check cannot be made, or does not end soon. The rest of `status` needs no audit key. */
+async function checkChain(options: Options): Promise<Chain> {
+  const { routes } = localDashboard(options, { withAudit: true });
+  for (const until = performance.now() + CHAIN_WAIT_MS; performance.now() < until; await sleep(POLL_MS)) {
+    const chain = (await dispatch(routes, get("/api/chain"))) as Chain;
+    if (chain.state !== "checking") return chain;
+  }
+  throw new Error('Its check takes longer than this command waits. Run "manifold audit verify".');
 }
 
 export function processName(gateway: GatewayProcess): string {
   return printable([`${gateway.command} (pid ${gateway.pid})`, windowLabel(gateway)].filter(Boolean).join(", "));
 }
 
-/** A refused reload does not count: the gateway still serves, and would not come back if a script restarted it. */
-function isFailing({ unreachable, auditFailing, redisDown, servers }: Status): boolean {
-  return Boolean(unreachable || auditFailing || redisDown) || servers.some(({ state }) => state === "failed");
+function concernLine({ kind, subject, why, processes }: Concern, all: GatewayProcess[]): string {
+  const names = all.filter(({ id }) => all.length > 1 && processes.includes(id)).map(processName);
+  return printable(
+    `${kind}: ${subject}${names.length > 0 ? ` [${names.join("; ")}]` : ""}. ${why.replace(/\s+/g, " ")}`,
+  );
 }
 
 function described(status: Status): string {
-  const { config, startedAt, unreachable, auditFailing, reloadRefused, redisDown, servers } = status;
-  const rows = servers.map(({ name, state, since, era, instances, restarts, failure }) =>
-    [name, state, since ? age(since) : "-", era ?? "-", instances, restarts, failure ?? ""].map(String),
-  );
+  const { config, startedAt, unreachable, servers } = status;
+  const rows = servers.map((server) => {
+    const { name, state, since, era, instances, restarts } = server;
+    return [name, state, since ? age(since) : "-", era ?? "-", instances, restarts, outageText(server)].map(String);
+  });
   const heading = ["SERVER", "STATE", "FOR", "ERA", "INSTANCES", "RESTARTS", "PROBLEM"];
-  const lines = [
-    `${processName(status)}, up ${age(startedAt)}, ${config}`,
-    auditFailing && `Every call is refused, because the audit log cannot be written: ${auditFailing}`,
-    reloadRefused && `The config was not reloaded, and the previous one stays in force: ${reloadRefused}`,
-    redisDown,
-    status.configDiffers,
-    ...(status.idleRestrictions ?? []).map((text) => `A restriction has no effect. ${text}`),
-    unreachable ?? table([heading, ...rows]),
-  ];
-  return lines.filter(Boolean).join("\n");
+  return `${processName(status)}, up ${age(startedAt)}, ${config}\n${unreachable ?? table([heading, ...rows])}`;
 }
 
 const UNITS = Object.entries({ d: 86_400_000, h: 3_600_000, m: 60_000 });

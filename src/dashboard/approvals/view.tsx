@@ -35,6 +35,9 @@ export function ApprovalsView({ system, params: { id }, refresh }: ViewProps): V
           {refused}
         </p>
       )}
+      {system.unlisted && approvals.length > 0 && (
+        <p class="notice warn">More calls may be waiting unseen. {visible(system.unlisted)}</p>
+      )}
       {approvals.length === 0 && (
         <div class="card">
           {system.unlisted ? (

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { isDown, outageText } from "../../admin/attention.ts";
 import type { ServerStatus, WithProcess } from "../../admin/model.ts";
 import { visible } from "../../json/readable.ts";
 import { useAction } from "../action.ts";
@@ -6,8 +7,8 @@ import { count, span, type Tone } from "../format.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Code } from "../parts/code.tsx";
 import { Facts } from "../parts/facts.tsx";
+import { setParams } from "../route.ts";
 import { ask } from "../session.ts";
-import { isDown } from "../system.ts";
 
 const STATES: Record<ServerStatus["state"], { label: string; tone: Tone }> = {
   idle: { label: "Idle", tone: "quiet" },
@@ -16,16 +17,19 @@ const STATES: Record<ServerStatus["state"], { label: string; tone: Tone }> = {
   restarting: { label: "Restarting", tone: "bad" },
   failed: { label: "Down", tone: "bad" },
 };
+const DOWN_FOR_SOME = { label: "Down for some", tone: "bad" } as const;
 
 export function ServerRow({ server, refresh }: { server: WithProcess<ServerStatus>; refresh(): void }): VNode {
-  const { name, process, since, era, instances, restarts, exit, failure, stderr } = server;
-  const { label, tone } = STATES[server.state];
+  const { name, process, since, era, instances, restarts, exit, stderr } = server;
+  const { label, tone } = server.downFor && server.state === "failed" ? DOWN_FOR_SOME : STATES[server.state];
   const action = useAction();
-  const restart = (): Promise<void> =>
-    action.run(() => ask("POST /api/servers/restart", { process, server: name }).then(refresh));
+  const restart = ({ detail: clicks }: MouseEvent): void => {
+    // The second click of a double click would restart it again, or land on another row if the page has shifted.
+    if (clicks <= 1) void action.run(() => ask("POST /api/servers/restart", { process, server: name }).then(refresh));
+  };
   return (
     <article class="server" aria-label={name}>
-      <h3 class="clip">
+      <h3>
         {visible(name)} {server.required && <small class="muted">required</small>}
       </h3>
       <p>
@@ -37,15 +41,20 @@ export function ServerRow({ server, refresh }: { server: WithProcess<ServerStatu
         )}
       </p>
       <Facts of={{ Era: era ?? "–", Instances: instances, Restarts: restarts, "Last exit": exit ?? "–" }} />
-      <button type="button" aria-busy={action.busy} onClick={restart}>
-        Restart
-      </button>
+      <div class="buttons">
+        <button type="button" onClick={() => setParams({ log: name })}>
+          Log
+        </button>
+        <button type="button" aria-busy={action.busy} onClick={restart}>
+          Restart
+        </button>
+      </div>
       {action.problem && (
         <p class="notice bad" role="alert">
           {action.problem}
         </p>
       )}
-      {failure && server.state !== "ready" && <p class="notice bad">{visible(failure.replace(/\s+/g, " "))}</p>}
+      {isDown(server) && <p class="notice bad">{visible(outageText(server).replace(/\s+/g, " "))}</p>}
       {stderr.length > 0 && (
         <details open={isDown(server) || undefined}>
           <summary>Last {count(stderr.length, "line")} of stderr</summary>

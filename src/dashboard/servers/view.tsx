@@ -1,19 +1,23 @@
 import type { VNode } from "preact";
+import { isDown } from "../../admin/attention.ts";
 import { windowLabel } from "../../admin/window-label.ts";
 import { visible } from "../../json/readable.ts";
-import { count, span } from "../format.ts";
+import { count, moment } from "../format.ts";
 import { Empty } from "../parts/empty.tsx";
-import { isDown, type ViewProps } from "../system.ts";
+import { setParams } from "../route.ts";
+import type { ViewProps } from "../system.ts";
+import { LogDrawer } from "./log-drawer.tsx";
 import { ServerRow } from "./server-row.tsx";
 
-export function ServersView({ system, refresh }: ViewProps): VNode {
+export function ServersView({ system, params, refresh }: ViewProps): VNode {
   const down = system.servers.filter(isDown).length;
+  const unknown = system.stale ?? system.serversUnlisted;
   return (
     <>
       <div class="heading">
         <h1>Servers</h1>
         <span class="muted">
-          {count(system.servers.length, "server")}, {down || "none"} down
+          {count(system.servers.length, "server")}, {down || "none"} {unknown ? "known to be down" : "down"}
         </span>
       </div>
       {system.processes.length === 0 && (
@@ -25,21 +29,14 @@ export function ServersView({ system, refresh }: ViewProps): VNode {
       )}
       {system.processes.map(({ id, command, pid, host, config, startedAt, unreachable, client, project }) => {
         const label = visible(windowLabel({ client, project }));
-        const servers = system.servers
-          .filter(({ process }) => process === id)
-          .sort((a, b) => Number(isDown(b)) - Number(isDown(a)));
+        // In the config's order whatever their state, so that no button moves under the pointer.
+        const servers = system.servers.filter(({ process }) => process === id);
         return (
           <section key={id} class="card">
             <header class="process">
               <h2>manifold {command}</h2>
-              {label && (
-                <span class="clip" title={label}>
-                  {label}
-                </span>
-              )}
-              <span class="muted">
-                pid {pid} on {host} · up {span(Date.now() - startedAt)}
-              </span>
+              {label && <span>{label}</span>}
+              <span class="muted">{pid ? `pid ${pid} on ${host} · started ${moment(startedAt)}` : host}</span>
               <code class="muted clip">{visible(config)}</code>
             </header>
             {servers.length === 0 && (
@@ -53,6 +50,7 @@ export function ServersView({ system, refresh }: ViewProps): VNode {
           </section>
         );
       })}
+      {params.log && <LogDrawer server={params.log} onClose={() => setParams({ log: undefined })} />}
     </>
   );
 }
