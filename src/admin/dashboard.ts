@@ -42,7 +42,10 @@ export class Dashboard {
       { method: "GET", path: "/api/tool", answer: askNamed },
       ...recordRoutes(records),
       ...featureEndpoints.map(
-        (endpoint): AdminRoute => ({ ...endpoint, answer: (request) => this.merged(endpoint, request) }),
+        (endpoint): AdminRoute => ({
+          ...endpoint,
+          answer: (request) => this.merged(endpoint, { ...request, timeoutMs: endpoint.timeoutMs }),
+        }),
       ),
     ];
   }

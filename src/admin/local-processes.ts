@@ -29,6 +29,6 @@ function memberOf(entry: Registration): Member {
   const client = AdminClient.of(entry);
   return {
     identity: { id, host, pid, command, config, startedAt: Date.parse(startedAt) },
-    ask: ({ method, url, body }) => client.send(method, url, TIMEOUT_MS, body),
+    ask: ({ method, url, body, timeoutMs = TIMEOUT_MS }) => client.send(method, url, timeoutMs, body),
   };
 }

@@ -13,9 +13,13 @@ export interface ApiRequest {
   roles?: string[] | undefined;
   /** JSON text of at most `MAX_BODY_BYTES`. */
   body?: string | undefined;
+  /** How long another process gets to answer, if not the usual time. */
+  timeoutMs?: number | undefined;
 }
 
 export const MAX_BODY_BYTES = 8192;
+/** For a route that reads every record or asks a provider. Less than the page and a relaying replica wait. */
+export const SLOW_ROUTE_MS = 7000;
 
 export interface ApiResponse {
   status: number;
@@ -33,7 +37,9 @@ export interface AdminRoute {
 }
 
 /** A feature's route. The HTTP API and the local commands ask every gateway process, and combine the answers. */
-export interface FeatureEndpoint extends Pick<AdminRoute, "method" | "path" | "forApprovers"> {
+export interface FeatureEndpoint
+  extends Pick<AdminRoute, "method" | "path" | "forApprovers">,
+    Pick<ApiRequest, "timeoutMs"> {
   /**
    * - `each`: the answer is `{ processes: [{ process: ID, ...ANSWER }] }`.
    * - `list`: each answers `/api/KEY` with `{ KEY: [{ id, … }] }`. The lists are joined, with each id once.

@@ -41,7 +41,7 @@ export class AdminPeers {
   }
 
   /** Throws an `ApiError` if the replica refuses. */
-  async ask<T>(replica: Replica, request: PeerRequest, timeoutMs = TIMEOUT_MS): Promise<T> {
+  async ask<T>(replica: Replica, request: PeerRequest, timeoutMs = request.timeoutMs ?? TIMEOUT_MS): Promise<T> {
     if (replica.id === this.cluster.id) return this.answer(request) as Promise<T>;
     return askPeer(this.cluster, replica, request, this.agent, timeoutMs);
   }

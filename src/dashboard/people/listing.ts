@@ -3,7 +3,7 @@ import { type Polled, usePoll } from "../poll.ts";
 import { ask } from "../session.ts";
 
 /** A gateway reads every stored record to list accounts or marks. */
-const POLL_MS = 15_000;
+const POLL_MS = 30_000;
 
 interface Rows {
   accounts: AccountRow;

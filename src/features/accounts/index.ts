@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { ApiError, queryOf } from "../../admin/route.ts";
+import { ApiError, queryOf, SLOW_ROUTE_MS } from "../../admin/route.ts";
 import type { Feature, FeatureContext } from "../../gateway/feature.ts";
 import { linkable } from "../../upstream/oauth/links/records.ts";
 import { ConnectTool } from "./connect-tool.ts";
@@ -22,6 +22,7 @@ export const accounts: Feature<State> = {
       method: "GET",
       path: "/api/accounts",
       merge: "list",
+      timeoutMs: SLOW_ROUTE_MS,
       async answer({ gateway }, request) {
         const only = queryOf(request, z.object({ who: z.string().optional(), server: z.string().optional() }));
         if (gateway.mode !== "serve") return { accounts: [] };
@@ -52,6 +53,7 @@ export const accounts: Feature<State> = {
       method: "POST",
       path: "/api/accounts/:who/:server/unlink",
       merge: "first",
+      timeoutMs: SLOW_ROUTE_MS,
       async answer({ gateway }, { admin }, { who = "", server = "" }) {
         const done = gateway.mode === "serve" && (await unlinkAccount(gateway, who, server, admin));
         if (!done) throw new ApiError(404, "This caller has no linked account at this server.");

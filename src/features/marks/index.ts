@@ -1,4 +1,4 @@
-import type { FeatureRoute } from "../../admin/route.ts";
+import { type FeatureRoute, SLOW_ROUTE_MS } from "../../admin/route.ts";
 import type { Route } from "../../catalog/route.ts";
 import type { Config } from "../../config/types.ts";
 import { type CallContext, ServerCall } from "../../gateway/call-context.ts";
@@ -26,6 +26,7 @@ const adminRoutes: FeatureRoute<State>[] = [
     method: "GET",
     path: "/api/marks",
     merge: "list",
+    timeoutMs: SLOW_ROUTE_MS,
     async answer({ marks, gateway }) {
       // Each window is a caller of its own, though all are `local`.
       const scope = gateway.mode === "serve" ? "" : ` ${process.pid}`;

@@ -5,6 +5,7 @@ import type { RecordStore } from "./store.ts";
 const PURPOSE = "records";
 /** Marks a sealed value, and gives its format's version. */
 const PREFIX = "sealed1.";
+const READS_AT_ONCE = 32;
 
 /** Where records are kept, and what seals them. */
 export interface Storage {
@@ -73,10 +74,11 @@ export class SealedRecords<T> {
 
   /** Reads every record, so it is not for a call's path. */
   async *entries(): AsyncIterable<[id: string, value: T]> {
-    const seen = new Set<string>();
-    for await (const [kind, name] of this.storage.records.names(this.kind)) {
-      const { content } = seen.size < seen.add(name).size ? await read<T>(this.storage, kind, name) : {};
-      if (content) yield [content.id, content.value];
+    const { storage, kind } = this;
+    const names = [...new Set(await Array.fromAsync(storage.records.names(kind), ([, name]) => name))];
+    for (let at = 0; at < names.length; at += READS_AT_ONCE) {
+      const reads = names.slice(at, at + READS_AT_ONCE).map((name) => read<T>(storage, kind, name));
+      for (const { content } of await Promise.all(reads)) if (content) yield [content.id, content.value];
     }
   }
 }
