@@ -25,6 +25,13 @@ test("records are encrypted, and follow a secret from generated to configured to
   expect(await Array.fromAsync(open(dir, NEW).links.entries())).toEqual([["user:ann", { token: "a-token" }]]);
 });
 
+test("records are all listed, though they are read in batches", async () => {
+  const { links } = open(temporaryFolder(), NEW);
+  const ids = Array.from({ length: 33 }, (_, n) => `user:${n}`);
+  await Promise.all(ids.map((id) => links.set(id, { token: id })));
+  expect((await Array.fromAsync(links.entries(), ([id]) => id)).sort()).toEqual(ids.sort());
+});
+
 test("updates from several processes are all kept", async () => {
   const dir = temporaryFolder();
   await Promise.all(Array.from({ length: 6 }, () => open(dir, OLD).links.update("n", (n = 0) => n + 1)));

@@ -8,17 +8,21 @@ import { dashboard, shown, visit } from "./browser.ts";
 
 test("an admin unlinks, clears marks, blocks and unblocks, each after a confirmation, on a phone", async () => {
   const remote = await tracker();
-  const servers = { remote: { url: remote.server.url }, mail: scripted({ tools: ["read"] }).entry };
-  const sandbox = new Sandbox({ servers, auth, policy: { marks: { private: ["mail/read"] } } });
+  const servers = { remote: { url: remote.server.url }, mail: scripted({ tools: ["read", "send"] }).entry };
+  const rules = [{ name: "sign-off", effect: "approve", tools: ["mail/send"] }];
+  const policy = { marks: { private: ["mail/read"] }, rules, approvals: { wait: "20ms" } };
+  const sandbox = new Sandbox({ servers, auth, policy });
   await remote.logIn(sandbox, "eve's", "--as", "key:eve");
   const { gateway, page, go } = await dashboard(sandbox, { viewport: { width: 390, height: 800 } });
   const eve = await gateway.connect({ key: keys.eve });
   await callText(eve, "mail__read");
+  await callText(eve, "mail__send");
   await go("People");
   const list = (name: string) => page.getByRole("region", { name });
   const press = (where: string, name: string) => list(where).getByRole("button", { name, exact: true }).click();
   const answer = (name: string) => page.getByRole("dialog").getByRole("button", { name }).click();
   await shown(list("Marks")).toMatch(/key:eve.*private from mail\/read/s);
+  await shown(page.getByRole("navigation").getByTitle("Waiting")).toBe("1");
   expect(await page.evaluate("document.querySelector('nav').scrollWidth")).toBeLessThanOrEqual(390 - 32);
 
   await press("Marks", "Block");

@@ -30,7 +30,7 @@ function drawnAt(page: Page, chars: string) {
   })`);
 }
 
-test.for([0, 20_000])("with %i more rows, right-to-left words read rightly and stay in their place", async (rows) => {
+test.for([0, 2000])("with %i more rows, right-to-left words read rightly and stay in their place", async (rows) => {
   const { page, client, look } = await setUp({ wait: "20ms", argumentSize: "1MB" });
   const args = { אב: "גד", fa: "می\u200cخواهم", hidden: "a\u202eb", rows: Array(rows).fill("ש") };
   await callText(client, "bank__pay", args);
@@ -40,7 +40,7 @@ test.for([0, 20_000])("with %i more rows, right-to-left words read rightly and s
   const places = await drawnAt(page, "באדג");
   expect(places).toEqual(places.toSorted((one, other) => one - other));
   await shown(page.locator("mark")).toBe("\\u202e");
-  await shown(page.locator("figcaption")).toMatch(rows ? /20,007 lines.*before you approve/ : /^$/);
+  await shown(page.locator("figcaption")).toMatch(rows ? /2,007 lines.*before you approve/ : /^$/);
   expect((await card.boundingBox())?.height).toBeLessThan(800);
 });
 

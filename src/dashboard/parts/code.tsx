@@ -50,7 +50,7 @@ export function Code({ text, label, ifCut }: { text: string; label: string; ifCu
   const [size, setSize] = useState<string>();
   useLayoutEffect(() => {
     const pre = box.current as HTMLPreElement;
-    const whole = `${count(text.split("\n").length, "line")}, ${count(text.length, "character")}`;
+    const whole = `${count(text.split("\n").length, "line")} (${count(text.length, "character")})`;
     const observer = new ResizeObserver(() => setSize(pre.scrollHeight > pre.clientHeight + 1 ? whole : undefined));
     observer.observe(pre);
     return () => observer.disconnect();
@@ -62,7 +62,7 @@ export function Code({ text, label, ifCut }: { text: string; label: string; ifCu
       </pre>
       {size && (
         <figcaption class={ifCut ? "notice warn" : "muted"}>
-          Only a part is in view: {size} in all. {ifCut}
+          Only a part of {size} is in view. {ifCut}
         </figcaption>
       )}
     </figure>

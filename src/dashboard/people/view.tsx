@@ -129,7 +129,7 @@ export function PeopleView({ system, params }: ViewProps): VNode {
             <div>
               <bdi>{visible(account.server)}</bdi>{" "}
               <Badge tone={STATUS[account.status].tone}>{STATUS[account.status].label}</Badge>
-              <p class="muted">Linked {moment(Date.parse(account.linkedAt))}</p>
+              <p class="muted">Since {moment(Date.parse(account.linkedAt))}</p>
             </div>
             <div class="actions">
               {blockButton(account.who)}

@@ -25,7 +25,7 @@ test("two keys of one name are one caller, and removing one ends only what it op
   await reconfigure(gateway.sandbox, configWith(bob));
   expect(await hanging).toBe("cut off");
   expect(await callText(fresh, "a__count")).toBe("4");
-  await expect(callText(old, "a__count")).rejects.toThrow("valid token");
+  await expect(callText(old, "a__count")).rejects.toThrow("revoked");
 });
 
 test("a key works until it expires, and is then told so", async () => {

@@ -60,6 +60,17 @@ test("an approver sees and decides only the requests of their rules, and has no 
   expect([await decide("fay", "approve", own), await decide("fin", "approve", own)]).toEqual([403, 200]);
 });
 
+test("only those who could see a request learn who decided it", async () => {
+  const { api, use, decide } = await start([refunds, wipes]);
+  const wipe = pendingId(await use("s__wipe"));
+  const outcome = (name: string) => api(name).send(`GET /api/approvals/${wipe}/outcome`);
+  expect((await outcome("root")).status).toBe(404);
+  await decide("root", "deny", wipe);
+  expect(JSON.parse((await outcome("root")).body).decision).toEqual({ approved: false, approver: "key:root" });
+  expect([(await outcome("fay")).status, await decide("fay", "deny", wipe)]).toEqual([404, 404]);
+  expect(await decide("root", "approve", wipe)).toBe(409);
+});
+
 test("every matching rule must be satisfied, one without approvers by an admin", async () => {
   const { sandbox, use, decide } = await start([refunds, security, { ...wipes, tools: ["s/*"] }]);
   const id = pendingId(await use("s__refund"));
