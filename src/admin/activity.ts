@@ -3,6 +3,7 @@ import * as z from "zod";
 import { selectionFor } from "../audit/filter.ts";
 import { walkSeries } from "../audit/reader.ts";
 import type { Entry, Selection } from "../audit/selection.ts";
+import { writesSoFar } from "../audit/series.ts";
 import { UsageError } from "../config/error.ts";
 import { ENDINGS, endingOf } from "../telemetry/endings.ts";
 import { RecentMap } from "../util/recent-map.ts";
@@ -61,6 +62,7 @@ export class ActivityFeed {
   private readonly bookmarks = new RecentMap<Bookmark>(MAX_BOOKMARKS);
   private readonly scope: AuditScope;
   private bytesSincePause = 0;
+  private writes = 0;
 
   constructor(scope: AuditScope) {
     this.scope = scope;
@@ -89,11 +91,14 @@ export class ActivityFeed {
     };
   }
 
+  /** With no call since the last slice, there is nobody to pause for. */
   private pace(bytes: number): Promise<void> | undefined {
     this.bytesSincePause += bytes;
     if (this.bytesSincePause < SLICE_BYTES) return undefined;
     this.bytesSincePause = 0;
-    return yieldToCalls(BUSY_PAUSE_MS);
+    const [before, now] = [this.writes, writesSoFar()];
+    this.writes = now;
+    return now > before ? yieldToCalls(BUSY_PAUSE_MS) : undefined;
   }
 
   private async page({ steps, keeps }: Search, limit: number, newer: string): Promise<Activity> {

@@ -1,12 +1,12 @@
 import { createHash, type Hash } from "node:crypto";
 import { stat } from "node:fs/promises";
 import { basename } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Hashing } from "../audit/chain.ts";
 import { type Part, readBytes, unlessMissing } from "../audit/parts.ts";
 import { type Report, verifyAudit } from "../audit/verify.ts";
 import { type CheckedPart, checkPart } from "../audit/verify-part.ts";
 import { messageOf } from "../protocol/errors.ts";
+import { withTimeout } from "../util/timeout.ts";
 import type { AuditSource } from "./audit-scope.ts";
 import type { Chain } from "./model.ts";
 import { yieldToCalls } from "./pace.ts";
@@ -51,8 +51,10 @@ export class ChainWatch {
   /** Starts a pass if one is due, and answers with the latest verdict. `afresh` has every record checked again. */
   async status(afresh = false): Promise<Chain> {
     this.startOver ||= afresh;
-    if (!this.running && (this.startOver || performance.now() >= this.restUntil))
-      await Promise.race([this.run(), sleep(WAIT_MS, undefined, { ref: false })]);
+    if (!this.running && (this.startOver || performance.now() >= this.restUntil)) {
+      // The pass's own pauses do not keep a command such as `status` alive, so this timer has to.
+      await withTimeout(this.run(), { milliseconds: WAIT_MS, message: false });
+    }
     return this.chain.state === "checking" ? { ...this.chain, records: this.progress } : this.chain;
   }
 

@@ -31,6 +31,19 @@ export async function readBlock(block: Block, overhang = OVERHANG_BYTES): Promis
   return bytes.toString("latin1", first, end || bytes.lastIndexOf("\n") + 1) + (cut ? "\n" : "");
 }
 
+/** From the second block on, the next is read while this one is searched. Most pages need only the first. */
+export async function* readBlocks(blocks: Block[]): AsyncGenerator<[Block, string]> {
+  let next: Promise<string> | undefined;
+  for (const [at, block] of blocks.entries()) {
+    const text = next ?? readBlock(block);
+    const following = at > 0 ? blocks[at + 1] : undefined;
+    next = following && readBlock(following);
+    // The reader may stop before it gets there.
+    next?.catch(() => {});
+    yield [block, await text];
+  }
+}
+
 export function startOfLine(text: string, at: number): number {
   return at === 0 ? 0 : text.lastIndexOf("\n", at - 1) + 1;
 }

@@ -1,5 +1,5 @@
 // Reads one series in either direction, and parses only the lines that a byte search leaves, and their results.
-import { type Block, blocksOf, lineAt, linesWith, readBlock, startOfLine } from "./blocks.ts";
+import { type Block, blocksOf, lineAt, linesWith, readBlock, readBlocks, startOfLine } from "./blocks.ts";
 import { type AuditRecord, type Part, parseRecord } from "./parts.ts";
 import { type Batch, type Entry, entriesOf, type Range, wanted } from "./selection.ts";
 
@@ -42,8 +42,7 @@ export async function* search(parts: Part[], range: Range): AsyncGenerator<Batch
   const byOutcome = newestFirst && !changedSince && range.outcome?.("ok") === false;
   for (const part of newestFirst ? parts.toReversed() : parts) {
     const blocks = await blocksOf(part);
-    for (const block of newestFirst ? blocks.toReversed() : blocks) {
-      const text = await readBlock(block);
+    for await (const [block, text] of readBlocks(newestFirst ? blocks.toReversed() : blocks)) {
       await range.afterRead?.(text.length);
       if (block.start === 0 && text) entriesOf(part, [lineAt(text, 0)], { ...range, onDamage: undefined });
       const first = firstRecord(text);

@@ -35,6 +35,13 @@ interface OpenFile {
   expires: number;
 }
 
+let writes = 0;
+
+/** How many batches this process has appended, to any series. */
+export function writesSoFar(): number {
+  return writes;
+}
+
 /** One process's numbered files, with one chain running through them. */
 export class Series {
   settings: PartSettings = {};
@@ -58,6 +65,7 @@ export class Series {
   append(records: readonly { body: string }[]): void {
     const file = this.#file ?? this.#open();
     const previous = this.#chain.head;
+    writes++;
     let text = file.bytes === 0 ? `${this.#chain.seal(this.#header())}\n` : "";
     for (const record of records) text += `${this.#chain.seal(record.body)}\n`;
     try {
