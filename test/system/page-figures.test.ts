@@ -56,4 +56,10 @@ test("Tools says what hides a tool from the chosen caller, and marks the word th
   await page.keyboard.press("Escape");
   await page.getByLabel("Search tools").fill("ledger");
   await shown(table.getByRole("button")).toBe("bank/look");
+
+  sandbox.write("gateway.lock", "<<<<<<< HEAD");
+  await shown(page.getByRole("alert")).toContain("gateway.lock is not valid JSON");
+  await page.getByLabel("Search tools").fill("");
+  await shown(table).toMatch(/pay\s+Hidden by the lock \(damaged\)/);
+  expect(await page.getByLabel("Held back").count()).toBe(0);
 });

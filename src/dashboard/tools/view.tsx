@@ -15,8 +15,9 @@ import { ViewAs } from "./view-as.tsx";
 
 /** Why the list may be short. */
 function noticesOf({ processes }: ViewProps["system"]): string[] {
-  const notices = processes.flatMap(({ command, pid, unreachable }) => [
+  const notices = processes.flatMap(({ command, pid, unreachable, lockDamaged }) => [
     unreachable ? `The tools of ${command} ${pid} are missing. ${unreachable}` : [],
+    lockDamaged ?? [],
   ]);
   return [...new Set(notices.flat())];
 }
