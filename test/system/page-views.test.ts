@@ -188,7 +188,7 @@ test("every view fits a phone", async () => {
 test("a deny that names no tool is on the overview until it is corrected", async () => {
   const denying = (name: string) => ({ ...bank(), policy: { rules: [{ name: "no", effect: "deny", tools: [name] }] } });
   const { gateway, page } = await dashboard(denying("bank/lok"));
-  await shown(page.getByLabel("Needs attention")).toMatch(/Has no effect.*bank\/lok.*Did you mean "look"/s);
+  await shown(page.getByLabel("Needs attention")).toMatch(/has no effect.*bank\/lok.*Did you mean "look"/s);
   gateway.sandbox.configure(denying("bank/look"));
   await shown(page.getByLabel("Needs attention")).toContain("All clear");
 });

@@ -41,7 +41,7 @@ export function ServerRow({ server, refresh }: { server: WithProcess<ServerStatu
         )}
       </p>
       <Facts of={{ Era: era ?? "–", Instances: instances, Restarts: restarts, "Last exit": exit ?? "–" }} />
-      <div class="buttons">
+      <div class="server-actions">
         <button type="button" onClick={() => setParams({ log: name })}>
           Log
         </button>
