@@ -93,7 +93,8 @@ function unchecked({ processes, serversUnlisted, unlisted }: Findings): Found[] 
   ];
 }
 
-function waiting({ approvals }: Findings): Found[] {
+function waiting(findings: Findings): Found[] {
+  const approvals = findings.approvals.filter(({ cancelledAt }) => !cancelledAt);
   return approvals.slice(0, 1).map(({ caller, server, tool, requestedAt }) => ({
     tone: "warn",
     kind: "Approval",

@@ -34,7 +34,7 @@ export function Shell({ session: { admin, approverOnly } }: { session: Session }
   const views = approverOnly ? ([APPROVALS] as const) : VIEWS;
   const { path, title, View } = views.find(({ path }) => path === view) ?? views[0];
   const down = system.data?.servers.filter(isDown).length ?? 0;
-  const waiting = system.data?.approvals.length ?? 0;
+  const waiting = system.data?.approvals.filter(({ cancelledAt }) => !cancelledAt).length ?? 0;
   const { offline, partial } = contactOf(system);
   const stale = offline ? "The gateway does not answer." : system.failure?.message;
   useEffect(() => {

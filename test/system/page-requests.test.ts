@@ -52,6 +52,7 @@ test("a cancelled request says so until the call is made again, and a grant's re
   cancel.abort();
   await look();
   await shown(page.getByRole("article")).toContain("Cancelled");
+  expect(await page.getByRole("navigation").getByTitle("Waiting").count()).toBe(0);
   const again = client.callTool({ name: "bank__pay", arguments: {} });
   await shown(page.getByRole("article")).toContain("Waiting");
   await page.getByLabel("Reason").fill("Known payee");
