@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { parse } from "yaml";
+import { hasLongInteger, parseExactly } from "../json/exact-integers.ts";
 import { readText, withoutByteOrderMark } from "./files.ts";
 import { webUrl } from "./schema/values.ts";
 import type { Section } from "./section.ts";
@@ -17,12 +18,14 @@ export const isMapping = (value: unknown): value is Mapping =>
 export const mappingOf = (value: unknown): Mapping => (isMapping(value) ? value : {});
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
-export function parseDocument(written: string): unknown {
+/** `exactly` gives an integer that a number would round as a BigInt. */
+export function parseDocument(written: string, { exactly = false } = {}): unknown {
   const text = withoutByteOrderMark(written);
   try {
-    return JSON.parse(text);
+    return exactly ? parseExactly(text) : JSON.parse(text);
   } catch {
-    return parse(text, { merge: true, uniqueKeys: false, logLevel: "error", prettyErrors: false });
+    const intAsBigInt = exactly && hasLongInteger(text);
+    return parse(text, { merge: true, uniqueKeys: false, logLevel: "error", prettyErrors: false, intAsBigInt });
   }
 }
 

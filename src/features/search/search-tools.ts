@@ -3,6 +3,7 @@ import type { Table } from "../../catalog/table.ts";
 import { outageOf } from "../../gateway/outages.ts";
 import type { Snapshot } from "../../gateway/snapshot.ts";
 import type { View } from "../../gateway/view.ts";
+import { parseExactly } from "../../json/exact-integers.ts";
 import { Json } from "../../json/json.ts";
 import { amend, arrayOf, quote, toJson, withMembers } from "../../json/splice.ts";
 import { excerpt } from "../../json/strings.ts";
@@ -97,7 +98,7 @@ async function present({ catalog }: View, tools: readonly Entry[], forScripts: b
     // A list may lack the output schema, since a client's results can be cut. A script's are not.
     const whole = route.definition && catalog.sections.get(route.server.name)?.shown("tools", route.definition, true);
     const definition = amend(toJson(listed), { outputSchema: whole?.get("outputSchema") });
-    return { name: route.exposed, signature: signatureOf(JSON.parse(definition.text)) };
+    return { name: route.exposed, signature: signatureOf(parseExactly(definition.text)) };
   });
   const lines = [SIGNATURE_HEADING, "declare const tools: {", ...found.map(({ signature }) => signature), "};"];
   return [Json.of({ tools: found }), found.length > 0 ? lines.join("\n") : "// No tool matches. Try other words."];

@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { getPriority } from "node:os";
 import { describe, expect, test } from "vitest";
 import { signatureOf } from "../../../src/features/search/scripts/signature.ts";
+import { parseExactly } from "../../../src/json/exact-integers.ts";
 import { caller } from "../../support/approvals.ts";
 import { eras, eventually, scripted, serve, stdio, textOf } from "../../support/index.ts";
 import { peerOf } from "../../support/peer.ts";
@@ -139,6 +140,13 @@ test("a signature follows references, and keeps descriptions in comments", () =>
   const inputSchema = { type: "object", properties, required: ["node"], $defs: { node } };
   expect(signatureOf({ name: "t", inputSchema, outputSchema: { type: "integer" } })).toBe(
     't(args: { /** *\\/ evil () */ "a-b"?: ("x" | 1)[]; node: { next?: unknown } | null }): Promise<ToolResult<number>>;',
+  );
+});
+
+test("a signature gives a 64-bit integer as a script must write it", () => {
+  const id = '{"enum":[9007199254740993,1000000000000000,[-9007199254740993]],"default":9007199254740993}';
+  expect(signatureOf(parseExactly(`{"name":"t","inputSchema":{"properties":{"id":${id}}}}`))).toContain(
+    "/** @default 9007199254740993n */ id?: 9007199254740993n | 1000000000000000 | [-9007199254740993n]",
   );
 });
 

@@ -19,13 +19,22 @@ const key = (name: string): string => (/^[A-Za-z_$][\w$]*$/.test(name) && name !
 const grouped = (type: string): string => (/[|&]/.test(type) ? `(${type})` : type);
 const union = (types: string[]): string => [...new Set(types)].join(" | ");
 
+/** As a script must write it: without the `n`, an integer past 2^53 would be rounded. */
+function literal(value: unknown): string {
+  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? `${value}` : `${value}n`;
+  if (Array.isArray(value)) return `[${value.map(literal)}]`;
+  if (!isObject(value)) return JSON.stringify(value);
+  return `{${Object.entries(value).map(([name, member]) => `${JSON.stringify(name)}:${literal(member)}`)}}`;
+}
+
 function comment(parts: unknown[]): string {
   const text = parts.filter((part) => typeof part === "string").join(" ");
   return text.trim() && `/** ${text.trim().replaceAll("*/", "*\\/").replace(/\s+/g, " ")} */ `;
 }
 
 /** One member of the `tools` object. */
-export function signatureOf(tool: Members): string {
+export function signatureOf(definition: unknown): string {
+  const tool = membersOf(definition);
   const input = typeOfRoot(tool.inputSchema ?? { type: "object" });
   const output = tool.outputSchema ? `<${typeOfRoot(tool.outputSchema)}>` : "";
   const isOptional = input === "{}";
@@ -51,7 +60,7 @@ function typeOfRoot(root: unknown): string {
     if (!isObject(schema) || outer.includes(schema) || outer.length > MAX_DEPTH || remaining-- <= 0) return "unknown";
     const inner = (part: unknown): string => typeOf(part, [...outer, schema]);
     const literals = "const" in schema ? [schema.const] : listOf(schema.enum);
-    if (literals.length > 0) return union(literals.map((value) => JSON.stringify(value)));
+    if (literals.length > 0) return union(literals.map(literal));
     const implied = schema.properties ? "object" : schema.items ? "array" : [];
     const parts = [
       union([schema.type ?? implied].flat().map((type) => named(type, schema, inner))),
@@ -74,7 +83,7 @@ function typeOfRoot(root: unknown): string {
     const required = new Set(listOf(schema.required));
     const members = Object.entries(membersOf(schema.properties)).map(([name, property]) => {
       const own = { ...membersOf(resolve(membersOf(property).$ref)), ...membersOf(property) };
-      const tags = TAGS.filter((tag) => tag in own).map((tag) => `@${tag} ${JSON.stringify(own[tag])}`);
+      const tags = TAGS.filter((tag) => tag in own).map((tag) => `@${tag} ${literal(own[tag])}`);
       return `${comment([own.description, ...tags])}${key(name)}${required.has(name) ? "" : "?"}: ${inner(property)}`;
     });
     const others = schema.additionalProperties ?? !schema.properties;

@@ -4,9 +4,9 @@ import {
   MAX_FILES,
   type Mapping,
   mappingOf,
+  parseDocument,
   referencedFiles,
 } from "../../../config/openapi.ts";
-import { parseExactly } from "./exact-integers.ts";
 
 const MAX_HOPS = 32;
 
@@ -29,7 +29,7 @@ export class ApiDocument {
     for (const file of wanted) {
       try {
         const text = await read(file);
-        const content = parseExactly(text);
+        const content = parseDocument(text, { exactly: true });
         files.set(file, file === address ? await asVersion3(mappingOf(content)) : withFullReferences(content, file));
         for (const other of referencedFiles(text, file)) if (wanted.size < MAX_FILES) wanted.add(other);
       } catch (error) {

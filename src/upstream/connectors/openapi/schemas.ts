@@ -1,6 +1,6 @@
 import { isMapping, listOf, type Mapping, mappingOf } from "../../../config/openapi.ts";
+import { stringifyExactly } from "../../../json/exact-integers.ts";
 import type { ApiDocument } from "./document.ts";
-import { stringifyExactly } from "./exact-integers.ts";
 
 const SUBSCHEMAS = new Set(
   `items prefixItems additionalProperties unevaluatedProperties unevaluatedItems propertyNames contains
