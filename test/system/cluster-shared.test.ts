@@ -44,7 +44,7 @@ describe("an approval", () => {
     const decisions = await Promise.all(
       rig.replicas.map((each) => adminAt(each).status(`POST /api/approvals/${id}/approve`)),
     );
-    expect(decisions.sort()).toEqual([200, 404, 404]);
+    expect(decisions.sort()).toEqual([200, 409, 409]);
     const unequal = [call(rig.front, "risky", "ann", { n: 2 }), call(rig.front, "risky", "bob", { n: 1 })];
     for (const answer of await Promise.all(unequal)) expect(answer).toContain("is pending");
     await rig.redis.command("CLIENT", "PAUSE", "300");
