@@ -1,7 +1,7 @@
 // What one gateway process answers about itself. dashboard.ts merges the answers of several.
 import * as z from "zod";
 import { heldChanges } from "../features/lock/index.ts";
-import { lockPath } from "../features/lock/lock-file.ts";
+import { damageAdvice, lockPath } from "../features/lock/lock-file.ts";
 import { idleRestrictions } from "../features/name-check/index.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import { excerpt } from "../json/strings.ts";
@@ -69,9 +69,9 @@ function masked(server: ServerStatus): ServerStatus {
 function troublesOf(gateway: Gateway): Troubles {
   const idle = idleRestrictions(gateway);
   const differing = gateway.store?.differing ?? [];
-  const { lock, path } = gateway.config;
+  const damage = damageAdvice(gateway.config);
   return {
-    lockDamaged: lock?.damage && `${lockPath(path)} ${lock.damage}`,
+    lockDamaged: damage && `${lockPath(gateway.config.path)} ${damage}`,
     held: heldChanges(gateway).length || undefined,
     auditFailing: gateway.audit.failure,
     reloadRefused: gateway.reloadRefused,

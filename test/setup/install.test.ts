@@ -72,7 +72,7 @@ test("only servers that the gateway holds are removed, and unpinned ones are war
   desk.give("roo", { same: { command: "a" }, changed: { command: "b" }, stricter: { command: "c" } });
   const pins = { instructions: [], tools: {} };
   desk.write(`${desk.folder}/gateway.lock`, { version: 1, servers: { changed: pins, stricter: pins } });
-  const hidden = /gateway.lock does not pin same\. .*manifold lock/;
+  const hidden = /gateway.lock does not pin same\. .*manifold lock -c /;
   expect((await desk.run("init")).stdout).toMatch(hidden);
   const kept = { changed: { command: "b", args: ["new"] }, stricter: { command: "c", disabledTools: ["x"] } };
   desk.give("roo", { same: { command: "a", timeout: 300 }, ...kept });

@@ -2,7 +2,7 @@ import { ConfigError } from "../../config/error.ts";
 import { signInProblem } from "../../config/http.ts";
 import { locateConfig } from "../../config/locate.ts";
 import type { Config } from "../../config/types.ts";
-import { lockPath } from "../../features/lock/lock-file.ts";
+import { damageAdvice, lockPath } from "../../features/lock/lock-file.ts";
 import { runTests } from "../../policy/tests.ts";
 import { loadStrictConfig, loadWithStandIns, takeSnapshot } from "../../runtime/config.ts";
 import type { Finding } from "../../setup/doctor/finding.ts";
@@ -15,7 +15,8 @@ export async function check(options: Options & { secrets?: boolean }): Promise<v
     const missing = options.secrets === false ? new Set<string>() : undefined;
     const snapshot = await takeSnapshot(await load(locateConfig(options.config, { workingFolder: true }), missing));
     const { config, policy } = snapshot;
-    if (config.lock?.damage) throw ConfigError.about(lockPath(config.path), config.lock.damage);
+    const damage = damageAdvice(config);
+    if (damage) throw ConfigError.about(lockPath(config.path), damage);
     const servers = config.servers.map(({ name }) => name);
     const { failed, skipped } = runTests(config, policy);
     const tests = config.policy.tests.length - skipped.length;

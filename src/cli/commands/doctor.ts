@@ -1,5 +1,5 @@
 import { stringify } from "yaml";
-import { lockPath } from "../../features/lock/lock-file.ts";
+import { damageAdvice, lockPath } from "../../features/lock/lock-file.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { runTests } from "../../policy/tests.ts";
 import { extensionOf, LIST_KINDS } from "../../protocol/lists.ts";
@@ -34,7 +34,7 @@ export function doctor(options: Options): Promise<void> {
       ...ownFileFindings(config),
     ];
     if (config.lock?.damage)
-      findings.push({ level: "error", message: `${lockPath(config.path)} ${config.lock.damage}` });
+      findings.push({ level: "error", message: `${lockPath(config.path)} ${damageAdvice(config)}` });
     const ok = findings.every(({ level }) => level !== "error");
     if (!ok) process.exitCode = EXIT.failed;
     const servers = examinations.map(({ server, vitals }) => ({ name: server.name, up: Boolean(vitals), ...vitals }));

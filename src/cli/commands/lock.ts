@@ -2,7 +2,7 @@ import { chmod, rename } from "node:fs/promises";
 import { ConfigError } from "../../config/error.ts";
 import { lockCommand } from "../../features/lock/command.ts";
 import { type Change, differences, noPins, pinsOf } from "../../features/lock/lock.ts";
-import { lockPath, lockText, PINNED, PINNED_KINDS, type Pins } from "../../features/lock/lock-file.ts";
+import { damageAdvice, lockPath, lockText, PINNED, PINNED_KINDS, type Pins } from "../../features/lock/lock-file.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { type Hunk, type Part, readableDiff } from "../../json/diff.ts";
 import { GatewayError } from "../../protocol/errors.ts";
@@ -20,7 +20,8 @@ export function lock(options: Options & { check?: boolean }): Promise<void> {
     const accept = lockCommand(gateway.config.path);
     const file = gateway.config.lock;
     if (options.check && !file) throw new Error(`${path} does not exist. Write it with \`${accept}\`.`);
-    if (options.check && file?.damage) throw new Error(ConfigError.about(path, file.damage).message);
+    const damage = damageAdvice(gateway.config);
+    if (options.check && damage) throw new Error(ConfigError.about(path, damage).message);
     const pinned = file?.servers ?? new Map<string, Pins>();
     const { current, unreached } = await currentPins(gateway, pinned, interrupted);
     interrupted.throwIfAborted();

@@ -6,6 +6,7 @@ import { Json } from "../../json/json.ts";
 import { readable } from "../../json/readable.ts";
 import { quote } from "../../json/splice.ts";
 import type { ListKind } from "../../protocol/lists.ts";
+import { lockCommand } from "./command.ts";
 
 /** Version 2 has more lists than tools. A lock that needs none of them is written as version 1, which every release reads. */
 const VERSIONS = [1, 2] as const;
@@ -83,10 +84,13 @@ export function readLock(path: string): LockFile | undefined {
 }
 
 function damaged(why: string): LockFile {
-  return {
-    servers: new Map(),
-    damage: `${why} Every tool is held back until it is restored, or written again with \`manifold lock\`.`,
-  };
+  return { servers: new Map(), damage: why };
+}
+
+/** For the operator, to follow the lock's path: what is wrong with it, if anything, and what to do. */
+export function damageAdvice({ lock, path }: { lock?: LockFile | undefined; path: string }): string | undefined {
+  const remedy = `until it is restored, or written again with \`${lockCommand(path)}\``;
+  return lock?.damage && `${lock.damage} Every tool is held back ${remedy}.`;
 }
 
 export function parseLock(text: string): LockFile {

@@ -2,6 +2,7 @@ import { absolutePath } from "../../config/files.ts";
 import { readRoot } from "../../config/load.ts";
 import { SERVER_LISTS } from "../../config/setting.ts";
 import { Source } from "../../config/source.ts";
+import { lockCommand } from "../../features/lock/command.ts";
 import { lockPath, readLock } from "../../features/lock/lock-file.ts";
 import { type Entry, listOf, mappingOf, mapText } from "./dialects.ts";
 import { sameFolder } from "./folders.ts";
@@ -65,6 +66,6 @@ export function unpinned({ source, servers }: GatewayFile): string[] {
   );
   if (!lock || names.length === 0) return [];
   return [
-    `${path} does not pin ${names.join(", ")}. Their tools stay hidden until you run \`manifold lock\` on this config.`,
+    `${path} does not pin ${names.join(", ")}. Their tools stay hidden until you run \`${lockCommand(source.path)}\`.`,
   ];
 }

@@ -1,6 +1,7 @@
 import { contextCost } from "../../catalog/cost.ts";
 import type { CatalogSection } from "../../catalog/section.ts";
 import type { ServerConfig } from "../../config/types.ts";
+import { lockCommand } from "../../features/lock/command.ts";
 import { lock } from "../../features/lock/index.ts";
 import { subjectOf } from "../../features/lock/lock.ts";
 import type { Snapshot } from "../../gateway/snapshot.ts";
@@ -92,11 +93,12 @@ function vitalsOf(section: CatalogSection, inspections: readonly Inspection[]): 
 }
 
 function heldBack(snapshot: Snapshot, section: CatalogSection, inspections: readonly Inspection[]): Finding[] {
+  const accept = lockCommand(snapshot.config.path);
   return (snapshot.of(lock)?.heldOf(section, inspections) ?? []).map((change) => ({
     level: "warning",
     server: change.server,
     message: `gateway.lock holds back the ${change.kind} ${subjectOf(change)}.`,
-    fix: "Review it with `manifold lock --check`, and accept it with `manifold lock`.",
+    fix: `Review it with \`${accept} --check\`, and accept it with \`${accept}\`.`,
   }));
 }
 

@@ -1,4 +1,5 @@
 import type { Config } from "../../config/types.ts";
+import { lockCommand } from "../../features/lock/command.ts";
 import { mistakesByLock } from "../../features/name-check/index.ts";
 import { unmatchedPatterns } from "../../features/name-check/unmatched.ts";
 import type { Examination } from "./examination.ts";
@@ -25,6 +26,6 @@ export function lockFindings(config: Config): Finding[] {
   return mistakesByLock(config).map(({ mistake, message, fix }) => ({
     level: mistake === "certain" ? "error" : "warning",
     message,
-    fix: `${fix} If the tool is newer than gateway.lock, run \`manifold lock\`.`,
+    fix: `${fix} If the tool is newer than gateway.lock, run \`${lockCommand(config.path)}\`.`,
   }));
 }

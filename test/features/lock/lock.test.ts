@@ -96,7 +96,7 @@ test.each(["", "<<<<<<< HEAD", '{"version":2}', '{"version":1}'])(
     sandbox.write("gateway.lock", text);
     const gateway = stdio(sandbox);
     expect(await toolNames(await gateway.connect())).toEqual([]);
-    await eventually(() => gateway.stderr).toContain("Every tool is held back");
+    await eventually(() => gateway.stderr).toMatch(/Every tool is held back.*manifold lock -c /);
     expect((await sandbox.run("check")).status).toBe(2);
   },
 );

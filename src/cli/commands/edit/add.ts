@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { ConfigError, UsageError } from "../../../config/error.ts";
 import { absolutePath } from "../../../config/files.ts";
 import { locateConfig, userConfig } from "../../../config/locate.ts";
+import { lockCommand } from "../../../features/lock/command.ts";
 import { lockPath } from "../../../features/lock/lock-file.ts";
 import { loadConfig } from "../../../runtime/config.ts";
 import { type Entry, listOf, mappingOf } from "../../../setup/clients/dialects.ts";
@@ -57,7 +58,7 @@ export async function add(wanted: string, target: string[], options: AddOptions)
   await editConfig(path, (before) => withServer(before, name, entry), { values: secrets.values, store: storeSecrets });
   if (!options.expand && /\$\$\{/.test(JSON.stringify(typed)))
     notes.push('Its "${" stays text. To have variables filled in, add it with --expand.');
-  if (existsSync(lockPath(path))) notes.push("Its tools stay hidden until you run `manifold lock`.");
+  if (existsSync(lockPath(path))) notes.push(`Its tools stay hidden until you run \`${lockCommand(path)}\`.`);
   if (!options.json) print([`Added ${name} to ${path}:`, ...describe(entry), ...notes].join("\n"));
 
   const result = options.try ? await tryServer(path, name) : undefined;
