@@ -38,4 +38,6 @@ export interface BlockRow {
   who: string;
   by: string;
   since: string;
+  /** For an email or a group: the keys that it takes in, and the users whom this process has lately refused. */
+  covers?: string[];
 }

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { isAmong } from "../../config/who.ts";
 import { visible } from "../../json/readable.ts";
 import { moment } from "../format.ts";
 import { Badge } from "../parts/badge.tsx";
@@ -32,7 +33,11 @@ export function PeopleView({ system, params }: ViewProps): VNode {
   const [change, setChange] = useState<Change>();
   const [last, setLast] = useState("");
   const search = params.search ?? "";
-  const blocked = new Set(blocks.data?.rows.map(({ who }) => who));
+  const blocked = new Set(blocks.data?.rows.flatMap(({ who, covers = [] }) => [who, ...covers]));
+  const isBlocked = (id: string): boolean => {
+    const email = accounts.data?.rows.find((row) => row.who === id && row.email)?.email;
+    return blocked.has(id) || isAmong({ id, email, groups: [] }, [...blocked]);
+  };
   const button = (one: Change): VNode => (
     <button type="button" onClick={() => setChange(one)}>
       {one.verb}
@@ -40,7 +45,7 @@ export function PeopleView({ system, params }: ViewProps): VNode {
   );
   // `local` is nobody in particular, and cannot be blocked.
   const blockButton = (who: string): VNode | false =>
-    blocked.has(who) ? <Badge tone="bad">Blocked</Badge> : who !== "local" && button(block(who));
+    isBlocked(who) ? <Badge tone="bad">Blocked</Badge> : who !== "local" && button(block(who));
   const closed = (): void => {
     setChange(undefined);
     for (const list of [blocks, marks, accounts]) list.refresh();

@@ -3,6 +3,7 @@ import type { Caller } from "../../protocol/client.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { RecordStore } from "../../state/records/store.ts";
 import { log } from "../../telemetry/log.ts";
+import { RecentMap } from "../../util/recent-map.ts";
 import { type BlockList, NO_BLOCKS, parseBlocks, replaceBlocks, storedBlocks } from "./block-list.ts";
 
 const POLL_MS = 250;
@@ -16,6 +17,8 @@ export class Blocks {
   /** Whether the last read failed. */
   failing = false;
   readonly records: RecordStore;
+  /** The latest callers found to be blocked. Only their tokens tell which emails and groups they have. */
+  readonly refused = new RecentMap<Caller>(200);
   private stored: string | undefined;
   private verdicts = new WeakMap<Caller, boolean>();
   private reading: Promise<void> = Promise.resolve();
@@ -27,12 +30,14 @@ export class Blocks {
   has(caller: Caller): boolean {
     const { blocks } = this.list ?? NO_BLOCKS;
     if (blocks.length === 0) return false;
-    return this.verdicts.getOrInsertComputed(caller, () =>
+    const blocked = this.verdicts.getOrInsertComputed(caller, () =>
       isAmong(
         caller,
         blocks.map(({ who }) => who),
       ),
     );
+    if (blocked) this.refused.set(caller.id, caller);
+    return blocked;
   }
 
   hadSince(caller: Caller, time: number): boolean {

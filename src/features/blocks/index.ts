@@ -1,5 +1,6 @@
 import { ApiError, type FeatureRoute } from "../../admin/route.ts";
 import { who as whoSchema } from "../../config/schema/who.ts";
+import { callerNamed, isAmong, keyNames } from "../../config/who.ts";
 import type { Feature, FeatureContext } from "../../gateway/feature.ts";
 import { NO_BLOCKS, setBlocked } from "./block-list.ts";
 import { Blocks } from "./blocks.ts";
@@ -23,10 +24,15 @@ export const blocks: Feature<State> = {
       method: "GET",
       path: "/api/blocks",
       merge: "list",
-      async answer({ blocks }) {
+      async answer({ blocks, gateway }) {
         await blocks.refresh();
         if (blocks.failing) throw new ApiError(503, "The list of blocked callers cannot be read. The log says why.");
-        return { blocks: (blocks.list ?? NO_BLOCKS).blocks.map((block) => ({ id: block.who, ...block })) };
+        const { auth } = gateway.config;
+        const known = [...keyNames(auth).map((name) => callerNamed([`key:${name}`], auth)), ...blocks.refused.values()];
+        const covered = (who: string): string[] | undefined =>
+          /^(email|group):/.test(who) ? known.filter((one) => isAmong(one, [who])).map(({ id }) => id) : undefined;
+        const { blocks: all } = blocks.list ?? NO_BLOCKS;
+        return { blocks: all.map((block) => ({ id: block.who, ...block, covers: covered(block.who) })) };
       },
     },
     {
