@@ -7,7 +7,9 @@ import type { ActivityRow } from "./model.ts";
 const text = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
 
 export function rowOf({ series, record, line, result }: Entry): ActivityRow {
-  const outcome = record.decision === "deny" ? "denied" : text(result?.outcome);
+  // The log has a call to a server that never started as denied. The metrics count it with the crashes.
+  const refusal = record.reason === "unavailable" ? "unavailable" : "denied";
+  const outcome = record.decision === "deny" ? refusal : text(result?.outcome);
   const isScript = record.type === "call" && !record.server && record.tool === RUN_CODE;
   const script = isScript ? record.seq : record.script;
   return {

@@ -127,6 +127,7 @@ function selectionOf({ caller, server, tool, since, until, text = "", ending, sc
     for (const piece of text.match(/[ -~]+/g) ?? []) selection.hints.push(new RegExp(RegExp.escape(piece), "gi"));
     if (script) selection.hints.push(new RegExp(`"(?:seq|script)":${script.split(":")[1]},`, "g"));
     if (ending === "event") selection.hints.push(/Z","type":"(?!call"|result")/g);
+    else if (ending === "crashed") selection.outcome = (outcome) => [ending, "denied"].includes(endingOf(outcome));
     else if (ending) selection.outcome = (outcome) => endingOf(outcome) === ending;
     const changedSince = after && new Date(Number(after)).toISOString();
     return { ...selection, changedSince, newestFirst: true, anyFormat: true };

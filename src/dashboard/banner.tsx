@@ -20,7 +20,7 @@ export function Banner({ system, view }: { system: SystemState; view: string }):
             <strong>
               {kind}: {visible(subject)}.
             </strong>{" "}
-            {visible(why.replace(/\s+/g, " "))}
+            <span>{visible(why.replace(/\s+/g, " "))}</span>
           </p>
         ))}
       </div>

@@ -89,7 +89,7 @@ export function ApprovalCard({ approval, place, where, onDecided, onTooLate }: P
           type="text"
           aria-label="Reason"
           dir="auto"
-          placeholder="Reason, for the caller and the audit log (optional)"
+          placeholder="Optional reason, for caller and log"
           maxLength={1000}
           value={reason}
           onInput={(event) => setReason(event.currentTarget.value)}

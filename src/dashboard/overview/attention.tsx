@@ -6,6 +6,7 @@ import { count, percent, span } from "../format.ts";
 import { Badge } from "../parts/badge.tsx";
 import { linkTo } from "../route.ts";
 import { processLabel, type SystemState } from "../system.ts";
+import { activityOf } from "./rankings.tsx";
 
 /** A tool needs attention once this share of its calls, and at least this many, have failed. */
 const FAILING = { share: 0.2, errors: 3, shown: 3 };
@@ -21,10 +22,10 @@ function failingTools(failing: ToolStats[]): Row[] {
       ({ server, tool, errors, calls }): Row => ({
         tone: "warn",
         kind: "Failing tool",
-        subject: `${server}/${tool}`,
+        subject: server ? `${server}/${tool}` : tool,
         why: `${percent(errors, calls)} of ${count(calls, "call")} failed`,
         processes: [],
-        link: linkTo("activity", { server, tool }),
+        link: activityOf({ server, tool }),
       }),
     );
 }

@@ -10,10 +10,15 @@ const ALARMING_SHARE = 0.05;
 
 const toolKey = ({ server, tool }: ToolStats): string => `${server}/${tool}`;
 
+/** "(unknown)" and "(other)" stand for many names, so no filter by name would find their calls. */
+export function activityOf({ server, tool }: Pick<ToolStats, "server" | "tool">): string {
+  return linkTo("activity", /^\((unknown|other)\)$/.test(tool) ? {} : { server, tool });
+}
+
 const TOOL: Column<ToolStats> = {
   title: "Tool",
   cell: ({ server, tool }) => (
-    <a class="row-link" href={linkTo("activity", { server, tool })}>
+    <a class="row-link" href={activityOf({ server, tool })}>
       <ToolName server={server} tool={tool} />
     </a>
   ),

@@ -26,21 +26,27 @@ function marked(text: string, escapes: RegExp): ComponentChildren {
   });
 }
 
+/** Draws the piece of a text that starts at `from`. `plain` draws any stretch of it, with its escapes marked. */
+export type DrawPiece = (piece: string, from: number, plain: (text: string) => ComponentChildren) => ComponentChildren;
+
 /**
  * Text that has been through `visible` or `readable`, with its escapes marked so that they catch the eye. Each quoted
  * string with right-to-left letters is isolated, so that it cannot change places with a key or another value.
  */
-export function isolated(text: string): ComponentChildren {
-  if (!RIGHT_TO_LEFT.test(text)) return marked(text, INVISIBLE_ESCAPE);
+export function isolated(text: string, draw: DrawPiece = (piece, _, plain) => plain(piece)): ComponentChildren {
+  if (!RIGHT_TO_LEFT.test(text)) return draw(text, 0, (each) => marked(each, INVISIBLE_ESCAPE));
   const parts = text.split(STRING);
   if (parts.length > MAX_PARTS || text.split(ESCAPE).length > MAX_PARTS) {
     const isolate = (whole: string, inside: string): string =>
       RIGHT_TO_LEFT.test(inside) ? `"\u2068${inside}\u2069"` : whole;
     return marked(text.replace(STRING, isolate), INVISIBLE_ESCAPE);
   }
-  return parts.map((part, at) =>
-    at % 2 ? ['"', <bdi key={at}>{marked(part, ESCAPE)}</bdi>, '"'] : marked(part, ESCAPE),
-  );
+  let from = 0;
+  return parts.map((part, at) => {
+    const drawn = draw(part, from, (each) => marked(each, ESCAPE));
+    from += part.length + '"'.length;
+    return at % 2 ? ['"', <bdi key={at}>{drawn}</bdi>, '"'] : drawn;
+  });
 }
 
 /** A block of `isolated` text. One that is too tall scrolls, and says so, followed by `ifCut`. */

@@ -16,9 +16,11 @@ export function ServersView({ system, params, refresh }: ViewProps): VNode {
     <>
       <div class="heading">
         <h1>Servers</h1>
-        <span class="muted">
-          {count(system.servers.length, "server")}, {down || "none"} {unknown ? "known to be down" : "down"}
-        </span>
+        {system.processes.length > 0 && (
+          <span class="muted">
+            {count(system.servers.length, "server")}, {down || "none"} {unknown ? "known to be down" : "down"}
+          </span>
+        )}
       </div>
       {system.processes.length === 0 && (
         <div class="card">
