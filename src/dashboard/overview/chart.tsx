@@ -50,7 +50,7 @@ function optionsOf({ lines, format, logarithmic, onPoint }: Props, width: number
     width,
     height: HEIGHT,
     ms: 1,
-    padding: [8, 14, 0, 0],
+    padding: [8, 18, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false }, points: { show: false } },
     scales: { y: { range: logarithmic ? wholePowers : fromZero } },
