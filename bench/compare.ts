@@ -68,7 +68,9 @@ export async function compare(comparison: Comparison, schedule: Schedule): Promi
     const profile = schedule.profile ? { folder: schedule.profile, name } : undefined;
     const folder = mkdtempSync(join(scratch, "subject-"));
     const peer = await subject.start({ route, eras, workload, launcher, main, folder, profile });
-    const connection = peer.port ? httpConnection(peer.port, subject.token ?? bearerKey) : stdioConnection(peer.child);
+    const connection = peer.port
+      ? httpConnection(peer.port, subject.token ?? bearerKey, subject.path)
+      : stdioConnection(peer.child);
     const load = workloads[workload]();
     load.concurrency = schedule.inFlight ?? load.concurrency;
     const client = new LoadClient(connection, eras.client, load, subject.prefix ?? "");

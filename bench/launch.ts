@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -88,6 +89,20 @@ export class Peer {
   }
 }
 
+/** A process that cannot load the probe, so Linux is asked about each of its threads instead. */
+export class NativePeer extends Peer {
+  override async usage(): Promise<Usage> {
+    const folder = `/proc/${this.child.pid}`;
+    const nanos = readdirSync(`${folder}/task`).map((thread) =>
+      Number.parseInt(readFileSync(`${folder}/task/${thread}/schedstat`, "utf8"), 10),
+    );
+    return {
+      cpuMicros: nanos.reduce((sum, each) => sum + each) / 1000,
+      residentBytes: Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`${folder}/status`, "utf8"))?.[1]) * 1024,
+    };
+  }
+}
+
 /** Starts peers and remembers them, so that all are stopped however a comparison ends. */
 export class Launcher {
   readonly #peers: Peer[] = [];
@@ -97,10 +112,10 @@ export class Launcher {
     return this.adopt(new Peer(probed([...args, ...(port ? ["--port", String(port)] : [])]), port, env));
   }
 
-  /** Waits until a peer with a port answers at `readyPath`. */
-  async adopt(peer: Peer, readyPath = "/readyz"): Promise<Peer> {
+  /** Waits until a peer with a port is ready. */
+  async adopt(peer: Peer, isReady: Probe = answersAt("/readyz")): Promise<Peer> {
     this.#peers.push(peer);
-    if (peer.port) await untilReady(peer, readyPath);
+    if (peer.port) await untilReady(peer, isReady);
     return peer;
   }
 
@@ -122,11 +137,16 @@ export async function freePort(): Promise<number> {
   return port;
 }
 
-async function untilReady(peer: Peer, path: string): Promise<void> {
+type Probe = (peer: Peer, signal: AbortSignal) => Promise<boolean>;
+
+export function answersAt(path: string): Probe {
+  return async ({ port }, signal) => (await fetch(`http://127.0.0.1:${port}${path}`, { signal })).ok;
+}
+
+async function untilReady(peer: Peer, isReady: Probe): Promise<void> {
   const signal = AbortSignal.timeout(startMillis);
   while (peer.running && !signal.aborted) {
-    const response = await fetch(`http://127.0.0.1:${peer.port}${path}`, { signal }).catch(() => undefined);
-    if (response?.ok) return;
+    if (await isReady(peer, signal).catch(() => false)) return;
     await sleep(25);
   }
   throw new Error(`${peer.child.spawnargs.join(" ")} never became ready.`);

@@ -116,7 +116,7 @@ function baselineOf(contender: Contender): Contender | undefined {
   return contenders.find(({ subject, eras }) => subject === wanted && eras === legacyPair);
 }
 
-const native = contenders.find(({ subject }) => subject === subjects.nginx);
+const relay = contenders.find(({ subject }) => subject === subjects.relay);
 
 const BASELINES = { eras: "legacy pair", rules: "one rule", builds: "this build", shared: "own server" };
 console.log(heading(options, Object.entries(BASELINES).find(([option]) => option in options)?.[1] ?? "SDK gateway"));
@@ -128,7 +128,7 @@ await Rig.run(async ({ main }) => {
       const results = await compare({ route, workload, contenders: fitting, main }, options);
       const labels = [route.title, workloads[workload]().title];
       for (const [contender, figures] of results) {
-        const baselines = [baselineOf(contender), native].map((baseline) => baseline && results.get(baseline));
+        const baselines = [baselineOf(contender), relay].map((baseline) => baseline && results.get(baseline));
         console.log(row(labels, contender, figures, baselines));
       }
     }

@@ -1,24 +1,12 @@
 // Other people's proxies, each set up as cheaply as it allows. Neither is a dependency.
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { bundles, freePort, Peer, probed } from "./launch.ts";
-import type { Usage } from "./programs/probe.ts";
+import { answersAt, bundles, freePort, NativePeer, Peer, probed } from "./launch.ts";
 import type { Setting } from "./setting.ts";
 
 const nginxPath = "/usr/sbin/nginx";
 const mcpProxyPath = fileURLToPath(new URL("peers/node_modules/mcp-proxy/dist/bin/mcp-proxy.mjs", bundles));
-
-/** A process of one thread that cannot load the probe, so Linux is asked instead. */
-class NativePeer extends Peer {
-  override async usage(): Promise<Usage> {
-    const read = (file: string): string => readFileSync(`/proc/${this.child.pid}/${file}`, "utf8");
-    return {
-      cpuMicros: Number.parseInt(read("schedstat"), 10) / 1000,
-      residentBytes: Number(/VmRSS:\s*(\d+)/.exec(read("status"))?.[1]) * 1024,
-    };
-  }
-}
 
 export const nginx = {
   missing: existsSync(nginxPath) ? undefined : "Install Debian's package nginx.",
@@ -54,6 +42,6 @@ export const mcpProxy = {
     const port = await freePort();
     // By default it listens on every address, and keeps each session's last 1,000 messages.
     const options = ["--host", "127.0.0.1", "--port", String(port), "--server", "stream", "--no-eventStore"];
-    return launcher.adopt(new Peer(probed([mcpProxyPath, ...options, "--", ...server]), port), "/ping");
+    return launcher.adopt(new Peer(probed([mcpProxyPath, ...options, "--", ...server]), port), answersAt("/ping"));
   },
 };

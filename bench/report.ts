@@ -25,7 +25,7 @@ export function columns(titles: string[], rows: (string | number)[][]): string {
 /** The hardware, the schedule and the head of the Markdown table. */
 export function heading({ rounds, seconds, warmup }: Schedule, baseline: string): string {
   const labels = ["Client to server", "Workload", "Subject"];
-  const figures = ["CPU µs/call", `Of ${baseline}`, "Of nginx", "Busy", "Calls/s", "p50 ms", "p99 ms", "RSS MiB"];
+  const figures = ["CPU µs/call", `Of ${baseline}`, "Of bare relay", "Busy", "Calls/s", "p50 ms", "p99 ms", "RSS MiB"];
   return [
     hardware(),
     `Medians of ${rounds} rounds of ${seconds} s, after ${warmup} s of warm-up.`,

@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { startIssuer } from "./issuer.ts";
 import { type Peer, program } from "./launch.ts";
+import { agentgateway, findBinary, mcpProxyGo, mcpproxy, type NativeGateway, startNative } from "./native-gateways.ts";
 import { mcpProxy, nginx } from "./peers.ts";
 import { type Era, gatewayPrefix, type Json, serverKey, type Transport, type Upstream } from "./protocol.ts";
 import type { Ends, Setting } from "./setting.ts";
@@ -15,6 +16,8 @@ export interface Subject {
   isGateway: boolean;
   /** What it puts before the name of a tool or a prompt. */
   prefix?: string;
+  /** Its HTTP endpoint, if not /mcp. */
+  path?: string;
   /** How to install it, if it is not installed. */
   missing?: string;
   /** Whether it can carry this workload on this route. Unset, it carries all. */
@@ -72,6 +75,9 @@ export const subjects = {
     speaks: ({ client, server }) => client === "legacy" && server === "legacy",
     start: (setting) => mcpProxy.start(setting, [process.execPath, ...serverArgs(setting)]),
   },
+  mcpproxy: native(mcpproxy),
+  "mcp-proxy-go": native(mcpProxyGo),
+  agentgateway: native(agentgateway),
   manifold: manifold("Manifold", {}),
   redacting: manifold("Manifold, redacting", { policy: { redactResults: ["secrets", { pattern: "EMP-\\d{6}" }] } }),
   marking: manifold("Manifold, marks", { policy: withMarks(policyOf(1)) }),
@@ -85,6 +91,22 @@ export const subjects = {
   rules: manifold("Manifold, 1,000 rules", { policy: policyOf(1000) }),
 } satisfies Record<string, Subject>;
 export type SubjectName = keyof typeof subjects;
+
+function native(gateway: NativeGateway): Subject {
+  const { title, prefix, path, binary, servers } = gateway;
+  return {
+    title,
+    prefix,
+    path,
+    isGateway: true,
+    missing: findBinary(gateway) ? undefined : `Put its binary on PATH, as ${binary}.`,
+    // Each rewrites the tools that it lists, so its list cannot be checked.
+    carries: ({ client, server }, workload) =>
+      client === "http" && servers.includes(server) && ["small", "text", "rows"].includes(workload),
+    speaks: ({ client, server }) => client === "legacy" && server === "legacy",
+    start: async (setting) => startNative(gateway, setting, await upstream(setting), bearerKey),
+  };
+}
 
 /** The first rule matches the call. Each of the others names five tools that are not called. */
 function policyOf(count: number): Json {

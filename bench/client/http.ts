@@ -7,10 +7,10 @@ interface Response {
   body: Buffer;
 }
 
-export function httpConnection(port: number, key: string): Connection & { hangUp(): void } {
+export function httpConnection(port: number, key: string, path = "/mcp"): Connection & { hangUp(): void } {
   const idle: Socket[] = [];
   let common =
-    `POST /mcp HTTP/1.1\r\nhost: 127.0.0.1:${port}\r\nauthorization: Bearer ${key}\r\n` +
+    `POST ${path} HTTP/1.1\r\nhost: 127.0.0.1:${port}\r\nauthorization: Bearer ${key}\r\n` +
     "content-type: application/json\r\naccept: application/json, text/event-stream\r\n";
   let session: string | undefined;
   let notifications = 0;
