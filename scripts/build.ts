@@ -1,6 +1,7 @@
 // Bundles the command, the example servers and the page. Splitting keeps what a command does not need out of its start-up.
 import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
+import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type BuildOptions, build, type Metafile, type Plugin, transform } from "esbuild";
 import { notices } from "./notices.ts";
@@ -57,6 +58,28 @@ const withoutWhich: Plugin = {
     })),
 };
 
+/** What runs before the core does, or without it. */
+const BEFORE_CORE = /cli[\\/](main|commands[\\/]key)\.ts$/;
+
+/**
+ * esbuild makes a chunk for each set of lazy modules that share code, which would cut the core into a hundred files, and
+ * Node is slow to load each. Once every lazy module of ours imports the whole core, that is one file.
+ */
+const withCoreInOneChunk: Plugin = {
+  name: "with-core-in-one-chunk",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ kind, path, resolveDir }) =>
+      kind === "dynamic-import" && !BEFORE_CORE.test(join(resolveDir, path))
+        ? { path: relative(root, join(resolveDir, path)), namespace: "lazy" }
+        : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => ({
+      contents: `import "./src/runtime/runtime.ts"; export * from ${JSON.stringify(`./${path}`)};`,
+      resolveDir: root,
+    }));
+  },
+};
+
 const FOR_NODE = {
   absWorkingDir: root,
   metafile: true,
@@ -82,8 +105,18 @@ export async function bundle(outdir: string): Promise<void> {
   const { metafile } = await build({
     ...FOR_NODE,
     entryPoints: {
-      manifold: "src/cli/main.ts",
+      manifold: "src/cli/bin.ts",
       index: "src/index.ts",
+    },
+    outdir,
+    splitting: true,
+    plugins: [...FOR_NODE.plugins, withCoreInOneChunk],
+  });
+  assertSelfContained(metafile);
+  // Apart, since they share only small pieces of the core.
+  const programs = await build({
+    ...FOR_NODE,
+    entryPoints: {
       "redaction-worker": "src/features/redaction/redaction-worker.ts",
       "script-worker": "src/features/search/scripts/script-worker.ts",
       "model-process": "src/features/search/embedders/model-process.ts",
@@ -94,8 +127,9 @@ export async function bundle(outdir: string): Promise<void> {
     },
     outdir,
     splitting: true,
+    chunkNames: "program-[hash]",
   });
-  assertSelfContained(metafile);
+  assertSelfContained(programs.metafile);
   // QuickJS's loader looks for this name beside itself.
   const quickJs = fileURLToPath(import.meta.resolve("@jitl/quickjs-ng-wasmfile-release-sync/wasm"));
   copyFileSync(quickJs, `${outdir}/emscripten-module.wasm`);
@@ -103,7 +137,12 @@ export async function bundle(outdir: string): Promise<void> {
   await build({ ...FOR_NODE, entryPoints: ["src/upstream/host/shared-host.ts"], outdir });
   const sandbox = await bundleSandbox(outdir);
   const page = await bundlePage(`${outdir}/page`);
-  const inputs = Object.keys({ ...metafile.inputs, ...sandbox.inputs, ...page.metafile.inputs });
+  const inputs = Object.keys({
+    ...metafile.inputs,
+    ...programs.metafile.inputs,
+    ...sandbox.inputs,
+    ...page.metafile.inputs,
+  });
   writeFileSync(`${outdir}/THIRD-PARTY-NOTICES.txt`, notices(root, inputs));
   writeFileSync(`${outdir}/index.d.ts`, declarations());
   chmodSync(`${outdir}/manifold.js`, 0o755);

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 // The commands, in the order and the groups of the help. Each one's code is loaded when it runs.
 import "./parent.ts";
 import { type Command, InvalidArgumentError } from "commander";
