@@ -42,7 +42,14 @@ export function processRoutes(own: Process): AdminRoute[] {
         return {};
       },
     },
-    { method: "GET", path: "/api/servers", answer: () => ({ servers: gateway.servers.map(masked) }) },
+    {
+      method: "GET",
+      path: "/api/servers",
+      async answer() {
+        await gateway.operator.checkReachable();
+        return { servers: gateway.servers.map(masked) };
+      },
+    },
     {
       method: "POST",
       path: "/api/servers/restart",

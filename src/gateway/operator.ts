@@ -9,10 +9,14 @@ import type { Accounts } from "../upstream/oauth/links/accounts.ts";
 import { type Survey, type SurveyOptions, survey } from "../upstream/pool/inspection.ts";
 import type { Pool } from "../upstream/pool/pool.ts";
 import type { Server } from "../upstream/pool/server.ts";
+import { withTimeout } from "../util/timeout.ts";
 import { type Found, findRoute } from "./routing.ts";
 import type { Snapshot } from "./snapshot.ts";
 import type { View } from "./view.ts";
 import type { Views } from "./views.ts";
+
+/** A slower server's answer shows the next time. */
+const REACH_WAIT_MS = 300;
 
 /** What commands and the dashboard ask of a gateway. No client's request comes this way. */
 export class Operator {
@@ -68,6 +72,15 @@ export class Operator {
   /** Takes a server's secrets out of text that it wrote. */
   scrub(server: string, text: string): string {
     return this.serverNamed(server)?.scrub(text) ?? text;
+  }
+
+  /** Finds out, through one connection to each, which remote servers have gone since their last call. */
+  async checkReachable(): Promise<void> {
+    const checks = this.pool.servers.map(({ instances }) => {
+      const connections = [...instances].map(({ supervisor }) => supervisor.connection);
+      return connections.find(Boolean)?.link.transport.checkReachable?.();
+    });
+    await withTimeout(Promise.all(checks), { milliseconds: REACH_WAIT_MS, message: false });
   }
 
   /** False if there is no such server. */

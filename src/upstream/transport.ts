@@ -90,6 +90,8 @@ export interface Transport {
   listen?(): Promise<void>;
   /** When that stream opened, on the clock of `performance.now`. Infinity while it is not open. */
   readonly listeningSince?: number;
+  /** Expires the link if its server has gone, where no open pipe or stream would show that. Never rejects. */
+  checkReachable?(): Promise<void>;
   /** Tells the transport that it will be closed once its open calls have ended. */
   retiring?(): void;
   close(): Promise<void>;

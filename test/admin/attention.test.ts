@@ -106,6 +106,17 @@ test.each([{ cuts: true }, { status: 502 }])("a remote server that is lost (%o) 
   await eventually(() => statusOf(gateway.sandbox)).toMatchObject({ exit: 0, server: { state: "ready" } });
 });
 
+test.each([
+  { status: 502, state: /restarting|failed/ },
+  { status: 500, state: /ready/ },
+])("between calls, a remote server that answers a ping with $status is $state", async ({ status, state }) => {
+  const server = await remote();
+  const gateway = await serve({ servers: { r: server.entry } });
+  await call(await gateway.connect(), "r__t");
+  server.state.status = status;
+  await eventually(() => statusOf(gateway.sandbox)).toMatchObject({ server: { state: expect.stringMatching(state) } });
+});
+
 test("a required server that only linked people can use does not hold readiness back", async () => {
   const { entry } = await remote();
   const gateway = await serve({ servers: { r: { ...entry, oauth: {}, required: true } }, auth: { keys } });

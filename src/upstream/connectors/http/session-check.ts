@@ -7,8 +7,14 @@ import { ownError, refusesSession } from "./refusals.ts";
 const PING = '{"jsonrpc":"2.0","id":"session-check","method":"ping"}';
 const PATIENCE_MS = 2000;
 
-/** `refused`: the server turns the session away. `broken`: it fails on anything in it. `kept`: neither was shown. */
-export type SessionState = "refused" | "broken" | "kept";
+/** What a proxy answers for a server that has gone. */
+export const PROXY_FAILURES = [502, 503, 504];
+
+/**
+ * `refused`: the server turns the session away. `broken`: it fails on anything in it. `gone`: it cannot be reached.
+ * `kept`: none of these was shown.
+ */
+export type SessionState = "refused" | "broken" | "gone" | "kept";
 
 /** Tells a lost session from a tool's own failure, with a ping: no tool has a say in the reply to that. */
 export function checkSession(peer: HttpPeer): Promise<SessionState> {
@@ -21,12 +27,12 @@ export function checkSession(peer: HttpPeer): Promise<SessionState> {
       if (status < 400) resolve("kept");
       const read = (pieces: Pieces = []): void => {
         const body = joined(pieces);
-        if (status >= 500) resolve("broken");
+        if (status >= 500) resolve(PROXY_FAILURES.includes(status) ? "gone" : "broken");
         else resolve(refusesSession(status, body, ownError(body)) ? "refused" : "kept");
       };
       return wholeBody(LONGEST_REFUSAL, read, read);
     },
-    error: () => resolve("broken"),
+    error: (_, unsent) => resolve(unsent ? "gone" : "broken"),
   });
   const fallback = (): SessionState => {
     hangUp();

@@ -15,14 +15,13 @@ import type { BodySink } from "./client.ts";
 import { GetStream, openStream, retryDelay } from "./get-stream.ts";
 import { bodyOf, HttpPeer, POST_HEADERS } from "./peer.ts";
 import { changedEra, ownError, refusesSession } from "./refusals.ts";
-import { checkSession, type SessionState } from "./session-check.ts";
+import { checkSession, PROXY_FAILURES, type SessionState } from "./session-check.ts";
 
 const SESSION = "mcp-session-id";
 /** How long a stream may stay open after its answer. Closing it at once would waste a connection that is about to be free. */
 const LINGER_MS = 2000;
 const DELETE_TIMEOUT_MS = 1000;
-/** What a proxy answers for a server that has gone. */
-const PROXY_FAILURES = [502, 503, 504];
+const CHECK_EVERY_MS = 5000;
 
 /** Streamable HTTP, of either era: a POST for each message, answered with JSON or an event stream. */
 export class StreamableTransport implements Transport {
@@ -32,6 +31,7 @@ export class StreamableTransport implements Transport {
   private negotiating = true;
   private isModern = false;
   private sessionCheck: Promise<SessionState> | undefined;
+  private checkedAt = Number.NEGATIVE_INFINITY;
   private closing: Promise<void> | undefined;
   /** The replies to the gateway's own requests in this session that have not ended. */
   private readonly ownReplies = new Set<Promise<void>>();
@@ -100,6 +100,15 @@ export class StreamableTransport implements Transport {
 
   listen(): Promise<void> {
     return this.getStream.listen();
+  }
+
+  /** A server may well fail on a ping that it does not know, so only one that cannot be reached loses its session. */
+  async checkReachable(): Promise<void> {
+    const now = performance.now();
+    if (this.getStream.since <= now || now - this.checkedAt < CHECK_EVERY_MS) return;
+    this.checkedAt = now;
+    if ((await this.checkSession()) !== "gone") return;
+    this.receiver.expired(new GatewayError("unavailable", `Server "${this.context.config.name}" cannot be reached.`));
   }
 
   close(): Promise<void> {
@@ -225,7 +234,7 @@ export class StreamableTransport implements Transport {
   /** One lost request may be that request's fault. Unchecked, a server that has gone would count as ready. */
   private expireIfGone(failure: GatewayError): void {
     if (this.negotiating || this.closing) return;
-    void this.checkSession().then((session) => session === "broken" && this.receiver.expired(failure));
+    void this.checkSession().then((session) => ["broken", "gone"].includes(session) && this.receiver.expired(failure));
   }
 
   /** The server's own error, where it is one for the caller. */
