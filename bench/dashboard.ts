@@ -75,7 +75,7 @@ class Onlooker {
 
   /** Follows a search, as the page does, until it has a row or is told to stop. */
   async search(filter: string, stop?: AbortSignal): Promise<void> {
-    for (let before = ""; !stop?.aborted; ) {
+    for (let before = ""; !stop?.aborted;) {
       const { rows, older } = await this.get<Activity>(`activity?${filter}&before=${before}`);
       if (rows.length > 0) return;
       if (older === null) throw new Error(`${filter} found nothing.`);

@@ -57,7 +57,7 @@ export async function signInAt(base: string): Promise<string> {
     `${metadata.authorization_endpoint}?${new URLSearchParams({ ...common, ...challenge, response_type: "code" })}`,
   );
   const cookies = new Map<string, string>();
-  for (let body: URLSearchParams | undefined; !url.href.startsWith(REDIRECT); ) {
+  for (let body: URLSearchParams | undefined; !url.href.startsWith(REDIRECT);) {
     const headers = { cookie: [...cookies.values()].join("; ") };
     const response = await fetch(url, { method: body ? "POST" : "GET", body, headers, redirect: "manual" });
     for (const line of response.headers.getSetCookie()) cookies.set(line.replace(/=.*/, ""), line.replace(/;.*/, ""));

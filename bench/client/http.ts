@@ -96,7 +96,7 @@ function endsChunkedBody(chunks: Buffer[]): boolean {
 
 function unchunk(body: Buffer): Buffer {
   const parts: Buffer[] = [];
-  for (let at = 0; at < body.length; ) {
+  for (let at = 0; at < body.length;) {
     const start = body.indexOf("\r\n", at) + 2;
     const end = start + Number.parseInt(body.toString("latin1", at, start), 16);
     parts.push(body.subarray(start, end));
@@ -108,7 +108,7 @@ function unchunk(body: Buffer): Buffer {
 /** The data of each event that has any. The reply is the last. */
 function eventsOf(stream: Buffer): Buffer[] {
   const events: Buffer[] = [];
-  for (let at = stream.indexOf("data:"); at !== -1; ) {
+  for (let at = stream.indexOf("data:"); at !== -1;) {
     const end = stream.indexOf(10, at);
     if (end - at > "data: ".length) events.push(stream.subarray(at + "data:".length, end));
     at = stream.indexOf("data:", end);

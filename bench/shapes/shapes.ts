@@ -1,7 +1,7 @@
 /** Pieces with commas between them, until they fill about this many bytes. */
 export function many(bytes: number, piece: (index: number) => string): string {
   const pieces: string[] = [];
-  for (let size = 0; size < bytes; ) size += (pieces[pieces.push(piece(pieces.length)) - 1] as string).length + 1;
+  for (let size = 0; size < bytes;) size += (pieces[pieces.push(piece(pieces.length)) - 1] as string).length + 1;
   return pieces.join(",");
 }
 

@@ -120,7 +120,7 @@ class Walk {
     const { bytes } = this;
     let halfPair = "";
     into.add('"');
-    for (this.at++; bytes[this.at] !== Byte.Quote; ) {
+    for (this.at++; bytes[this.at] !== Byte.Quote;) {
       const from = this.at;
       this.at = endOfRun(bytes, from);
       const run = bytes.subarray(from, this.at);

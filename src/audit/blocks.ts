@@ -56,7 +56,7 @@ export function lineAt(text: string, start: number): string {
 /** Where the lines begin that every pattern occurs in. Each pattern in turn skips to its next line, so the rarest sets the pace. */
 export function linesWith(text: string, patterns: readonly RegExp[]): number[] {
   const starts: number[] = [];
-  for (let start = 0, agreed = 0, turn = 0; start < text.length; ) {
+  for (let start = 0, agreed = 0, turn = 0; start < text.length;) {
     if (agreed === patterns.length) {
       starts.push(start);
       start = text.indexOf("\n", start) + 1;

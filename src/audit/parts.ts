@@ -117,7 +117,7 @@ export interface Lines {
 
 /** Whole lines from an offset to the end of the file, a batch at a time. A line too long for a record comes in pieces. */
 export async function* linesForward(path: string, from = 0): AsyncGenerator<Lines> {
-  for (let end = from, length = CHUNK_BYTES; ; ) {
+  for (let end = from, length = CHUNK_BYTES; ;) {
     const bytes = await readBytes(path, end, length);
     const whole = bytes.lastIndexOf(NEWLINE) + 1 || (bytes.length >= MAX_LINE_BYTES ? bytes.length : 0);
     const last = bytes.length < length;
@@ -147,7 +147,7 @@ function firstNotUtf8(bytes: Buffer): number | undefined {
  * long for a record comes as an empty one.
  */
 export async function* linesBackward(path: string, size: number): AsyncGenerator<Lines> {
-  for (let end = size, length = CHUNK_BYTES; end > 0; ) {
+  for (let end = size, length = CHUNK_BYTES; end > 0;) {
     const start = Math.max(0, end - length);
     const bytes = await readBytes(path, start, end - start);
     const first = start === 0 ? 0 : bytes.indexOf(NEWLINE) + 1;

@@ -142,7 +142,7 @@ export class Json {
   *each(): Generator<Json, void> {
     if (this.noted) return yield* this.noted;
     if (!this.isObject && !this.isArray) return;
-    for (let at = nextToken(this.bytes, this.start + 1); at < this.end - 1; ) {
+    for (let at = nextToken(this.bytes, this.start + 1); at < this.end - 1;) {
       const child = this.childAt(at);
       yield child;
       at = nextToken(this.bytes, child.end);

@@ -40,7 +40,7 @@ export function excerptOf(value: Json | undefined, most = 200): string | undefin
 /** The last position before `cut`, in the string that opens at `open`, that is inside no escape and no character. */
 function boundary(bytes: Buffer, open: number, cut: number): number {
   let last = open + 1;
-  for (let at = last; at < cut; ) {
+  for (let at = last; at < cut;) {
     const byte = bytes[at] as number;
     if ((byte & 0xc0) !== 0x80) last = at;
     if (byte !== Byte.Backslash) at++;

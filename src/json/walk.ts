@@ -6,7 +6,7 @@ const SHORT_RUN = 24;
 
 /** Where the string that opens at `open` has ended. */
 export function endOfString(bytes: Buffer, open: number): number {
-  for (let at = open + 1; ; ) {
+  for (let at = open + 1; ;) {
     for (let run = 0; run < SHORT_RUN; run++) {
       const byte = bytes[at++];
       if (byte === Byte.Quote) return at;

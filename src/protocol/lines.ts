@@ -25,7 +25,7 @@ export class LineSplitter {
   }
 
   push(chunk: Buffer): void {
-    for (let start = 0; start < chunk.length; ) {
+    for (let start = 0; start < chunk.length;) {
       const end = chunk[start] === NEWLINE ? start : chunk.indexOf(NEWLINE, start);
       if (end < 0) {
         this.keep(chunk, start, chunk.length);

@@ -122,7 +122,7 @@ export class Reloader {
   }
 
   private async quiet(): Promise<void> {
-    for (let before = this.contents(); ; ) {
+    for (let before = this.contents(); ;) {
       await sleep(QUIET_MS, undefined, { signal: this.stopping.signal });
       const now = this.contents();
       if (isDeepStrictEqual(now, before)) return;

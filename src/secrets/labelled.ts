@@ -216,7 +216,7 @@ function earlierValue(text: string, at: number, label: Label): Span | undefined 
 function* itemsOf(text: string, first: number, isBlock: boolean, label: Label, place: Place): Generator<Span> {
   // What is indented below a name is as often a section or a statement, so a word does not count.
   const strict = label === "password" && !isBlock ? "token" : label;
-  for (let at: number | undefined = first; at !== undefined && after(MEMBER, text, at) === undefined; ) {
+  for (let at: number | undefined = first; at !== undefined && after(MEMBER, text, at) === undefined;) {
     const span = valueAt(text, at, strict, place);
     if (!span) return;
     yield span;

@@ -59,7 +59,7 @@ export class LineMask {
 }
 
 function runsOf(marks: Uint8Array, spans: Span[]): void {
-  for (let start = marks.indexOf(1); start >= 0; ) {
+  for (let start = marks.indexOf(1); start >= 0;) {
     const next = marks.indexOf(0, start);
     const end = next < 0 ? marks.length : next;
     spans.push([start, end]);

@@ -29,7 +29,7 @@ function feedOf(dir: string) {
   const read = (query: ActivityQuery) => feed.read(activityQuery.parse(query));
   const all = async (query: ActivityQuery) => {
     const rows: ActivityRow[] = [];
-    for (let before: string | null | undefined; before !== null; ) {
+    for (let before: string | null | undefined; before !== null;) {
       const page = await read({ ...query, before });
       rows.push(...page.rows);
       before = page.older;

@@ -150,7 +150,7 @@ describe("the dashboard", () => {
     expect((await admin.ask("POST /api/chain/check")).problems).toEqual([]);
 
     const ids: string[] = [];
-    for (let before: string | null = ""; before !== null; ) {
+    for (let before: string | null = ""; before !== null;) {
       const page = await admin.ask("GET /api/activity", { tool: "free", limit: 5, before });
       ids.push(...page.rows.map(({ id }) => id));
       before = page.older;

@@ -75,7 +75,7 @@ export class HttpSessions {
     use: (session: LegacySession | GatewayError | undefined) => void,
   ): Promise<void> {
     let stored: SessionState | GatewayError | undefined;
-    for (let asOf = -1; !this.byId.has(id) && ID.test(id) && asOf !== this.deletions; ) {
+    for (let asOf = -1; !this.byId.has(id) && ID.test(id) && asOf !== this.deletions;) {
       asOf = this.deletions;
       stored = await this.records.load(id, owner).catch(this.unreachable);
       if (!isWanted() || this.closed) return use(NO_STORE);

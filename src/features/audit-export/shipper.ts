@@ -56,7 +56,7 @@ export class Shipper {
   private async run(collector: Collector, stop: AbortSignal): Promise<void> {
     const wake = AbortSignal.any([stop, this.closing.signal]);
     this.failures = 0;
-    for (let last = false; !last && !stop.aborted; ) {
+    for (let last = false; !last && !stop.aborted;) {
       last = this.closing.signal.aborted;
       try {
         await this.ship(collector);

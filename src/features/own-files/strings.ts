@@ -41,7 +41,7 @@ export class PathFilter {
       let key = name;
       work += STRING_WORK + visitKey(key, visit);
       // One pass over the bytes, so that neither depth nor width costs objects.
-      for (let at = start; at < end; ) {
+      for (let at = start; at < end;) {
         if (work > SLICE_WORK) {
           work = 0;
           yield;

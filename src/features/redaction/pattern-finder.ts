@@ -1,35 +1,11 @@
 import type { Finder } from "../../secrets/spans.ts";
 import { log } from "../../telemetry/log.ts";
 
-/** Several times what one pass over a text reads of each character, for each instruction of the pattern. */
-const READS_ALLOWED = 16;
-
-/**
- * Passes for a string with re2js, and counts what it reads. It does not extend `String`, which would slow down every
- * string method in the process.
- */
-class MeteredText {
-  readonly [Symbol.toStringTag] = "String";
-  reads = 0;
-  private readonly text: string;
-
-  constructor(text: string) {
-    this.text = text;
-  }
-
-  get length(): number {
-    return this.text.length;
-  }
-
-  charCodeAt(at: number): number {
-    this.reads++;
-    return this.text.charCodeAt(at);
-  }
-
-  indexOf(prefix: string, from: number): number {
-    return this.text.indexOf(prefix, from);
-  }
-}
+/** For each character of a text and instruction of a pattern. One pass takes under a twentieth of this. */
+const MICROS_ALLOWED = 2;
+/** For compiling and collecting garbage, which the thread's clock counts too. */
+const SPARE_MICROS = 100_000;
+const MATCHES_BETWEEN_CHECKS = 64;
 
 /**
  * One RE2 search is linear, but it may read far past its match: `a*b|a` reads a whole run of "a" to match one of them.
@@ -38,22 +14,23 @@ class MeteredText {
 export async function patternFinder(pattern: string): Promise<Finder> {
   const { RE2JS } = await import("re2js");
   const compiled = RE2JS.compile(pattern);
-  // re2js looks for the pattern's literals before each search, and an absent one costs the whole text every time.
-  const unfiltered = RE2JS.compile(pattern);
-  Object.assign(unfiltered.re2(), { prefilter: null });
-  const allowance = READS_ALLOWED * compiled.programSize();
+  const allowance = MICROS_ALLOWED * compiled.programSize();
   let warned = false;
   return (text, spans) => {
     if (!compiled.test(text)) return;
-    const metered = new MeteredText(text);
-    const matcher = unfiltered.matcher(metered as unknown as string);
-    while (matcher.find()) {
-      if (metered.reads > allowance * (text.length + 1)) {
-        if (!warned)
-          log.warn("A pattern in policy.redactResults rereads too much, so the rest of a text was redacted.");
-        warned = true;
-        spans.push([matcher.start(), text.length]);
-        return;
+    const matcher = compiled.matcher(text);
+    let deadline: number | undefined;
+    for (let matches = 1; matcher.find(); matches++) {
+      if (matches % MATCHES_BETWEEN_CHECKS === 0) {
+        // CPU time, so that a busy machine changes no result.
+        const { user } = process.threadCpuUsage();
+        deadline ??= user + SPARE_MICROS + allowance * text.length;
+        if (user > deadline) {
+          if (!warned)
+            log.warn("A pattern in policy.redactResults rereads too much, so the rest of a text was redacted.");
+          warned = true;
+          return void spans.push([matcher.start(), text.length]);
+        }
       }
       if (matcher.end() > matcher.start()) spans.push([matcher.start(), matcher.end()]);
     }

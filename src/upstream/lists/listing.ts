@@ -73,7 +73,7 @@ async function fetchPages(server: ServerContext, connection: Connection, kind: L
   const pages: Json[] = [];
   const cursors = new Set<string>();
   let size = 0;
-  for (let cursor: Json | undefined; ; ) {
+  for (let cursor: Json | undefined; ;) {
     const outcome = await connection.send(method, { cursor });
     // Many servers that have resources have no handler for templates.
     if (errorCode(outcome) === -32601) return pages;

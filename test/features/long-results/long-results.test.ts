@@ -35,7 +35,7 @@ const configWith = (more = {}, own = {}) => ({
 
 async function rest(peer, first) {
   const pages: string[] = [];
-  for (let cursor = cursorIn(first); cursor; ) {
+  for (let cursor = cursorIn(first); cursor;) {
     const page = await peer.call("read_result", { cursor });
     pages.push(page.content[0].text);
     cursor = cursorIn(page);

@@ -7,7 +7,7 @@ const patternScrubber = async (pattern: string) => scrubber([await patternFinder
 test("a pattern that would reread the text for each match withholds the rest of it", async () => {
   const scrub = await patternScrubber("a*b|a");
   expect(scrub("x aa aab y")).toBe("x [REDACTED][REDACTED] [REDACTED] y");
-  expect(scrub(`kept ${"a".repeat(20_000)} withheld`)).toMatch(/^kept (\[REDACTED\]){1,200}$/);
+  expect(scrub(`kept ${"a".repeat(20_000)} withheld`)).toMatch(/^kept (\[REDACTED\])+$/);
 });
 
 test.each([

@@ -30,7 +30,7 @@ export function fuzz(input: Buffer): void {
 function cut(bytes: Buffer, sizes: number[]): Buffer[] {
   if (!sizes.some(Boolean)) return [bytes];
   const chunks: Buffer[] = [];
-  for (let at = 0; at < bytes.length; ) {
+  for (let at = 0; at < bytes.length;) {
     const end = at + (sizes[chunks.length % sizes.length] as number);
     chunks.push(bytes.subarray(at, end));
     at = end;

@@ -28,7 +28,7 @@ const LONGEST_ENTRY = Math.max(...[...english.keys()].map((word) => word.length)
 /** The English for each word that the glossary knows, taking the longest at each place. */
 function translate(run: string): string[] {
   const found: string[] = [];
-  for (let at = 0; at < run.length; ) {
+  for (let at = 0; at < run.length;) {
     let length = Math.min(LONGEST_ENTRY, run.length - at);
     while (length > 1 && !english.has(run.slice(at, at + length))) length--;
     found.push(...(english.get(run.slice(at, at + length)) ?? []));

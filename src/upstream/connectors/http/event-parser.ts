@@ -53,7 +53,7 @@ class EventParser {
     // Each is looked for again only once it is passed, so that a chunk without one is searched once, not for each line.
     let nextLf = -1;
     let nextCr = -1;
-    for (let at = 0; at < chunk.length; ) {
+    for (let at = 0; at < chunk.length;) {
       const byte = chunk[at] as number;
       if (this.expected === "lf") {
         if (byte === LF) at++;
