@@ -36,6 +36,7 @@ function toHttp({ origin, pathname: path }: URL): Forward {
       { origin, path, method: "POST", headers, body },
       {
         onRequestStart() {},
+        onResponseStart() {},
         onResponseData: (_, chunk) => void chunks.push(chunk),
         onResponseEnd: () => atTurnEnd(() => answer(response, Buffer.concat(chunks))),
         onResponseError: (_, error) => response.destroy(error),
