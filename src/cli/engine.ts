@@ -14,10 +14,9 @@ const START_UP_CPU_MICROS = 1_000_000;
 export function tuneEngine(): void {
   // Lists, which are kept, are scanned by the same code as calls, so V8 would put calls in the old generation too.
   setFlagsFromString("--no-allocation-site-pretenuring");
-  // The heap is small beside the buffers that pass through it, which would bring on a full collection every 20 MB.
+  // The heap is small beside the buffers that pass through it, which would bring on a full collection every 30 MB.
+  setFlagsFromString("--external-memory-accounted-in-global-limit");
   setFlagsFromString("--heap-growing-percent=300");
-  // The scanner's inner loop calls more small functions than the compiler would inline.
-  setFlagsFromString("--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=4000");
 }
 
 /**
