@@ -21,6 +21,12 @@ export function endOfString(bytes: Buffer, open: number): number {
   }
 }
 
+/** Where the next string from `from` on opens, or -1. */
+export function nextString(bytes: Buffer, from: number): number {
+  for (let at = from; at < from + SHORT_RUN; at++) if (bytes[at] === Byte.Quote) return at;
+  return bytes.indexOf(Byte.Quote, from + SHORT_RUN);
+}
+
 /** Where the value that begins at `start` has ended. */
 export function endOfValue(bytes: Buffer, start: number): number {
   let at = start;

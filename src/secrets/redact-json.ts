@@ -2,7 +2,7 @@ import * as Byte from "../json/bytes.ts";
 import { Json } from "../json/json.ts";
 import { quote } from "../json/splice.ts";
 import { decodeString } from "../json/strings.ts";
-import { endOfString, isKey } from "../json/walk.ts";
+import { endOfString, isKey, nextString } from "../json/walk.ts";
 import { scrubBlob } from "./blobs.ts";
 import type { Label } from "./labels.ts";
 import { isValueKey, labelAfterItem, MemberLabels } from "./members.ts";
@@ -28,6 +28,7 @@ const TERMS = names(
   "type role audience mimeType status resultType cacheScope level method mode createdAt lastUpdatedAt lastModified timestamp",
 );
 const LONGEST_TERM = 40;
+const MAX_REMEMBERED = 4096;
 
 /** Collects the strings that change. The bytes between them are never parsed, so they stay exact. */
 class Redaction {
@@ -39,7 +40,7 @@ class Redaction {
 
   constructor(root: Json, scrub: Scrub, mark: string | undefined) {
     this.root = root;
-    this.scrub = scrub;
+    this.scrub = rememberingClean(scrub);
     this.mark = mark;
   }
 
@@ -95,7 +96,7 @@ class Redaction {
     let afterKey = start;
     let after = start;
     if (labels?.label) this.hideNumber(bytes, start, labels.label);
-    for (let open = bytes.indexOf(Byte.Quote, start); open >= 0; open = bytes.indexOf(Byte.Quote, after)) {
+    for (let open = nextString(bytes, start); open >= 0; open = nextString(bytes, after)) {
       const gap = after;
       after = endOfString(bytes, open);
       const text = decodeString(bytes, open, after);
@@ -171,6 +172,18 @@ class Redaction {
     this.keys.set(key, count);
     return count === 1 ? key : `${key} ${count}`;
   }
+}
+
+/** Rows repeat their keys and many of their values, and looking one up costs far less than searching it. */
+function rememberingClean(scrub: Scrub): Scrub {
+  const clean = new Set<string>();
+  return (text) => {
+    if (text.length > LONGEST_TERM) return scrub(text);
+    if (clean.has(text)) return text;
+    const scrubbed = scrub(text);
+    if (scrubbed === text && clean.size < MAX_REMEMBERED) clean.add(text);
+    return scrubbed;
+  };
 }
 
 /** The member of a block that a change would only break: base64, or the page that a user is asked to open. */
