@@ -15,6 +15,8 @@ const programs = [
   "shape-server",
   "sdk-gateway",
   "relay",
+  "embedded",
+  "plugin",
   "probe",
   "movable-clock",
 ] as const;

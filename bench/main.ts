@@ -35,6 +35,20 @@ interface Options extends Schedule {
   builds?: string[];
 }
 
+const FEATURE_SUBJECTS = [
+  "redacting",
+  "marking",
+  "embedded",
+  "plugin",
+  "limited",
+  "keyed",
+  "disclosing",
+  "unguarded",
+  "oidc",
+  "rules",
+  "shared",
+];
+
 /** Those `apart` run only when they are asked for. */
 function someOf(name: string, table: object, ...apart: string[]): Option {
   const names = Object.keys(table);
@@ -60,7 +74,7 @@ const options = new Command("npm run bench --")
       "long-event",
     ),
   )
-  .addOption(someOf("subjects", subjects, "redacting", "marking", "unguarded", "rules", "shared"))
+  .addOption(someOf("subjects", subjects, ...FEATURE_SUBJECTS))
   .addOption(
     new Option("--eras", "compare the four pairings of protocol eras, by default on Manifold's small call").implies({
       workloads: ["small"],

@@ -81,6 +81,13 @@ export const subjects = {
   manifold: manifold("Manifold", {}),
   redacting: manifold("Manifold, redacting", { policy: { redactResults: ["secrets", { pattern: "EMP-\\d{6}" }] } }),
   marking: manifold("Manifold, marks", { policy: withMarks(policyOf(1)) }),
+  embedded: manifold("Manifold, as a library", {}, [program("embedded")]),
+  plugin: manifold("Manifold, a plug-in", { plugins: [program("plugin")] }),
+  limited: manifold("Manifold, a rate limit", {
+    policy: { ...policyOf(1), rateLimits: [{ tools: ["*"], rate: "1000000/s" }] },
+  }),
+  keyed: manifold("Manifold, audit.hmacKey", { audit: { hmacKey: bearerKey } }),
+  disclosing: manifold("Manifold, audit.arguments: redacted", { audit: { arguments: "redacted" } }),
   unguarded: manifold("Manifold, allowOwnFiles", { defaults: { allowOwnFiles: true } }),
   shared: {
     ...manifold("Manifold, shared host", { defaults: { isolation: "shared" } }),
@@ -130,7 +137,7 @@ function withMarks(policy: Json): Json {
 }
 
 /** Manifold with a key, an allowlist, an argument rule, audit and metrics, and any further top-level `settings`. */
-function manifold(title: string, settings: Json): Subject {
+function manifold(title: string, settings: Json, wrapper: string[] = []): Subject {
   return {
     title,
     isGateway: true,
@@ -151,9 +158,13 @@ function manifold(title: string, settings: Json): Subject {
       const flags = profile
         ? ["--cpu-prof", `--cpu-prof-dir=${profile.folder}`, `--cpu-prof-name=${profile.name}`]
         : [];
-      return launcher.launch(route.client, [...flags, main, route.client === "http" ? "serve" : "stdio", "-c", file], {
-        MANIFOLD_STATE_DIR: join(folder, "state"),
-      });
+      return launcher.launch(
+        route.client,
+        [...flags, ...wrapper, main, route.client === "http" ? "serve" : "stdio", "-c", file],
+        {
+          MANIFOLD_STATE_DIR: join(folder, "state"),
+        },
+      );
     },
   };
 }
