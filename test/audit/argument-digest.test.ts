@@ -2,8 +2,9 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { DigestKey } from "../../src/audit/argument-digest.ts";
+import { SortedText } from "../../src/audit/sorted-text.ts";
 import { Json } from "../../src/json/json.ts";
-import { SLICE_BYTES } from "../../src/json/pieces.ts";
+import { atOnce, SLICE_BYTES, SMALL_BYTES } from "../../src/json/pieces.ts";
 import { Keyring } from "../../src/state/keyring.ts";
 
 const [key, other] = DigestKey.allOf(new Keyring(["one secret", "another"]));
@@ -13,19 +14,31 @@ const escaped = (text: string) =>
 const reversed = (_: string, value: unknown) =>
   value?.constructor === Object ? Object.fromEntries(Object.entries(value).reverse()) : value;
 
-test("spacing, escapes and key order leave both forms of a digest as they are", () => {
-  fc.assert(
-    fc.property(fc.jsonValue({ stringUnit: "binary" }), (value) => {
-      const respelt = json(escaped(JSON.stringify({ value, n: 1 }, reversed, 2)));
-      expect(key.possibleDigests(respelt)).toEqual(key.possibleDigests(Json.of({ value, n: 1 })));
+test("spacing, escapes and key order leave a digest as it is, in small objects and in large ones", async () => {
+  await fc.assert(
+    fc.asyncProperty(fc.jsonValue({ stringUnit: "binary" }), fc.constantFrom(0, SMALL_BYTES), async (value, size) => {
+      const args = { value, pad: ["/\ud800".padEnd(size)], inner: { value, n: 1 } };
+      const respelt = json(escaped(JSON.stringify(args, reversed, 2)).replace('"/\\ud800', '"\\/\\uD800'));
+      expect(await key.digest(respelt)).toBe(await key.digest(Json.of(args)));
     }),
   );
 });
 
-test("other values, and other keys, give other digests", () => {
-  const texts = ['{"a":1,"b":2}', '{"a":2,"b":1}', '{"a":"1","b":2}', '{"a":[1,2]}', '{"a":[2,1]}', '{"a":[12]}', "{}"];
-  const digests = [key, other].flatMap((each) => texts.flatMap((text) => each.possibleDigests(json(text))));
-  expect(new Set(digests).size).toBe(4 * texts.length);
+test("the text of a digest is the value's canonical text", () => {
+  fc.assert(
+    fc.property(fc.jsonValue({ stringUnit: "binary" }), (value) => {
+      const given = json(JSON.stringify({ "\uffff": value, "😀": 1 }, null, 1));
+      const text = atOnce(new SortedText(Buffer.alloc(0), given).read(() => expect.unreachable()));
+      expect(text.toString()).toBe(given.canonical);
+    }),
+  );
+});
+
+test("other values, and other keys, give other digests", async () => {
+  const members = ['"a":1,"b":2', '"a":2,"b":1', '"a":"1","b":2', '"a":[1,2]', '"a":[2,1]', '"a":[12]', '"a":{}'];
+  const texts = members.flatMap((some) => [`{${some}}`, `{${some},"c":"${"x".repeat(SMALL_BYTES)}"}`]);
+  const digests = [key, other].flatMap((each) => texts.map((text) => each.digest(json(text))));
+  expect(new Set(await Promise.all(digests)).size).toBe(2 * texts.length);
 });
 
 test.each([1, 2, 3, 4, 5, 6, 7])("a long string that is cut %i bytes into a character keeps its digest", async (by) => {
@@ -36,7 +49,7 @@ test.each([1, 2, 3, 4, 5, 6, 7])("a long string that is cut %i bytes into a char
 
 test.each([
   ["string", () => "x".repeat(2 ** 21)],
-  ["array", () => Array(100_000).fill(0)],
+  ["array", () => Array(1_000_000).fill(0)],
   ["object", () => Object.fromEntries(Array.from({ length: 20_000 }, (_, at) => [`k${at}`, 0]))],
 ])("a large %s lets other work run", async (_, make) => {
   const value = Json.of({ value: make() });
@@ -44,5 +57,4 @@ test.each([
   let turns = 0;
   while (!(await Promise.race([digest, nextTurn()]))) turns++;
   expect(turns).toBeGreaterThan(8);
-  expect(key.possibleDigests(value)).toContain(await digest);
 });

@@ -22,7 +22,7 @@ export async function sentArguments(json: string, options: AuditOptions): Promis
     await Keyring.of(config ?? { auth: "none", cluster: undefined }, stateDir()),
   ];
   const keys = keyrings.flatMap(DigestKey.allOf);
-  const wanted = new Set<unknown>(keys.flatMap((key) => key.possibleDigests(args)));
+  const wanted = new Set<unknown>(await Promise.all(keys.map((key) => key.digest(args))));
   const said = new Set<string>();
   return ({ type, digest }) => {
     if (type === "call" && !keys.some(({ id }) => String(digest).startsWith(id))) {
