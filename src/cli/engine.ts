@@ -1,3 +1,4 @@
+import { flushCompileCache } from "node:module";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 
@@ -28,6 +29,8 @@ export function releaseStartUpMemory(): void {
   setTimeout(() => {
     if (process.cpuUsage().user > START_UP_CPU_MICROS) return;
     if (performance.eventLoopUtilization(before).utilization > QUIET_SHARE) return releaseStartUpMemory();
+    // Node would write it at exit, which a client that kills its servers never allows.
+    flushCompileCache();
     setFlagsFromString("--expose-gc");
     runInNewContext("gc")({ type: "major", execution: "sync", flavor: "last-resort" });
   }, QUIET_MS).unref();

@@ -19,12 +19,12 @@ export function absolutePath(path: string, folder = "."): string {
 }
 
 /** A file's exact text, or the end of a sentence that says why there is none. */
-export function readText(path: string): { text: string } | { failure: string } {
+export function readText(path: string): { text: string; bytes: Uint8Array } | { failure: string } {
   try {
     const stats = statSync(path);
     const file = stats.isFile() || stats.isDirectory() ? { bytes: readFileSync(path) } : readPipe(resolve(path), stats);
     if ("failure" in file) return file;
-    return { text: new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(file.bytes) };
+    return { text: new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(file.bytes), ...file };
   } catch (error) {
     const { code = "" } = error as NodeJS.ErrnoException;
     return { failure: `${REASONS[code] ?? `cannot be read (${code})`}.` };

@@ -73,7 +73,7 @@ export function readOpenApi(
       return { url: "http://invalid", openapi: { document, hasUrl } };
     }
     root ||= read.text;
-    digest.update(read.text);
+    digest.update(read.bytes);
     for (const other of referencedFiles(read.text, file)) if (files.size < MAX_FILES) files.add(other);
   }
   const address = url ?? serverIn(root);
