@@ -3,6 +3,7 @@ import { defaultExclude, defineConfig } from "vitest/config";
 /** Written for POSIX throughout: its paths, shell, signals or home folder. Elsewhere, single tests use `posixTest`. */
 const POSIX_ONLY = [
   "test/config/{config-warnings,project}.test.ts",
+  "test/docs/**",
   "test/features/own-files/**",
   "test/policy/**",
   "test/project/**",

@@ -10,8 +10,8 @@ import { certificate } from "../support/certificate.ts";
 import { temporaryFolder } from "../support/cleanup.ts";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const FENCE = /^```(\w*)\n(.*?)^```$/gms;
-const pages = [".", "docs"].flatMap((folder) =>
+const FENCE = /^```(\w*)[^\n]*\n(.*?)^```$/gms;
+const pages = [".", "docs", "docs/guides", "docs/reference", "docs/internals"].flatMap((folder) =>
   readdirSync(join(ROOT, folder)).flatMap((name) => (name.endsWith(".md") ? join(folder, name) : [])),
 );
 const read = (page: string) => readFileSync(join(ROOT, page), "utf8");
