@@ -59,7 +59,7 @@ const withoutWhich: Plugin = {
 };
 
 /** What runs before the core does, or without it. */
-const BEFORE_CORE = /cli[\\/](main|commands[\\/]key)\.ts$/;
+const BEFORE_CORE = /cli[\\/](main|commands[\\/]key|manual[\\/]index)\.ts$/;
 
 /**
  * esbuild makes a chunk for each set of lazy modules that share code, which would cut the core into a hundred files, and

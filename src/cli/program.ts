@@ -25,8 +25,7 @@ function termOf(command: Command): string {
 /** Each example is what follows the command's name. */
 export function command(usage: string, summary: string, examples: string[], parent = program): Command {
   const added = parent.command(usage).description(summary).option("-c, --config <file>", "the config file");
-  const lines = examples.map((example) => `  ${[...namesOf(added), example].join(" ").trim()}`);
-  return added.addHelpText("after", `\nExamples:\n${lines.join("\n")}`);
+  return withExamples(added, examples);
 }
 
 export function commandWithJson(usage: string, summary: string, examples: string[], parent = program): Command {
@@ -35,26 +34,54 @@ export function commandWithJson(usage: string, summary: string, examples: string
 
 /** A command that only holds others. */
 export function commandGroup(name: string, summary: string, examples: string[]): Command {
-  const lines = examples.map((example) => `  manifold ${name} ${example}`);
-  return program
-    .command(name)
-    .description(summary)
-    .addHelpText("after", `\nExamples:\n${lines.join("\n")}`);
+  return withExamples(program.command(name).description(summary), examples);
 }
 
-function namesOf(command: Command): string[] {
+/** Whole command lines, which the reference shows too. */
+export const examplesOf = new Map<Command, string[]>();
+
+function withExamples(command: Command, examples: string[]): Command {
+  const lines = examples.map((example) => [...namesOf(command), example].join(" ").trim());
+  examplesOf.set(command, lines);
+  return command.addHelpText("after", `\nExamples:\n  ${lines.join("\n  ")}`);
+}
+
+export function namesOf(command: Command): string[] {
   return [...(command.parent ? namesOf(command.parent) : []), command.name()];
 }
 
 export async function run(): Promise<never> {
   process.once("exit", releaseClosedTerminal);
+  // Commander's help cannot wait for an import, so the notes follow it.
+  let helped: Command | undefined;
+  program.addHelpText("afterAll", ({ command, error }) => {
+    if (!error) helped = command;
+    return "";
+  });
+  const words = process.argv.slice(2);
   try {
-    await program.commandsGroup("Help:").helpCommand("help [command]", "Show a command's help.").parseAsync();
+    // Commander's own help command reads only one name, and `audit query` has two.
+    await program.parseAsync(words[0] === "help" && words.length > 2 ? [...words.slice(1), "--help"] : words, {
+      from: "user",
+    });
   } catch (error) {
     report(error);
   }
+  if (helped?.parent) await printNotes(helped);
   await flushOutput();
   process.exit();
+}
+
+async function printNotes(command: Command): Promise<void> {
+  const notes = (await import("./manual/index.ts")).notesOn(namesOf(command).slice(1).join(" "));
+  const width = Math.min(Math.max(process.stdout.columns || 80, 44), 100) - 2;
+  if (notes)
+    void write(
+      `\nNotes:\n${command
+        .createHelp()
+        .boxWrap(notes, width)
+        .replace(/^(?=.)/gm, "  ")}\n`,
+    );
 }
 
 function report(error: unknown): void {
