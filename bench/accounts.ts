@@ -1,4 +1,4 @@
-// `npm run bench:accounts`. The method is in docs/performance.md.
+// `npm run bench:accounts`. The method is in docs/internals/performance.md.
 import { Command } from "commander";
 import { configFromObject } from "../src/runtime/config.ts";
 import { GatewayStorage } from "../src/state/records/storage.ts";

@@ -1,4 +1,10 @@
-// `npm run bench`. The method is in docs/performance.md.
+// `npm run bench`.
+// The server sends results that it serialized once, and the client writes straight to sockets and pipes, so that
+// little CPU goes to either. The client checks every reply: it parses the first and compares it with what the server
+// holds. A later one must have its own id and otherwise the same bytes, or it is parsed and compared too. A wrong or
+// missing reply ends the run.
+// A default round holds only tens of 1 MB calls, and V8 may still be compiling after the default warm-up. For
+// steadier figures, raise --seconds and --warmup.
 import { resolve } from "node:path";
 import { Command, Option } from "commander";
 import { type Contender, compare, type Schedule } from "./compare.ts";

@@ -1,4 +1,16 @@
-// `npm run bench:memory`. The method is in docs/performance.md.
+// `npm run bench:memory`.
+// Many calls: A million small calls over HTTP, 16 at a time, half in each era. Live memory is read after every
+// 200,000.
+// Idle sessions: After 2,000 as a warm-up, 10,000 legacy sessions each list the tools and close their socket. The
+// growth in live memory is divided by their number. A reload then shortens `limits.sessionIdle`, and memory is read
+// once all have expired.
+// Stalled readers: 100 sockets each ask for 5 MB and never read it. The growth in live memory is shown beside
+// `limits.unreadOutput`, with peak resident memory. Another client calls a second server before, during and after the
+// results' arrival.
+// Large results: The median of three calls for 10 MB and for 100 MB of text, from request to last byte. It includes
+// the server's and the client's time.
+// Idle `stdio`: Resident memory one second after a handshake and a list, with two servers. The servers' own memory is
+// not counted.
 import { once } from "node:events";
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";

@@ -1,4 +1,15 @@
-// `npm run bench:scale`. The method is in docs/performance.md.
+// `npm run bench:scale`.
+// Servers: 10 and 100 minimal servers with 100 tools each, behind `manifold stdio`. A start runs from launch to a
+// complete list, once with no cache and once with it. The other steps are medians of five.
+// One list change: From the call that makes a server add a tool, to the client's new list. It includes the gateway's
+// wait to gather changes.
+// Reload: From an edit that hides one tool, with `SIGHUP`, to the client's new list. It includes the gateway's wait
+// for the file to stay the same.
+// Callers: After a warm-up, 100 and 1,000 callers with a key each connect over HTTP, list 1,000 tools and make a
+// call, 16 at a time. They share ten servers (`isolation: shared`). Figures are for each caller, so a ratio of 1 is
+// linear growth.
+// Large results: One client makes small calls to one server while another takes five results of 10 MB, then of 100
+// MB, from a second. That one is on stdio, then on HTTP with event streams, then on stdio with redaction.
 import { ok } from "node:assert";
 import { once } from "node:events";
 import { rmSync } from "node:fs";

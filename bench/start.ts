@@ -1,4 +1,12 @@
-// `npm run bench:start`. The method is in docs/performance.md.
+// `npm run bench:start`.
+// Direct: The servers are launched at once, and each gets a handshake and a `tools/list`. The time runs to the last
+// list.
+// Through `manifold stdio`: From launch to a list with as many tools as the direct lists have together. One cold run
+// fills the cache; warm runs then alternate with direct ones.
+// Idle memory: The gateway's resident memory one second after every server has answered a call.
+// Commands: From launch to exit, with one server, a temporary home folder and a running gateway. `serve` and `demo`
+// are timed until `/readyz` succeeds. `login` runs against a loopback mock that signs in at once, `audit tail` is
+// timed to its first record, and `dashboard` until it serves the page.
 
 import { ok } from "node:assert";
 import { execFile } from "node:child_process";

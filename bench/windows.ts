@@ -1,4 +1,4 @@
-// `npm run bench:windows`. The method is in docs/performance.md.
+// `npm run bench:windows`. The method is in docs/internals/performance.md.
 import { ok } from "node:assert";
 import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";

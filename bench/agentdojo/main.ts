@@ -1,4 +1,4 @@
-// `npm run bench:agentdojo`. The method is in docs/marks.md.
+// `npm run bench:agentdojo`. The method is in docs/internals/performance.md.
 import { ok } from "node:assert";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";

@@ -1,4 +1,8 @@
-// `npm run chaos`. The method is in docs/performance.md.
+// `npm run chaos`.
+// It serves six stdio servers of both eras over HTTP, with clients of both eras, and causes a fault about every 0.4
+// s. Every call carries a tag, which its server writes to a journal. Afterwards the clients' records, the journal and
+// the audit log are compared. A seed fixes the order of the faults and of each client's calls, but not how they
+// interleave.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";

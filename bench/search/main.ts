@@ -1,4 +1,4 @@
-// `npm run bench:search -- FOLDER`. The method is in docs/discovery.md.
+// `npm run bench:search -- FOLDER`. The method is in docs/internals/performance.md.
 
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { fileURLToPath } from "node:url";

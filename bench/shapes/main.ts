@@ -1,4 +1,9 @@
-// `npm run bench:shapes`. The method is in docs/performance.md.
+// `npm run bench:shapes`.
+// Each case starts a gateway with its heap capped at 512 MiB and every feature on: rules that read arguments,
+// approvals, rate limits, redaction, a redacted audit log, the lock, search, `maxResultSize`, a plug-in and tracing.
+// After a warm-up of 0.4 MB, each size is sent once over HTTP, to a stdio server. Time runs from request to last
+// byte. Memory is peak resident memory above that before the 16 MB message. Meanwhile another caller calls another
+// server every 5 ms. `--positions` and `--shapes` take patterns.
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, rmSync, writeFileSync } from "node:fs";

@@ -11,7 +11,7 @@ import type { CallContext, ServerCall } from "./call-context.ts";
 import type { ListedTool, View, ViewHooks } from "./view.ts";
 
 /**
- * The phases of a call, in order. docs/architecture.md draws them. Within a phase, hooks run in the order of the list
+ * The phases of a call, in order. docs/internals/architecture.md draws them. Within a phase, hooks run in the order of the list
  * of features. A hook refuses the call by throwing a `GatewayError`, and returns a promise only when it has to wait.
  */
 export interface Phases {
