@@ -14,8 +14,10 @@ export const namesSchema = z.strictObject({
   separator: namePart
     .regex(/^.{1,4}$/, "must be 1 to 4 characters long.")
     .default("__")
-    .describe("Goes between a prefix and a name."),
-  maxLength: integer(16, 128).default(46).describe("Longer names are shortened and get a stable hash."),
+    .describe("Goes between a prefix and a name. 1 to 4 letters, digits, `_` or `-`."),
+  maxLength: integer(16, 128)
+    .default(46)
+    .describe("The longest name. The default leaves room for the prefix that a client adds."),
 });
 
 const host = z
@@ -40,16 +42,32 @@ const tls = z.strictObject({
 
 const http = z.strictObject({
   host: host.default("127.0.0.1").describe("The address to listen on."),
-  port: integer(0, 65_535).default(8931).describe("The port to listen on; 0 takes a free one."),
-  publicUrl: webUrl.optional().describe("The URL at which clients reach the gateway, when behind a proxy."),
-  allowedOrigins: z.array(origin).default([]).describe("The web origins whose pages may call the gateway."),
+  port: integer(0, 65_535).default(8931).describe("The port to listen on. `0` takes a free one."),
+  publicUrl: webUrl
+    .optional()
+    .describe("The URL at which clients reach the gateway, when it is behind a proxy or hosts the sign-in."),
+  allowedOrigins: z
+    .array(origin)
+    .default([])
+    .describe("The web origins whose pages may call the gateway, such as `https://app.example.com`."),
   tls: tls.optional().describe("Serve HTTPS with this certificate."),
-  trustProxy: z.array(addresses).default([]).describe("The proxies whose X-Forwarded-For header is believed."),
+  trustProxy: z
+    .array(addresses)
+    .default([])
+    .describe("The addresses or ranges of the proxies whose `X-Forwarded-For` header is believed."),
 });
 
 const core = z.strictObject({
-  envFile: nonEmptyText.optional().describe("A file of NAME=value lines that supply the variables in this config."),
-  names: namesSchema.prefault({}).describe("How tools and prompts are named."),
+  envFile: nonEmptyText
+    .optional()
+    .describe(
+      "A file of `NAME=value` lines that supply `${NAME}` anywhere in this config. They win over the environment, and a server gets only those that its own settings name.",
+    ),
+  names: namesSchema
+    .prefault({})
+    .describe(
+      "How tools and prompts are named: `prefix__name`, in letters, digits, `_` and `-`. A name gets a stable hash if it is too long, or collides with another, also after ignoring case and the difference between `-` and `_`. It depends only on the config and its own server's list, never on which servers are up. When servers without a prefix offer one name, the first in the file gets it.\n\nResource URIs stay as they are. When two servers claim one, both are listed in a server-qualified form (`ui://` stays `ui://`), and the bare URI gets an error that names them. A link in a result brings that error too, unless it is a web address, but changes no list. A server that is down keeps its claims.",
+    ),
   http: http.prefault({}).describe("Where `manifold serve` listens."),
   auth: authSchema.prefault({}).describe("Who may connect over HTTP. Absent: tokens are generated."),
   audit: auditSchema.prefault({}).describe("The audit log."),
@@ -75,19 +93,28 @@ export function schemasWith(shapes: Shapes): Schemas {
   const server = serverSchema.extend({ ...shapes.server, tools });
   const servers = z.record(z.string(), server).optional();
   const file = z.strictObject({
-    servers: servers.describe("The MCP servers behind the gateway, by name."),
-    mcpServers: servers.describe("Servers as a client's own config file lists them."),
+    servers: servers.describe(
+      "The MCP servers behind the gateway, by name. A local server has a `command`, and a remote one a `url`.\n\nThese values count as secrets, and stay out of logs if they have 6 characters or more: those in `env`, `envFile` and `headers`, a URL's password and query values, and whatever a variable puts into `args` or `url`.",
+    ),
+    mcpServers: servers.describe(
+      "Servers as a client's own config file lists them. They take every setting of `servers`, and the clients' own keys too.",
+    ),
     defaults: defaultsSchema
       .extend(shapes.server)
       .default({})
-      .describe("Settings for every server that does not set its own."),
+      .describe("Settings for every server that does not set its own. The two `denyTools` lists add up."),
     ...core.shape,
     profiles: z
       .record(profileName, profileSchema.extend(shapes.profile))
       .default({})
       .describe("Named views, served at /mcp/NAME and by `stdio --profile`."),
     policy: policySchema.extend(shapes.policy).prefault({}).describe("Who may call what, with which arguments."),
-    limits: limitsSchema.extend(shapes.limits).prefault({}).describe("Bounds on sizes, counts and waits."),
+    limits: limitsSchema
+      .extend(shapes.limits)
+      .prefault({})
+      .describe(
+        "Bounds on sizes, counts and waits. A request past a limit is refused at once, with a message that names the setting.",
+      ),
     ...shapes.file,
   });
   return { file, server: server as unknown as Schemas["server"] };

@@ -35,8 +35,10 @@ const sandbox = z.strictObject({
 export const headersSchema = z.record(headerName, headerValue);
 
 const bounds = {
-  timeout: duration.optional().describe("How long a whole call may take."),
-  stallTimeout: duration.optional().describe("How long a call may go without progress."),
+  timeout: duration.optional().describe("How long a whole call may take. Default: `1h`."),
+  stallTimeout: duration
+    .optional()
+    .describe("How long a call may go without progress. Each progress notification starts it again. Default: `5m`."),
 };
 
 const tool = z.strictObject({
@@ -55,36 +57,89 @@ export function toolsSchema(extension: z.ZodRawShape): z.ZodType<Record<string, 
 
 export const defaultsSchema = z.strictObject({
   ...bounds,
-  startTimeout: duration.optional().describe("How long the server may take to start."),
-  protocol: z.enum(["auto", "legacy", "modern"]).optional().describe("The protocol era to speak to the server."),
+  startTimeout: duration.optional().describe("How long the server may take to start. Default: `60s`."),
+  protocol: z
+    .enum(["auto", "legacy", "modern"])
+    .optional()
+    .describe(
+      "The protocol era to speak to the server: `legacy` is 2024-11-05 to 2025-11-25, and `modern` is 2026-07-28. Default: `auto`.",
+    ),
   start: z
     .enum(["auto", "eager", "lazy"])
     .optional()
-    .describe("Whether the server starts at first use or with the gateway."),
-  isolation: z.enum(["caller", "session", "shared"]).optional().describe("Who shares one instance of the server."),
-  denyTools: patterns.describe("Tools to withhold, by the server's own names. Wins over allowTools."),
+    .describe(
+      "When the server starts. `auto` starts it at its first call, or at once if its lists are not cached. `eager` starts it with the gateway. `lazy` waits for a first use, even a list, and stops it when idle even under `stdio`. Default: `auto`.",
+    ),
+  isolation: z
+    .enum(["caller", "session", "shared"])
+    .optional()
+    .describe(
+      "Who shares one process or session of the server: each `caller` has its own, each `session` has, or one is `shared` by all, which under `stdio` means all your windows. Those who share one share its state. Clients that declare different capabilities get different instances even so. Default: `caller`.",
+    ),
+  denyTools: patterns.describe(
+    "Patterns of the tools to withhold, by the server's own names. It wins over `allowTools`. `_` also matches a dot, as clients show it.",
+  ),
 });
 
 export const serverSchema = z.strictObject({
-  command: nonEmptyText.optional().describe("The program to run, without a shell."),
-  args: z.array(text).optional().describe("The program's arguments."),
+  command: nonEmptyText
+    .optional()
+    .describe(
+      "The program of a local server, run without a shell. A bare name is looked up on `PATH`, and `./run` starts from `cwd`.",
+    ),
+  args: z
+    .array(text)
+    .optional()
+    .describe("The program's arguments, as typed: `1.10` stays `1.10`, and `~` stays `~`, so write `${userHome}`."),
   cwd: nonEmptyText.optional().describe("The program's working folder. Default: the config file's folder."),
-  env: z.record(envName, text).optional().describe("Environment variables for the program."),
-  envFile: nonEmptyText.optional().describe("A file of NAME=value lines for the program. Entries in env win."),
+  env: z
+    .record(envName, text)
+    .optional()
+    .describe(
+      "Environment variables for the program, as typed. Of the gateway's own it inherits only a few, such as `PATH`, `HOME`, the locale, proxies and CAs.",
+    ),
+  envFile: nonEmptyText
+    .optional()
+    .describe(
+      "A file of `NAME=value` lines for the program. Entries in `env` win. It does not supply `${NAME}` in the config.",
+    ),
   sandbox: sandbox.optional().describe("Confines the program to the system, its own files and what is listed here."),
-  url: webUrl.optional().describe("The address of a remote server."),
+  url: webUrl
+    .optional()
+    .describe(
+      "The `http://` or `https://` address of a remote server. A `user:password@` in it is sent as Basic authentication, unless `headers` has `Authorization`.",
+    ),
   openapi: nonEmptyText.optional().describe("The file or URL of an OpenAPI document. Each operation becomes a tool."),
-  headers: headersSchema.optional().describe("HTTP headers sent to a remote server."),
+  headers: headersSchema
+    .optional()
+    .describe(
+      "HTTP headers sent to a remote server. Those that the transport writes, such as `Content-Length`, are refused. A value may name the caller, as in `${caller.email}`.",
+    ),
   oauth: oauthSchema.optional().describe("How the gateway gets OAuth tokens for a remote server."),
-  type: z.enum(["auto", "stdio", "http", "sse"]).default("auto").describe("Pins the transport."),
+  type: z
+    .enum(["auto", "stdio", "http", "sse"])
+    .default("auto")
+    .describe("The transport: `http` is Streamable HTTP, `sse` is the older HTTP+SSE, and `stdio` is a local server."),
   description: z.string().optional().describe("Tells the model what the server is for."),
-  prefix: namePart.optional().describe('Goes before tool and prompt names. Default: the key; "" for none.'),
-  allowTools: patterns.describe("The only tools to offer, by the server's own names. Absent: all."),
-  readOnly: flag.default(false).describe("Offers only the tools that the server annotates with readOnlyHint."),
-  allowResources: patterns.describe("The only resources to offer, by URI. Absent: all."),
-  denyResources: patterns.describe("Resources to withhold, by URI. Wins over allowResources."),
-  allowPrompts: patterns.describe("The only prompts to offer, by the server's own names. Absent: all."),
-  denyPrompts: patterns.describe("Prompts to withhold. Wins over allowPrompts."),
+  prefix: namePart
+    .optional()
+    .describe(
+      "Goes before tool and prompt names. `\"\"` keeps the server's own names. Set it if the key is not in Latin letters. Default: the server's key.",
+    ),
+  allowTools: patterns.describe(
+    "Patterns of the only tools to offer, by the server's own names. `[]` allows none. Default: all.",
+  ),
+  readOnly: flag.default(false).describe("Offers only the tools that the server annotates with `readOnlyHint: true`."),
+  allowResources: patterns.describe(
+    "Patterns of the only resources to offer, by URI. `[]` allows none. They match strictly: only the scheme's case and needless escapes may differ, and only `*` is a wildcard. With this list or `denyResources`, a URI with a `..` segment or over 8,192 characters is refused. Default: all.",
+  ),
+  denyResources: patterns.describe(
+    "Patterns of the resources to withhold, by URI. It wins over `allowResources`, and matches every spelling that a server might take for the same URI: in any case, escaped or not, with or without a query. A template such as `docs://people/{id}` denies all its expansions.",
+  ),
+  allowPrompts: patterns.describe(
+    "Patterns of the only prompts to offer, by the server's own names. `[]` allows none. Default: all.",
+  ),
+  denyPrompts: patterns.describe("Patterns of the prompts to withhold. It wins over `allowPrompts`."),
   tools: toolsSchema({}),
   ...defaultsSchema.shape,
   projects: z
@@ -94,9 +149,13 @@ export const serverSchema = z.strictObject({
   roots: z
     .union([z.enum(["none", "client"]), z.array(nonEmptyText)], "must be none, client or a list of folders.")
     .default("none")
-    .describe("The folders that the server is told it may use."),
-  required: flag.default(false).describe("Whether /readyz waits for this server."),
-  disabled: flag.default(false).describe("Leaves the server out."),
+    .describe("The folders that the server is told it may use: `none`, the `client`'s, or a list of paths."),
+  required: flag
+    .default(false)
+    .describe(
+      "Whether `/readyz` waits for this server. If a variable or file that it needs is missing, the whole config is refused.",
+    ),
+  disabled: flag.default(false).describe("Leaves the server out. Its variables and files need not exist."),
 });
 
 export type ServerDefaults = z.output<typeof defaultsSchema>;
