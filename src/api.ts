@@ -2,17 +2,23 @@
 import type { Readable, Writable } from "node:stream";
 
 export interface GatewayOptions {
-  /** The path of a config file, which is watched for changes, or what such a file would hold. */
+  /**
+   * The path of a config file, which is watched for changes, or what such a file would hold. An object's relative paths
+   * start from the working folder, and it has no `gateway.lock`.
+   */
   config: string | Record<string, unknown>;
   /** They run after those that the config names. */
   plugins?: readonly Plugin[];
   /** Holds the audit log, tokens and caches. Default: the folder that the `manifold` command uses. */
   stateDir?: string;
-  /** The values for the config's `${VARIABLES}`. Default: `process.env`. */
+  /** The values for the config's `${VARIABLES}`. Default: `process.env`. A server that lacks one is down. */
   env?: Record<string, string | undefined>;
 }
 
-/** A gateway serves once, by `listen` or by `stdio`. No server starts before then. */
+/**
+ * A gateway serves once, by `listen` or by `stdio`. No server starts before then. It installs no signal handler, sets no
+ * V8 flag and never ends the process. Several in one process share only the log on stderr and the `OTEL_` variables.
+ */
 export interface Gateway extends AsyncDisposable {
   /** Serves clients over HTTP, as `manifold serve` does. The options replace the config's `http.host` and `http.port`. */
   listen(options?: ListenOptions): Promise<Listening>;
@@ -50,13 +56,22 @@ export interface StdioOptions {
   profile?: string | undefined;
 }
 
-/** A check of your own on calls and results. A hook that throws, or outlasts `limits.plugin`, fails closed. */
+/**
+ * A check of your own on calls and results. A hook that throws, returns anything unexpected or outlasts `limits.plugin`
+ * fails closed: the call is denied or, if it has run, its result is withheld and the caller is told that it ran.
+ *
+ * Tools, prompts, resources, completions, subscriptions and tasks pass the hooks. Lists, JSON-RPC errors, notifications
+ * and a server's questions do not. A reload asks again about each subscription, which ends if it is refused.
+ */
 export interface Plugin {
-  /** Names its denials in the audit log. */
+  /** Names its denials in the audit log, as `plugin:NAME`. */
   name: string;
-  /** Runs for each call that the rules have not denied. Return `{ deny }` to refuse it. */
+  /** Runs after the rules and rate limits, before a person is asked. Return `{ deny }` to refuse it. */
   beforeCall?(call: PluginCall): PluginAnswer<Denial>;
-  /** Runs after redaction. Return the result to send instead, or `{ deny }` to withhold it. */
+  /**
+   * Runs after redaction, before a long result is cut. Return the result to send instead, or `{ deny }` to withhold it.
+   * A task's result comes when it is fetched, with the method `tasks/result` or `tasks/get`.
+   */
   afterCall?(call: PluginCall, result: PluginResult): PluginAnswer<PluginResult | Denial>;
 }
 
@@ -78,13 +93,16 @@ export interface PluginCall {
   readonly server: string;
   /** The server's own name for the tool or prompt, or the resource's URI. */
   readonly tool: string;
-  /** Parsed when first read. */
+  /** Parsed when first read, within the limits of a `PluginResult`. For a completion, those typed so far. */
   readonly args: Readonly<Record<string, unknown>>;
   /** Aborted when the call is given up, or a hook has run out of time. Pass it to `fetch`. */
   readonly signal: AbortSignal;
 }
 
-/** An MCP result. It is frozen, and each member is parsed when first read. */
+/**
+ * An MCP result. It is frozen, and each member is parsed when first read, which throws if it holds over 500,000 values
+ * or a key of over 16,000 bytes. An integer past 2^53 is rounded in what a hook reads, and in a member that it replaces.
+ */
 export interface PluginResult {
   /** The blocks of a tool's result. */
   readonly content?: readonly { readonly type: string; readonly text?: string; readonly [key: string]: unknown }[];

@@ -107,7 +107,14 @@ export function schemasWith(shapes: Shapes): Schemas {
     profiles: z
       .record(profileName, profileSchema.extend(shapes.profile))
       .default({})
-      .describe("Named views, served at /mcp/NAME and by `stdio --profile`."),
+      .describe(
+        "Named views, served at `/mcp/NAME` and by `stdio --profile`. A list that a profile leaves out takes all " +
+          "that the servers named in its other lists have; with no list, it takes everything. What it omits is not " +
+          "listed, found or callable there, and an omitted server's instructions are not given. A profile is not " +
+          "access control, since the same caller can use `/mcp`, and it never widens policy. A caller has the same " +
+          "server instances in every profile. A profile that a reload removes is a 404 over HTTP, and offers " +
+          "nothing under `stdio`.",
+      ),
     policy: policySchema.extend(shapes.policy).prefault({}).describe("Who may call what, with which arguments."),
     limits: limitsSchema
       .extend(shapes.limits)

@@ -8,7 +8,11 @@ export const profileName = z
   .regex(/^[\w-]{1,64}$/, 'is part of an address, so it must be 1 to 64 letters, digits, "_" or "-".');
 
 export const profileSchema = z.strictObject({
-  tools: patterns.describe("SERVER/NAME patterns, with the server's own names."),
-  prompts: patterns.describe("SERVER/NAME patterns, with the server's own names."),
-  resources: patterns.describe("SERVER/URI patterns."),
+  tools: patterns.describe(
+    "The profile's tools, as `SERVER/NAME` patterns with the server's own names. `[]` offers none.",
+  ),
+  prompts: patterns.describe(
+    "The profile's prompts, as `SERVER/NAME` patterns with the server's own names. `[]` offers none.",
+  ),
+  resources: patterns.describe("The profile's resources, as `SERVER/URI` patterns. `[]` offers none."),
 });

@@ -109,13 +109,26 @@ export const serverSchema = z.strictObject({
     .describe(
       "The `http://` or `https://` address of a remote server. A `user:password@` in it is sent as Basic authentication, unless `headers` has `Authorization`.",
     ),
-  openapi: nonEmptyText.optional().describe("The file or URL of an OpenAPI document. Each operation becomes a tool."),
+  openapi: nonEmptyText
+    .optional()
+    .describe(
+      "The file or URL of an OpenAPI 3.0, 3.1 or Swagger 2 document, in JSON or YAML. Each operation becomes a " +
+        "tool. `url` replaces the document's servers, and defaults to the first. A remote document needs `url` if " +
+        "it names another origin than its own, or with `oauth`. A local one is reloaded like the config; a remote " +
+        "one is read again when tools are listed five minutes or more later. The API's cookies are not kept.",
+    ),
   headers: headersSchema
     .optional()
     .describe(
       "HTTP headers sent to a remote server. Those that the transport writes, such as `Content-Length`, are refused. A value may name the caller, as in `${caller.email}`.",
     ),
-  oauth: oauthSchema.optional().describe("How the gateway gets OAuth tokens for a remote server."),
+  oauth: oauthSchema
+    .optional()
+    .describe(
+      "How the gateway gets OAuth tokens for a remote server. A login needs none of these settings, except to " +
+        "an `openapi` server. They cannot be combined with an `Authorization` header. Servers that agree in " +
+        "`url`, `issuer` and `clientId` share a login.",
+    ),
   type: z
     .enum(["auto", "stdio", "http", "sse"])
     .default("auto")
@@ -145,11 +158,21 @@ export const serverSchema = z.strictObject({
   projects: z
     .array(nonEmptyText)
     .optional()
-    .describe("Offers the server only to windows whose project lies in one of these folders. Absent: all."),
+    .describe(
+      "Offers the server only to windows whose project lies in one of these folders. Absent: all. Of several " +
+        "servers with one `prefix`, the one with the nearest folder hides the others. The project is the client's " +
+        "first root, or else the folder that it started the gateway in, with links resolved. There is none in " +
+        "`/`, your home folder or above, the gateway's own folders, or under `serve`. When it changes, servers " +
+        "that use `${project}` restart.",
+    ),
   roots: z
     .union([z.enum(["none", "client"]), z.array(nonEmptyText)], "must be none, client or a list of folders.")
     .default("none")
-    .describe("The folders that the server is told it may use: `none`, the `client`'s, or a list of paths."),
+    .describe(
+      "The folders that the server is told it may use: `none`, the `client`'s, or a list of paths. With " +
+        "`client`, they are those that the client has open, and calls wait briefly for the server to take them " +
+        "up, at its start and after each change.",
+    ),
   required: flag
     .default(false)
     .describe(

@@ -12,14 +12,24 @@ import { survivesCut } from "./output-schema.ts";
 import { CutResults, READ_RESULT } from "./store.ts";
 
 const limits = {
-  keptResults: size.prefault("64MiB").describe("The most memory for results that were cut short."),
+  keptResults: size
+    .prefault("64MiB")
+    .describe(
+      "The most memory for results that were cut short. Past it, the caller who holds the most loses its " + "oldest.",
+    ),
   keptResultTime: duration.prefault("15m").describe("How long a result that was cut short is kept unread."),
 };
 
 const tool = {
   maxResultSize: size
     .optional()
-    .describe("Longer text or structured data in a tool's result is cut, and read on with read_result."),
+    .describe(
+      "The size past which the text in a tool's result is cut, to be read on with `read_result`. Off by " +
+        "default. Redaction comes first. Images, audio and embedded resources stay whole and are not counted. A " +
+        "member of `structuredContent` that repeats the text is cut too. If the rest is too large, it moves into " +
+        "the text as JSON, so the tool is listed without its output schema, unless that is one unconstrained " +
+        "string.",
+    ),
 };
 
 declare module "../../config/types.ts" {

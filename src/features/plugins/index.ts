@@ -12,7 +12,9 @@ import { innerResult } from "../../protocol/tasks.ts";
 import { loadPlugins, type PluginModule } from "./load.ts";
 import { PluginRun } from "./run.ts";
 
-const limits = { plugin: duration.prefault("10s").describe("How long one hook of a plug-in may take.") };
+const limits = {
+  plugin: duration.prefault("10s").describe("How long one hook of a plug-in, or loading its module, may take."),
+};
 
 declare module "../../config/types.ts" {
   interface Config {
@@ -24,7 +26,15 @@ declare module "../../config/types.ts" {
 
 const settings: Settings = {
   file: {
-    plugins: z.array(nonEmptyText).default([]).describe("Modules whose default export checks calls and results."),
+    plugins: z
+      .array(nonEmptyText)
+      .default([])
+      .describe(
+        "Modules whose default export checks calls and results. They are trusted code, and run in the gateway and " +
+          "in commands such as `check`. One that cannot be loaded is a config error. A reload takes up changes to " +
+          "this list, and refuses calls that are still waiting when a plug-in is added. A change to a module's code " +
+          "needs a restart.",
+      ),
   },
   limits,
   read(config, file) {

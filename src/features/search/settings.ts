@@ -11,11 +11,23 @@ const discovery = z.enum(["list", "search", "code"]);
 const alwaysList = z
   .array(target)
   .optional()
-  .describe("SERVER/NAME patterns of the tools that stay listed in search or code mode.");
+  .describe(
+    "`SERVER/NAME` patterns of the tools that stay listed in search or code mode. List a tool here if it has " +
+      "an MCP App, or if a proxy must see its name.",
+  );
 
 const model = z.strictObject({
-  model: nonEmptyText.describe("A model's name on the Hugging Face hub, or its folder. With url, its name there."),
-  url: webUrl.optional().describe("An OpenAI-compatible embeddings endpoint, in place of a local model."),
+  model: nonEmptyText.describe(
+    "A model's name on the Hugging Face hub, or a folder with ONNX weights. With `url`, its name there. A hub " +
+      "model is downloaded to `models/` in the state folder. A local model runs in its own process, and needs " +
+      "`@huggingface/transformers` installed beside Manifold.",
+  ),
+  url: webUrl
+    .optional()
+    .describe(
+      "An OpenAI-compatible embeddings endpoint, in place of a local model. An example is " +
+        "`http://localhost:11434/v1`. It is sent each query, and the tools' names and descriptions.",
+    ),
   headers: headersSchema.default({}).describe("HTTP headers sent to that endpoint."),
 });
 export type ModelSettings = z.output<typeof model>;
@@ -23,17 +35,42 @@ export type ModelSettings = z.output<typeof model>;
 const file = {
   discovery: discovery
     .default("list")
-    .describe("Whether tools are listed, found by searching, or also called from scripts."),
+    .describe(
+      "Whether tools are listed, found by searching, or also called from scripts. `search` lists " +
+        "`search_tools`, `call_tool` and `call_read_only_tool`; `code` lists `search_tools` and `run_code`. Tools " +
+        "can still be called by name. A search returns 5 tools, or up to 50 with `limit`, and finds only what the " +
+        "caller may use. Its description names the servers, with their `description`, in at most 2,000 bytes. " +
+        "Ranking is local BM25F with stemming and near spellings, over the first 1,000 characters and 48 words of " +
+        "a query and 2,000 characters of each field. Its synonyms and Chinese glossary are model-written, and " +
+        "cover common words only. A script has up to 16 calls open. Those still open when it ends are cancelled, " +
+        "and those already made are not undone. It reads whole results, with integers past 2^53 as `BigInt`. Its " +
+        "answer is cut at the smallest `maxResultSize` among the tools that it called.",
+    ),
   alwaysList,
-  search: model.optional().describe("An embedding model, to search by meaning as well as by words."),
+  search: model
+    .optional()
+    .describe(
+      "An embedding model, to search by meaning as well as by words. Vectors are made in the background and " +
+        "cached in the state folder. A search uses those that exist, and waits at most 1.5 s for the query's own. " +
+        "If the model fails, searches go by words alone until it is tried again after 30 s.",
+    ),
 };
-const profile = { discovery: discovery.optional().describe("Replaces the top-level discovery."), alwaysList };
+const profile = { discovery: discovery.optional().describe("Replaces the top-level `discovery`."), alwaysList };
 
 const limits = {
-  scriptTime: duration.prefault("5s").describe("How long a script may compute. Waiting for tools does not count."),
-  scriptMemory: size.prefault("128MiB").describe("The most memory of one script."),
+  scriptTime: duration
+    .prefault("5s")
+    .describe("How much CPU time a script may use. Waiting for tools or people does not count."),
+  scriptMemory: size
+    .prefault("128MiB")
+    .describe("The most memory of one script. The engine gives at least 10 MiB and at most 2 GiB."),
   scriptCalls: integer(1).default(10_000).describe("The most tool calls of one script."),
-  scripts: integer(1).default(16).describe("The most scripts running at once, each on a thread. Others wait."),
+  scripts: integer(1)
+    .default(16)
+    .describe(
+      "The most scripts running at once, each on a thread, including those that wait for a tool. Others wait " +
+        "their turn.",
+    ),
   scriptsPerCaller: integer(1).default(4).describe("The most scripts running at once for one caller."),
 };
 
