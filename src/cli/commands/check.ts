@@ -1,5 +1,4 @@
 import { ConfigError } from "../../config/error.ts";
-import { signInProblem } from "../../config/http.ts";
 import { locateConfig } from "../../config/locate.ts";
 import type { Config } from "../../config/types.ts";
 import { damageAdvice, lockPath } from "../../features/lock/lock-file.ts";
@@ -25,8 +24,6 @@ export async function check(options: Options & { secrets?: boolean }): Promise<v
       ...settingFindings(snapshot),
       ...skipped.map((message): Finding => ({ level: "warning", message })),
     ];
-    const signIn = signInProblem(config);
-    if (signIn) findings.push({ level: "error", message: signIn });
     const errors = findings.filter(({ level }) => level === "error");
     const problems = [
       ...errors.map(({ message, fix }) => ({ line: 0, column: 0, message: [message, fix].join(" ").trim() })),

@@ -1,3 +1,4 @@
+import { signInProblem } from "../../config/http.ts";
 import { isSlashed, SLASHED } from "../../config/regex-mistakes.ts";
 import type { Snapshot } from "../../gateway/snapshot.ts";
 import { callerFindings } from "./callers.ts";
@@ -12,6 +13,8 @@ export function* settingFindings(
   examinations: readonly Examination[] = [],
 ): Generator<Finding> {
   for (const message of config.warnings) yield { level: "warning", message };
+  const signIn = signInProblem(config);
+  if (signIn) yield { level: "error", message: signIn };
   yield* callerFindings(config);
   yield* prefixFindings(config, examinations);
   yield* renameFindings(config, examinations);

@@ -232,6 +232,8 @@ test("mistakes in the set-up say what to do", async () => {
   const oidc = { issuer: "http://127.0.0.1:1", clientId: "gateway" };
   const checked = await new Sandbox({ servers: {}, auth: { oidc } }).run("check");
   expect(checked).toMatchObject({ status: 1, stderr: expect.stringContaining("needs http.publicUrl") });
+  const examined = await new Sandbox({ servers: {}, auth: { oidc } }).run("doctor");
+  expect(examined).toMatchObject({ status: 1, stdout: expect.stringContaining("needs http.publicUrl") });
   await expect(serve({ servers: {}, auth: { oidc } })).rejects.toThrow("needs http.publicUrl");
   const open = new Sandbox({ servers: {}, auth: { oidc: { ...oidc, issuer: "https://accounts.google.com" } } });
   expect((await open.run("check")).stderr).toContain("allow is required");
