@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { callText, scriptedOver, serveProcess, temporaryFolder } from "../support/index.ts";
+import { callText, Sandbox, scriptedOver, serveProcess, temporaryFolder } from "../support/index.ts";
 import { eventually } from "../support/processes.ts";
 
 const TIMEOUT_MS = 1500;
@@ -29,3 +29,13 @@ test.skipIf(process.platform === "win32")(
     expect(await answers).toEqual(["scripted:wait", "scripted:wait"]);
   },
 );
+
+test.skipIf(process.platform === "win32")("status checks the audit log while a gateway is suspended", async () => {
+  const sandbox = new Sandbox({ servers: {} });
+  const { child } = await serveProcess(sandbox);
+  await eventually(async () => (await sandbox.run("status")).stdout).toContain("All clear.");
+  child.process.kill("SIGSTOP");
+  const status = await sandbox.run("status", "--json").finally(() => child.process.kill("SIGCONT"));
+  expect(status.json().processes).toMatchObject([{ unreachable: expect.any(String) }]);
+  expect(status.stdout).not.toContain("Audit log");
+});

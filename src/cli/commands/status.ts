@@ -17,11 +17,17 @@ export type Status = GatewayProcess & { servers: ServerStatus[] };
 
 export async function status(options: Options): Promise<void> {
   const dashboard = localDashboard(options);
-  const [known, servers, approvals, chain] = await Promise.all([
+  const answers = Promise.all([
     dashboard.processes(),
     dashboard.servers(),
     dispatch(dashboard.routes, { ...get("/api/approvals"), admin: OPERATOR }) as Promise<Approvals>,
-    checkChain(options).catch((error): Findings["chain"] => ({ state: "unchecked", problems: [messageOf(error)] })),
+  ]);
+  const [[known, servers, approvals], chain] = await Promise.all([
+    answers,
+    checkChain(options, answers).catch((error): Findings["chain"] => ({
+      state: "unchecked",
+      problems: [messageOf(error)],
+    })),
   ]);
   const attention = concernsOf({ processes: known, ...servers, ...approvals, chain });
   const processes = withServers(known, servers);
@@ -44,14 +50,18 @@ function withServers(processes: GatewayProcess[], { servers }: Servers): Status[
   return processes.map((each) => ({ ...each, servers: servers.filter(({ process }) => process === each.id) }));
 }
 
-/** Rejects if the check cannot be made, or does not end soon. The rest of `status` needs no audit key. */
-async function checkChain(options: Options): Promise<Chain> {
+/** Rejects if the check cannot be made, or does not end soon after `answers`. The rest of `status` needs no audit key. */
+async function checkChain(options: Options, answers: Promise<unknown>): Promise<Chain> {
   const { routes } = localDashboard(options, { withAudit: true });
-  for (const until = performance.now() + CHAIN_WAIT_MS; performance.now() < until; await sleep(POLL_MS)) {
-    const chain = (await dispatch(routes, get("/api/chain"))) as Chain;
-    if (chain.state !== "checking") return chain;
+  const ask = (): Promise<Chain> => dispatch(routes, get("/api/chain")) as Promise<Chain>;
+  // The check first asks each process for its audit folder, so one that is suspended delays it as long as the rest.
+  let [chain] = await Promise.all([ask(), answers]);
+  for (const until = performance.now() + CHAIN_WAIT_MS; chain.state === "checking"; chain = await ask()) {
+    if (performance.now() >= until)
+      throw new Error('Its check takes longer than this command waits. Run "manifold audit verify".');
+    await sleep(POLL_MS);
   }
-  throw new Error('Its check takes longer than this command waits. Run "manifold audit verify".');
+  return chain;
 }
 
 export function processName(gateway: GatewayProcess): string {
