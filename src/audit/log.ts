@@ -1,11 +1,19 @@
 import { rm } from "node:fs/promises";
 import { log } from "../telemetry/log.ts";
 import { atTurnEnd } from "../util/turn.ts";
-import { type CallEntry, callRecord, type Disclosure, eventRecord, type ResultEntry, resultRecord } from "./records.ts";
+import {
+  type CallEntry,
+  callRecord,
+  type Disclosure,
+  eventRecord,
+  FILE_CHANGED,
+  type ResultEntry,
+  resultRecord,
+} from "./records.ts";
 import { cutoff, expiredFiles } from "./retention.ts";
 import { CHECK_INTERVAL_MS, type PartSettings, Series, type SeriesOptions } from "./series.ts";
 
-export type { CallEntry, ResultEntry };
+export type { CallEntry };
 
 /** The settings that a reload may change. */
 export interface AuditSettings extends PartSettings {
@@ -167,7 +175,7 @@ export class AuditLog {
   #write(queue: Queued[], check: boolean): void {
     if (this.#retry && this.#keptCharacters > MAX_EAGER_CHARACTERS) throw this.#retry.error;
     const lost = this.#series.rotateIfDue(check);
-    if (lost > 0) this.#openGap("the file was removed or changed").lostRecords += lost;
+    if (lost > 0) this.#openGap(FILE_CHANGED).lostRecords += lost;
     if (this.#gap) this.#resume(queue, this.#gap);
     else if (queue.length > 0) this.#series.append(queue);
     // The last records before a lull would otherwise stay in a deleted file.

@@ -136,3 +136,6 @@ export function eventRecord(seq: number, type: string, fields: Record<string, un
   const members = JSON.stringify(own, (_, value) => (typeof value === "string" ? bounded(value) : value)).slice(1, -1);
   return `${opening(seq)}${quote(type)}${members && `,${members}`}`;
 }
+
+/** The `cause` of a gap after a file was moved or edited. Its `lostRecords` counts all that the file had been given. */
+export const FILE_CHANGED = "the file was removed or changed";

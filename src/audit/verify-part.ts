@@ -1,6 +1,7 @@
 import type { Hash } from "node:crypto";
 import { Chain, GENESIS, type Hashing, hashingFor, isSealed, KEYED } from "./chain.ts";
 import { FORMAT_VERSION, fieldText, type Header, linesForward, type Part, parseHeader, parseRecord } from "./parts.ts";
+import { FILE_CHANGED } from "./records.ts";
 
 export interface Finding {
   file: string;
@@ -122,7 +123,10 @@ function note(checked: CheckedPart, { path }: Part, line: string): void {
   const record = parseRecord(line);
   if (record?.type === "gap") {
     const [cause, refused, lost] = [record.cause, record.refusedCalls, record.lostRecords].map(fieldText);
-    const message = `Writing failed (${cause}). Calls refused: ${refused}. Records lost: ${lost}.`;
+    const message =
+      cause === FILE_CHANGED
+        ? `The file before this one was moved, removed or edited while in use. Calls refused: ${refused}. Records that may be missing or changed: ${lost}.`
+        : `Writing failed (${cause}). Calls refused: ${refused}. Records lost: ${lost}.`;
     checked.gaps.push({ file: path, line: checked.lines, message });
   } else if (typeof record?.before === "string" && record.before > checked.deletedBefore) {
     checked.deletedBefore = record.before;

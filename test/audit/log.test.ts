@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import {
+  appendFileSync,
   existsSync,
   mkdtempSync,
   readdirSync,
@@ -17,6 +18,7 @@ import * as fc from "fast-check";
 import { afterEach, beforeAll, beforeEach, expect, test, vi } from "vitest";
 import { Chain } from "../../src/audit/chain.ts";
 import { AuditLog, type CallEntry } from "../../src/audit/log.ts";
+import { verifyAudit } from "../../src/audit/verify.ts";
 import { EMPTY_OBJECT } from "../../src/json/json.ts";
 import { setLogLevel } from "../../src/telemetry/log.ts";
 import { posixTest } from "../support/posix.ts";
@@ -211,6 +213,14 @@ posixTest("a moved folder keeps its records, and the log goes on in a new one th
   renameSync(dir, `${dir}-moved`);
   await expect.poll(() => existsSync(dir), { timeout: 10_000 }).toBe(true);
   expect(records()).toMatchObject([{ part: 2 }, { type: "gap", lostRecords: 1 }]);
+});
+
+test("the records of a file that is edited while in use are not reported as lost", async () => {
+  await write();
+  appendFileSync(join(dir, readdirSync(dir)[0] as string), "a note\n");
+  await expect
+    .poll(async () => JSON.stringify(await verifyAudit(dir)), { timeout: 10_000 })
+    .toContain("edited while in use. Calls refused: 0. Records that may be missing or changed: 1.");
 });
 
 test("a clock that is set back starts a new series, in which times only rise", async ({ onTestFinished }) => {
