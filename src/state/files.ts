@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { constants, copyFile, link, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { LockOptions } from "proper-lockfile";
 import type * as z from "zod";
 import { ConfigError } from "../config/error.ts";
 import { log } from "../telemetry/log.ts";
@@ -69,14 +70,36 @@ export async function sharedStateFile<T>(path: string, shape: z.ZodType<T>, make
 
 /** Runs `action` while no other process does for this path. It waits for about 45 seconds. */
 export async function withFileLock<T>(path: string, action: () => Promise<T>): Promise<T> {
-  const { lock } = (await import("proper-lockfile")).default;
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  const release = await lock(path, {
-    realpath: existsSync(path),
-    stale: STALE_LOCK_MS,
-    retries: { retries: 450, minTimeout: 5, maxTimeout: LONGEST_PAUSE_MS },
-    onCompromised: () => log.warn(`The lock on ${path} was lost while it was held.`),
-  });
+  return holding(
+    await lock(path, {
+      realpath: existsSync(path),
+      stale: STALE_LOCK_MS,
+      retries: { retries: 450, minTimeout: 5, maxTimeout: LONGEST_PAUSE_MS },
+      onCompromised: () => log.warn(`The lock on ${path} was lost while it was held.`),
+    }),
+    action,
+  );
+}
+
+/** Runs `action` unless another process holds the lock. Its signal is aborted if the lock is lost meanwhile. */
+export async function ifLockIsFree<T>(
+  path: string,
+  options: Pick<LockOptions, "retries" | "stale" | "update">,
+  action: (lost: AbortSignal) => Promise<T>,
+): Promise<T | undefined> {
+  const lost = new AbortController();
+  const release = await lock(path, { ...options, realpath: false, onCompromised: () => lost.abort() }).catch((error) =>
+    error.code === "ELOCKED" ? undefined : Promise.reject(error),
+  );
+  return release && holding(release, () => action(lost.signal));
+}
+
+async function lock(path: string, options: LockOptions): Promise<() => Promise<void>> {
+  return (await import("proper-lockfile")).default.lock(path, options);
+}
+
+async function holding<T>(release: () => Promise<void>, action: () => Promise<T>): Promise<T> {
   try {
     return await action();
   } finally {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import lockfile from "proper-lockfile";
 import { messageOf } from "../../protocol/errors.ts";
+import { ifLockIsFree } from "../../state/files.ts";
 import { log } from "../../telemetry/log.ts";
 import { FLUSH_MS } from "../../telemetry/otlp.ts";
 import { Timeout } from "../../util/timeout.ts";
@@ -77,30 +77,18 @@ export class Shipper {
   private async ship(collector: Collector): Promise<void> {
     const { backlog } = this;
     if ((await backlog.scan()).bytes === 0) return;
-    let held = true;
-    const onCompromised = (): void => {
-      held = false;
-    };
-    const release = await lockfile
-      .lock(backlog.cursor, { realpath: false, retries: LOCK_RETRIES, onCompromised })
-      .catch((error) => {
-        if (error.code !== "ELOCKED") throw error;
-      });
-    if (!release) return;
-    try {
+    await ifLockIsFree(backlog.cursor, { retries: LOCK_RETRIES }, async (lost) => {
       // The cursor may have moved before the lock was ours.
       const { pending, offsets } = await backlog.scan();
-      while (held) {
+      while (!lost.aborted) {
         const batch = await readBatch(pending, offsets, this.batchRecords);
         if (batch.length === 0) break;
         const accepted = await this.deliver(collector, batch);
-        if (!accepted || !held) continue;
+        if (!accepted || lost.aborted) continue;
         for (const { file, next } of batch) offsets[file.name] = next;
         await writeCursor(backlog.cursor, offsets);
       }
-    } finally {
-      await release().catch(() => {});
-    }
+    });
   }
 
   /** Returns false if a smaller batch must be tried. Throws if the collector takes nothing. */

@@ -9,7 +9,7 @@ import { startDaemon } from "../../platform/daemon.ts";
 import { makePrivateFolder, removeSocket, socketPath } from "../../platform/sockets.ts";
 import { IDENTITY } from "../../protocol/eras.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { writeStateFile } from "../../state/files.ts";
+import { ifLockIsFree, writeStateFile } from "../../state/files.ts";
 import { type Registration, WIRE_VERSION } from "./wire.ts";
 
 // `.js` in the bundle, `.ts` when Node runs the source.
@@ -17,8 +17,8 @@ const PROGRAM = join(import.meta.dirname, `shared-host${extname(import.meta.file
 /** As in src/cli/engine.ts: the host's heap is small beside the buffers that pass through it. */
 const ENGINE_FLAGS = ["--heap-growing-percent=300"];
 const POLL_MS = 40;
-/** A window that is killed while it starts the host holds up the others for this long. */
-const STALE_LOCK_MS = 5000;
+/** A window that is killed while it starts the host holds up the others until its lock is stale. */
+const LOCK = { stale: 5000, update: 1000 };
 const NOBODY_LISTENS = new Set(["ENOENT", "ECONNREFUSED", "ECONNRESET", "EPIPE"]);
 
 /** Resolves to a connection on which both sides have proved that they are this user's. */
@@ -31,7 +31,7 @@ export async function connectToHost(stateDir: string, signal: AbortSignal): Prom
   for (; ; await sleep(POLL_MS, undefined, { signal })) {
     const socket =
       (await greet(await registrationIn(file), signal)) ??
-      (await ifLockIsFree(file, async () => {
+      (await ifLockIsFree(file, LOCK, async () => {
         const last = await registrationIn(file);
         return (await greet(last, signal)) ?? greet(await start(folder, file, last), signal);
       }));
@@ -62,15 +62,6 @@ function greet(host: Registration | undefined, signal: AbortSignal): Promise<Soc
     .once("data", (reply) => (String(reply) === `${host.reply}\n` ? resolve(socket) : socket.destroy()))
     .write(`${host.secret}\n`);
   return promise.finally(() => signal.removeEventListener("abort", giveUp));
-}
-
-async function ifLockIsFree<T>(file: string, action: () => Promise<T>): Promise<T | undefined> {
-  const { lock } = (await import("proper-lockfile")).default;
-  const options = { realpath: false, stale: STALE_LOCK_MS, update: 1000, onCompromised: () => {} };
-  const release = await lock(file, options).catch((error) =>
-    error.code === "ELOCKED" ? undefined : Promise.reject(error),
-  );
-  return release && action().finally(() => release().catch(() => {}));
 }
 
 async function start(folder: string, file: string, dead: Registration | undefined): Promise<Registration> {
