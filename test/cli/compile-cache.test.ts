@@ -5,7 +5,7 @@ import { Sandbox, temporaryFolder } from "../support/index.ts";
 import { posixTest } from "../support/posix.ts";
 
 const helpWith = (stateDir: string) =>
-  new Sandbox({ servers: {} }, { MANIFOLD_STATE_DIR: stateDir }).spawn("--help").exited;
+  new Sandbox({ servers: {} }, { MANIFOLD_STATE_DIR: stateDir, NODE_COMPILE_CACHE: "" }).spawn("--help").exited;
 
 test("the compile cache makes no state folder", async () => {
   const stateDir = join(temporaryFolder(), "state");
