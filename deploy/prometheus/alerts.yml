@@ -1,4 +1,4 @@
-# Alert rules for Manifold, scraped as the job "manifold". docs/monitoring.md describes the metrics.
+# Alert rules for Manifold, scraped as the job "manifold". docs/reference/metrics.md describes the metrics.
 groups:
   - name: manifold
     rules:

@@ -44,7 +44,7 @@ interface Gap {
   lostRecords: number;
 }
 
-/** Queues records and writes them once for each turn of the event loop. docs/audit.md describes the format. */
+/** Queues records and writes them once for each turn of the event loop. See docs/internals/formats.md. */
 export class AuditLog {
   /** Narrows the expired files to those that retention may delete now. */
   deletable: ((expired: string[]) => Promise<string[]>) | undefined;

@@ -60,7 +60,7 @@ const files = () =>
     .sort()
     .map((name) => join(dir, name));
 
-/** Reads a file, recomputing its chain by the method in docs/audit.md. */
+/** Reads a file, recomputing its chain by the method in docs/internals/formats.md. */
 function verified(file: string) {
   const lines = readFileSync(file, "utf8").split("\n");
   expect(lines.pop()).toBe("");

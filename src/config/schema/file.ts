@@ -70,7 +70,11 @@ const core = z.strictObject({
     ),
   http: http.prefault({}).describe("Where `manifold serve` listens."),
   auth: authSchema.prefault({}).describe("Who may connect over HTTP. Absent: tokens are generated."),
-  audit: auditSchema.prefault({}).describe("The audit log."),
+  audit: auditSchema
+    .prefault({})
+    .describe(
+      "The audit log. Each call is recorded before it is forwarded, and again when it ends. While the log cannot be written, calls are refused and `/readyz` answers 503. Writing is retried each second, and a `gap` record then counts what was refused or lost. If the current file is deleted, it is put back. Records are not forced to disk: they survive a crash of the gateway, but a power failure can lose the latest.",
+    ),
   cluster: clusterSchema.optional().describe("Makes `manifold serve` one of several replicas."),
 });
 
