@@ -1,5 +1,16 @@
 # docker build -t manifold .
-# docs/deployment.md says how to run it.
+# docker run -d --name manifold --restart unless-stopped --stop-timeout 30 -p 127.0.0.1:8931:8931 \
+#   -v manifold:/var/lib/manifold -v "$PWD/config:/etc/manifold:ro" -e MANIFOLD_CONFIG=/etc/manifold/gateway.yaml manifold
+# docker exec manifold cat /var/lib/manifold/tokens.json   # the generated tokens, unless the config has keys or OIDC
+# docker exec manifold manifold dashboard --links          # a link that signs in to the dashboard
+#
+# No container engine has run this file. See docs/guides/team.md.
+# - Put gateway.yaml in config/, readable by user 1000. Mount the folder, or a save by rename is not reloaded.
+#   Without a config, the image serves two examples.
+# - It listens on all interfaces, so `auth: none` is refused. A host name with dots must be that of http.publicUrl.
+# - Allow 3 s more than limits.drain for stopping. Docker's default of 10 s is too short.
+# - Replace the health check if you change the port or set http.tls.
+# - It has Node and npx. For other servers, build on it and install them then, not at start.
 
 FROM node:26-slim AS build
 WORKDIR /app

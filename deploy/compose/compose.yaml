@@ -1,5 +1,19 @@
-# Replicas behind nginx, with Redis, Prometheus and Grafana. See docs/deployment.md.
-# Run ./make-env.sh first: no secret has a default.
+# Replicas behind nginx, with Redis, Prometheus and Grafana. No container engine has run this file. See docs/guides/team.md.
+#
+#   ./make-env.sh                  # random secrets, in .env: none has a default
+#   docker compose up -d --build   # add --scale manifold=3 for more than two
+#
+#   MCP        http://localhost:8931/mcp   CLIENT_KEY
+#   Dashboard  http://localhost:8931       ADMIN_KEY
+#   Grafana    http://localhost:3000       admin and GRAFANA_PASSWORD
+#
+# - Edit config/gateway.yaml. A new variable also needs a line under `environment` here.
+# - Give each person a key or a sign-in: all who share a key are one caller, whom one replica serves.
+# - Before you publish the port beyond loopback, add TLS to nginx.conf and set PUBLIC_URL.
+#   Traffic to Redis and between replicas is not encrypted.
+# - Back up the `redis` and `audit` volumes, with CLUSTER_SECRET and AUDIT_KEY.
+#   `docker compose exec manifold manifold audit verify` checks all replicas' logs.
+# - Prometheus evaluates the alerts and Grafana lists them. To be notified, add an Alertmanager.
 name: manifold
 
 x-hardened: &hardened

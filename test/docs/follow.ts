@@ -1,7 +1,8 @@
 // Follows a page of the manual from top to bottom, as its reader would, in a temporary folder and home.
 import { chmodSync, readFileSync } from "node:fs";
-import { delimiter, dirname } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { expect } from "vitest";
+import { parse, stringify } from "yaml";
 import { Child, Sandbox } from "../support/index.ts";
 
 export interface Following {
@@ -14,10 +15,17 @@ export interface Following {
 
 const FENCE = /^```(\w+) ?(.*)\n((?:.*\n)*?)```$/gm;
 
+function merged(old: unknown, added: unknown): unknown {
+  const isMapping = (value: unknown): value is Record<string, unknown> => value?.constructor === Object;
+  if (!isMapping(old) || !isMapping(added)) return added;
+  return { ...old, ...Object.fromEntries(Object.entries(added).map(([key, value]) => [key, merged(old[key], value)])) };
+}
+
 /**
  * A block that names a file, as in "```yaml gateway.yaml", is saved under that name, and a config is then checked. Each
  * line of an `sh` block must succeed, unless it ends in `# exits 1` or `# keeps running`. Each line of a "```text output"
  * block must be in the last command's output, with `…` for any text. A page may have no other kind of block.
+ * The settings of a "```yaml gateway.yaml (add)" block are merged into those that the file has.
  */
 export async function follow(page: string, { sandbox = new Sandbox(), replace = {}, after = {} }: Following = {}) {
   const { command, args } = sandbox.entry();
@@ -64,8 +72,11 @@ export async function follow(page: string, { sandbox = new Sandbox(), replace = 
       }
     } else {
       expect(name, `A ${language} block of ${page} names no file`).not.toBe("");
-      const path = sandbox.write(name, standingIn(body));
-      if (language !== "yaml" || !/^(servers|mcpServers):/m.test(body)) continue;
+      const file = name.replace(" (add)", "");
+      const saved = () => parse(readFileSync(join(sandbox.dir, file), "utf8"));
+      const content = file === name ? standingIn(body) : stringify(merged(saved(), parse(standingIn(body))));
+      const path = sandbox.write(file, content);
+      if (language !== "yaml" || !/^(servers|mcpServers):/m.test(content)) continue;
       const checked = await sandbox.run("check", "-c", path);
       expect(checked.status, checked.stdout + checked.stderr).toBe(0);
     }

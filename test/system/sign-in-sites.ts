@@ -43,12 +43,12 @@ export const DEPLOYMENTS: Record<string, Deployment> = {
       const trusted = getCACertificates();
       setDefaultCACertificates([cert]);
       defer(() => setDefaultCACertificates(trusted));
-      const documented = /```nginx\n(.*?)```/s.exec(readFileSync("docs/sign-in.md", "utf8"))?.[1];
+      const documented = readFileSync("deploy/nginx/path-prefix.conf", "utf8");
       await startNginx(
         `server {
           listen 127.0.0.1:${port} ssl;
           ssl_certificate ${sandbox.write("cert.pem", cert)}; ssl_certificate_key ${sandbox.write("key.pem", key)};
-          ${documented?.replaceAll(":8931", `:${own}`)}
+          ${documented.replaceAll(":8931", `:${own}`)}
         }`,
         `https://localhost:${port}/tools`,
       );

@@ -17,7 +17,7 @@ auth:
     - { name: prometheus, key: "${SCRAPE_KEY}" }
   admins: ["key:admin"]
   scrapers: ["key:prometheus"]
-  # To sign people in, add oidc: see docs/sign-in.md. Sign-ins and links are encrypted with cluster.secret, or auth.secret if set.
+  # To sign people in, add oidc: see docs/guides/team.md. Sign-ins and links are encrypted with cluster.secret, or auth.secret if set.
 
 cluster:
   redis: redis://:${REDIS_PASSWORD}@redis:6379

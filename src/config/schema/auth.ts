@@ -7,7 +7,9 @@ import { emptiable, who } from "./who.ts";
 
 const apiKey = z
   .strictObject({
-    name: nonEmptyText.describe("The caller's name, in the audit log and in key:NAME."),
+    name: nonEmptyText.describe(
+      "The caller's name, in the audit log and in `key:NAME`. Linked accounts belong to the name, so run `logout --as` before you give it to someone else.",
+    ),
     key: nonEmptyText
       .regex(/^[!-~]*$/, "may hold only visible ASCII characters, as it is sent in a header. Remove any spaces.")
       .optional()
@@ -17,8 +19,11 @@ const apiKey = z
       .regex(/^[0-9a-fA-F]{64}$/, "must be 64 hexadecimal digits.")
       .refine((hash) => hash.toLowerCase() !== sha256(""), "is the hash of an empty key. Hash the key again.")
       .optional()
-      .describe("The token's SHA-256, in place of key."),
-    groups: z.array(nonEmptyText).default([]).describe("The caller's groups, for group:NAME."),
+      .describe("The token's SHA-256, in place of `key`. `manifold key` prints it, and it is safe to commit."),
+    groups: z
+      .array(nonEmptyText)
+      .default([])
+      .describe("The caller's groups, for `group:NAME`. Restrictions also apply to a name in another letter case."),
     expires: z
       .union(
         [z.iso.date(), z.iso.datetime({ offset: true })],
@@ -33,15 +38,31 @@ const credentials = z
   .strictObject({
     secret: secretList
       .optional()
-      .describe("Seals tokens, sessions and stored logins. In a list the first seals, and all open."),
-    keys: emptiable(apiKey).optional().describe("The API keys that may connect. An empty list admits none."),
-    admins: emptiable(who).prefault([]).describe("Who may use the administrative endpoints, such as /metrics."),
+      .describe(
+        "Encrypts stored sign-ins, linked accounts, sessions and logins. To rotate it, give a list: the first secret encrypts, and all of them decrypt. Without it, replicas use `cluster.secret`.",
+      ),
+    keys: emptiable(apiKey)
+      .optional()
+      .describe(
+        "The API keys that may connect. An empty list admits no key and no generated token. Removing an entry ends that key's sessions, streams and open calls at the reload, even if the rest of the file is refused. To rotate a key, list the new one under the same name and groups, and remove the old one later: sessions carry over. A removed name that rules still mention matches nobody, and `check` warns of it.",
+      ),
+    admins: emptiable(who)
+      .prefault([])
+      .describe(
+        "Who may use the dashboard, `/api` and `/metrics`, as well as `/mcp`. An admin whom rules deny every tool of every server loses these too. A rule with a condition counts while it holds, if it reads only `now` and `caller`. For an admin who should approve calls but make none, use `policy.default: deny` and allow them nothing.",
+      ),
     scrapers: emptiable(
       who.refine((one) => one !== "*", "would keep every caller from /mcp. Name a key, a user or a group."),
     )
       .prefault([])
-      .describe("Who may read /metrics and nothing else."),
-    oidc: oidcSchema.optional().describe("The identity provider at which people sign in."),
+      .describe(
+        "Who may read `/metrics` and nothing else. A user who may or may not be in a group named here is refused at both `/mcp` and `/metrics`.",
+      ),
+    oidc: oidcSchema
+      .optional()
+      .describe(
+        "The OpenID provider at which people sign in, to become `user:SUB`. With `clientId` the gateway hosts the sign-in, and with `audience` it accepts the provider's own tokens. Hosted access tokens last ten minutes, and each refresh asks the provider about the person again. If it refuses, all their sign-ins end. If it is unreachable, refreshes succeed for an hour and then get 503. A sign-in ends after 30 days without a refresh, after 90 days in all, or when a code or refresh token is used twice. If the provider gives no refresh token, it ends with the provider's access token. A token's expiry ends its streams, but not its calls or session. Changing these settings, other than `allow`, ends all users' streams and open calls, as does adding the first use of `caller.claims` or removing the last. Sessions go on unless `issuer` changed.",
+      ),
   })
   .superRefine(({ keys = [] }, context) => {
     const refuse = (path: PropertyKey[], message: string): void => context.addIssue({ code: "custom", path, message });

@@ -22,7 +22,7 @@ export const resource = (uri: string, shows: string): Probe => ({ method: "resou
 const prefixed = <T extends object>(item: T): T =>
   "name" in item ? { ...item, name: `${SERVER}__${item.name}` } : item;
 
-/** Applies the differences that docs/protocol.md promises. There may be no others. */
+/** Applies the differences that docs/internals/protocol.md promises. There may be no others. */
 function expectedThroughGateway(direct: Outcome, translated: boolean): Outcome {
   const outcome = structuredClone(direct);
   const { result = {}, questions } = outcome;
