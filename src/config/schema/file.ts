@@ -45,16 +45,24 @@ const http = z.strictObject({
   port: integer(0, 65_535).default(8931).describe("The port to listen on. `0` takes a free one."),
   publicUrl: webUrl
     .optional()
-    .describe("The URL at which clients reach the gateway, when it is behind a proxy or hosts the sign-in."),
+    .describe(
+      "The URL at which clients reach the gateway, when it is behind a proxy or hosts the sign-in. A request for any other host name with dots gets 403, unless that is the machine's own. It may have a path prefix, which the proxy must strip. A proxy should close idle connections within 620 seconds, as the gateway does.",
+    ),
   allowedOrigins: z
     .array(origin)
     .default([])
     .describe("The web origins whose pages may call the gateway, such as `https://app.example.com`."),
-  tls: tls.optional().describe("Serve HTTPS with this certificate."),
+  tls: tls
+    .optional()
+    .describe(
+      "Serve HTTPS with this certificate. Both files are watched, and new connections get a renewed certificate once its key is there too. Turning TLS on or off takes a restart.",
+    ),
   trustProxy: z
     .array(addresses)
     .default([])
-    .describe("The addresses or ranges of the proxies whose `X-Forwarded-For` header is believed."),
+    .describe(
+      "The addresses or ranges of the proxies whose `X-Forwarded-For` header is believed. It affects only the address in audit records, and a change takes a restart.",
+    ),
 });
 
 const core = z.strictObject({
@@ -69,13 +77,21 @@ const core = z.strictObject({
       "How tools and prompts are named: `prefix__name`, in letters, digits, `_` and `-`. A name gets a stable hash if it is too long, or collides with another, also after ignoring case and the difference between `-` and `_`. It depends only on the config and its own server's list, never on which servers are up. When servers without a prefix offer one name, the first in the file gets it.\n\nResource URIs stay as they are. When two servers claim one, both are listed in a server-qualified form (`ui://` stays `ui://`), and the bare URI gets an error that names them. A link in a result brings that error too, unless it is a web address, but changes no list. A server that is down keeps its claims.",
     ),
   http: http.prefault({}).describe("Where `manifold serve` listens."),
-  auth: authSchema.prefault({}).describe("Who may connect over HTTP. Absent: tokens are generated."),
+  auth: authSchema
+    .prefault({})
+    .describe(
+      "Who may connect over HTTP. Each request carries a bearer token, which names its caller: `key:NAME` for one of `keys`, or `user:SUB` with `oidc`. The two can be used together. With neither, `serve` generates tokens for `key:client` and `key:admin`. `auth: none` asks for nothing, and is allowed only on loopback. There, and over stdio, the caller is `local`. `/healthz`, `/readyz`, `/oauth/`, the OAuth metadata and the Server Card need no token.",
+    ),
   audit: auditSchema
     .prefault({})
     .describe(
       "The audit log. Each call is recorded before it is forwarded, and again when it ends. While the log cannot be written, calls are refused and `/readyz` answers 503. Writing is retried each second, and a `gap` record then counts what was refused or lost. If the current file is deleted, it is put back. Records are not forced to disk: they survive a crash of the gateway, but a power failure can lose the latest.",
     ),
-  cluster: clusterSchema.optional().describe("Makes `manifold serve` one of several replicas."),
+  cluster: clusterSchema
+    .optional()
+    .describe(
+      "Makes `manifold serve` one of several replicas. It needs `auth.keys` or `auth.oidc`. Each caller is owned by the replica that its first request reaches, so a key that many clients share keeps one replica busy. A modern client's call to a remote modern server needs no owner, unless a feature must remember it. `limits` and `isolation: shared` apply to each replica separately.\n\nWhile configs differ, `manifold status` says so, and a forwarded call must pass the restrictions of both replicas. One that cannot be judged by both, as under a new `approve` rule or plug-in, is refused until they agree.\n\nA stopping replica forwards requests for 2.5 seconds, and waits for answers to parked calls until 2.5 seconds before `limits.drain` ends. A legacy client's open question is lost. A replica that alone cannot reach Redis or write its audit log becomes unready, and its callers move.",
+    ),
 });
 
 /** The top level as the core reads it. The features' settings are there too. */

@@ -49,13 +49,21 @@ export const limitsSchema = z.strictObject({
       "The most server instances. At the limit, `serve` stops the longest unused one whose callers have nothing open, or else one of a caller that holds more than half. Failing that, no more start.",
     ),
   rounds: count.default(32).describe("The most rounds of questions and answers in one call."),
-  sessionIdle: duration.prefault("1h").describe("How long an unused HTTP session is kept."),
+  sessionIdle: duration
+    .prefault("1h")
+    .describe(
+      "How long an unused HTTP session is kept. After that, or after a block of its caller, it gets 404. Use is stored every quarter of this time, so after a crash a session can expire that much early.",
+    ),
   instanceIdle: duration
     .prefault("30m")
     .describe(
       "How long an unused server instance is kept. It then stops, and loses what it held in memory. Open calls and resource subscriptions keep it running. Under `stdio` only lazy servers stop, and those that were only listed.",
     ),
-  question: duration.prefault("15m").describe("How long a call waits for its caller's answer."),
+  question: duration
+    .prefault("15m")
+    .describe(
+      "How long a call waits for its caller's answer. Its other timeouts pause meanwhile. When this ends, the server is told to cancel.",
+    ),
   firstHandshake: duration.prefault("2s").describe("How long the first handshake waits for servers."),
   firstList: duration
     .optional()

@@ -62,7 +62,7 @@ export const defaultsSchema = z.strictObject({
     .enum(["auto", "legacy", "modern"])
     .optional()
     .describe(
-      "The protocol era to speak to the server: `legacy` is 2024-11-05 to 2025-11-25, and `modern` is 2026-07-28. Default: `auto`.",
+      "The protocol era to speak to the server: `legacy` is 2024-11-05 to 2025-11-25, and `modern` is 2026-07-28. Default: `auto`, which probes for the newest. A legacy client that declares elicitation, sampling or roots still gets a legacy connection to a server that is local or has sessions, so that tools can ask it in mid-call. Set `legacy` for a 2025-11-25 server that an unknown method breaks.",
     ),
   start: z
     .enum(["auto", "eager", "lazy"])
@@ -176,7 +176,7 @@ export const serverSchema = z.strictObject({
   required: flag
     .default(false)
     .describe(
-      "Whether `/readyz` waits for this server. If a variable or file that it needs is missing, the whole config is refused.",
+      "Whether `/readyz` waits for this server. One that only linked accounts can use is ready unless it fails for everyone. If a variable or file that it needs is missing, the whole config is refused.",
     ),
   disabled: flag.default(false).describe("Leaves the server out. Its variables and files need not exist."),
 });
