@@ -17,7 +17,6 @@ function port(text: string): number {
   return Number(text);
 }
 
-const STDIN = ["after", "\nWith - in place of the JSON, the arguments are read from stdin."] as const;
 const PROFILE = ["--profile <name>", "offer only what this profile of the config does"] as const;
 const AS = [
   "--as <who>",
@@ -90,13 +89,11 @@ commandWithJson("call <name> [json]", "Call a tool, by the same path as a client
   `users__query_user '{"userId":"001"}'`,
   "users__query_user - < arguments.json",
 ])
-  .addHelpText(...STDIN)
   .option("-y, --yes", "confirm the call, if a rule asks for that")
   .action(async (name, json, options) => (await import("./commands/call.ts")).call(name, json, options));
 commandWithJson("explain <name> [json]", "Say what policy would decide, and by which rule.", [
   "files/move_file --as key:ci",
 ])
-  .addHelpText(...STDIN)
   .option(...AS)
   .option("--seen <marks>", "the marks that the caller has, with commas", (list, earlier: string[] = []) => [
     ...earlier,

@@ -7,12 +7,12 @@ import type { Source } from "./source.ts";
 export const CLIENT_FILE_KEYS = new Set(["inputs", "globalShortcut", "preferences", "theme", "ui", "general"]);
 
 /** A server's keys that skip the client's prompts or dress its interface. None of them restricts anything. */
-const IGNORED = new Set([
+export const IGNORED = new Set([
   ...["alwaysAllow", "autoApprove", "trust", "alwaysLoad", "watchPaths", "dev"],
   ...["name", "title", "icon", "gallery", "version", "source", "comment", "_comment", "$comment", "//"],
 ]);
 
-const RENAMED = new Map([
+export const RENAMED = new Map([
   ["serverUrl", "url"],
   ["httpUrl", "url"],
   ["transport", "type"],

@@ -8,7 +8,7 @@ import { type CallMeter, Meter, OTHER } from "./meter.ts";
 
 export type { CallMeter };
 
-const STATES = ["idle", "starting", "ready", "restarting", "failed"] as const;
+export const STATES = ["idle", "starting", "ready", "restarting", "failed"] as const;
 export type ServerState = (typeof STATES)[number];
 
 export interface MetricSources {

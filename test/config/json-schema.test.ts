@@ -1,19 +1,14 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { jsonSchema } from "../../scripts/json-schema.ts";
+import { jsonSchema } from "../../scripts/reference/json-schema.ts";
 import { parseConfig } from "../../src/runtime/config.ts";
 
 const at = (path: string) => new URL(`../../${path}`, import.meta.url);
 const read = (path: string) => readFileSync(at(path), "utf8");
 const schema = JSON.parse(JSON.stringify(jsonSchema()));
 const validate = new AjvJsonSchemaValidator().getValidator(schema);
-
-test("gateway.schema.json is current", () => {
-  const current = JSON.stringify(JSON.parse(read("gateway.schema.json"))) === JSON.stringify(schema);
-  expect(current, "The settings have changed. Run `npm run schema`, and commit gateway.schema.json.").toBe(true);
-});
 
 const examples = readdirSync(at("examples"), { recursive: true }).filter((path) => /gateway\.yaml$/.test(path));
 test.each(["gateway.yaml", ...examples.map((path) => `examples/${path}`)])("the schema accepts %s", (path) => {
@@ -40,47 +35,4 @@ test.each([
   const load = expect(() => parseConfig(text, "gateway.yaml", {}));
   if (valid) load.not.toThrow();
   else load.toThrow();
-});
-
-describe("docs/configuration.md", () => {
-  function pathsIn(node, above: string[] = []): string[][] {
-    const inner = [node.items, node.additionalProperties, ...(node.anyOf ?? []), ...(node.oneOf ?? [])].filter(Boolean);
-    return [
-      ...Object.entries(node.properties ?? {}).flatMap(([key, child]) => [
-        [...above, key],
-        ...pathsIn(child, [...above, key]),
-      ]),
-      ...inner.flatMap((child) => pathsIn(child, above)),
-    ];
-  }
-  const settings = pathsIn(schema);
-  const spans = (text: string) => [...text.replace(/```.*?```/gs, "").matchAll(/`([^`]+)`/g)].map(([, span]) => span);
-  const page = read("docs/configuration.md");
-  const sections = page.split(/^## /m).map((text) => ({ keys: spans(text.split("\n")[0]), text }));
-
-  test("names every setting, in its section", () => {
-    const missing = settings.filter((path) => {
-      const text = sections.find(({ keys }) => keys.includes(path[0]))?.text ?? page;
-      return !spans(text).some((span) => span.split(/\W+/).includes(path.at(-1)));
-    });
-    const advice = "Name each of these, in backticks, in docs/configuration.md, under the heading of its top-level key";
-    expect(
-      missing.map((path) => path.join(".")),
-      advice,
-    ).toEqual([]);
-  });
-
-  test("lists no setting that does not exist", () => {
-    const unknown = sections.flatMap(({ keys, text }) => {
-      const own = settings.filter(([first]) => keys.length === 0 || keys.includes(first));
-      const rows = (text.match(/^\| Setting .*(\n\|.*)+/gm) ?? []).flatMap((table) => table.split("\n"));
-      const names = rows.flatMap((row) => spans(row.split("|")[1]));
-      return names.filter(
-        (name) => !own.some((path) => `.${path.join(".")}`.endsWith(`.${name.replace(/\[\]|\.[A-Z]+\b/g, "")}`)),
-      );
-    });
-    expect(unknown, "Remove or correct these rows of docs/configuration.md, or add them to src/config/schema").toEqual(
-      [],
-    );
-  });
 });

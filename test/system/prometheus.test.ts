@@ -108,7 +108,7 @@ describe("a Prometheus that scrapes with a scraper's key", () => {
     await call("read");
     const { body } = await gateway.get("/metrics", SCRAPER);
     promtool(["check", "metrics"], body);
-    const manual = readFileSync(new URL("../../docs/monitoring.md", import.meta.url), "utf8");
+    const manual = readFileSync(new URL("../../docs/reference/metrics.md", import.meta.url), "utf8");
     for (const [, name] of body.matchAll(/^# TYPE (\w+)/gm)) expect(manual).toContain(`\`${name}\``);
   });
 });

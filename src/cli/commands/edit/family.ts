@@ -10,7 +10,6 @@ export function addEditCommands(): void {
     "tracker https://mcp.example.com/mcp",
     "weather --from io.github.example/weather --set units=celsius",
   ])
-    .addHelpText("after", "\nThe target is a URL, or -- and a command. Secrets in it are stored as by secret set.")
     .option("-e, --env <name[=value]>", "a variable for the command; without a value, this shell's", repeated)
     .option("-H, --header <name: value>", "a header for the URL", repeated)
     .option("--cwd <folder>", "the command's working folder")

@@ -1,23 +1,23 @@
 // Describes gateway.yaml for editors. The zod schema sees text with its variables filled in; an editor sees neither.
-import { writeFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import * as z from "zod";
-import { CLIENT_FILE_KEYS } from "../src/config/client-keys.ts";
-import { configReader } from "../src/runtime/config.ts";
+import { CLIENT_FILE_KEYS } from "../../src/config/client-keys.ts";
+import { configReader } from "../../src/runtime/config.ts";
 
-type Schema = z.core.JSONSchema.JSONSchema;
+export type Schema = z.core.JSONSchema.JSONSchema;
 
 const fileSchema = configReader.schemas.file;
-export const SCHEMA_FILE = fileURLToPath(new URL("../gateway.schema.json", import.meta.url));
 const VARIABLE: Schema = { type: "string", pattern: "\\$\\{.+\\}" };
 /** Where YAML's `~` and `null` are read as text. */
 const VERBATIM = ["args", "env", "cwd", "roots"];
 
-export function jsonSchema(): Schema {
-  const generated = z.toJSONSchema(fileSchema, {
+/** The settings once their variables are filled in. */
+export function settingsSchema(): Schema {
+  return z.toJSONSchema(fileSchema, {
     target: "draft-7",
     io: "input",
     override({ zodSchema, jsonSchema }) {
+      // zod leaves out the default of whatever has a transform, though ours are written as they are parsed.
+      if (zodSchema instanceof z.ZodDefault) jsonSchema.default ??= zodSchema.def.defaultValue;
       // Validators know few of zod's formats, and the pattern says the same.
       if (jsonSchema.pattern) delete jsonSchema.format;
       // A list of callers may be written as its one member.
@@ -25,7 +25,10 @@ export function jsonSchema(): Schema {
         Object.assign(jsonSchema, { type: ["array", "string"], pattern: (jsonSchema.items as Schema).pattern });
     },
   });
-  const { properties, ...file } = asWritten(generated);
+}
+
+export function jsonSchema(): Schema {
+  const { properties, ...file } = asWritten(settingsSchema());
   const { description } = fileSchema.shape.mcpServers;
   return {
     title: "Manifold's gateway.yaml",
@@ -70,6 +73,3 @@ function scalarAsWritten(shape: Schema, key: string): Schema {
   const takesAnyText = isText && !shape.pattern && (shape.minLength ?? 0) <= 1;
   return takesAnyText ? widened : { anyOf: [widened, { $ref: "#/definitions/variable" }] };
 }
-
-if (process.argv[1] === fileURLToPath(import.meta.url))
-  writeFileSync(SCHEMA_FILE, `${JSON.stringify(jsonSchema(), null, 2)}\n`);
