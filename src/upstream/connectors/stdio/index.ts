@@ -13,7 +13,7 @@ export function stdioConnector(launch: ServerConfig["launch"]): Connector | unde
     advice({ cause }, setting) {
       if (cause === "project") return `Run this in a project's folder, or name a folder in ${setting("cwd")} and args.`;
       if (launch.sandbox && cause === "launch")
-        return "It never runs unconfined. See docs/sandbox.md for what a sandbox needs.";
+        return "It never runs unconfined. See docs/guides/injection.md for what a sandbox needs.";
       if (launch.sandbox)
         return `Check that ${setting("sandbox")} lists the folders and hosts that it needs. MANIFOLD_LOG=debug shows all its output.`;
       return cause === "launch"
