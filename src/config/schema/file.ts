@@ -135,7 +135,12 @@ export function schemasWith(shapes: Shapes): Schemas {
           "server instances in every profile. A profile that a reload removes is a 404 over HTTP, and offers " +
           "nothing under `stdio`.",
       ),
-    policy: policySchema.extend(shapes.policy).prefault({}).describe("Who may call what, with which arguments."),
+    policy: policySchema
+      .extend(shapes.policy)
+      .prefault({})
+      .describe(
+        "Who may call what, with which arguments. A server's allow and deny lists come first, and no rule lifts them. Then the strongest matching rule decides, or else `default`. Whatever no arguments could let a caller use is hidden: it is not listed, and asking for it gets the error for an unknown name.",
+      ),
     limits: limitsSchema
       .extend(shapes.limits)
       .prefault({})

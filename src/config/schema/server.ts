@@ -28,9 +28,24 @@ const host = nonEmptyText.refine(
 );
 
 const sandbox = z.strictObject({
-  read: z.array(nonEmptyText).default([]).describe("Folders and files that the server may read."),
-  write: z.array(nonEmptyText).default([]).describe("Folders and files that the server may read and change."),
-  network: z.array(host).default([]).describe("Hosts that the server may reach, each with an optional port."),
+  read: z
+    .array(nonEmptyText)
+    .default([])
+    .describe(
+      "Folders and files that the server may read. They must exist. The command, its interpreter, and its script with its package and `node_modules` are readable already. List other code here, such as an editable install or the program behind `sh -c`.",
+    ),
+  write: z
+    .array(nonEmptyText)
+    .default([])
+    .describe(
+      "Folders and files that the server may read and change. A missing one is created as a folder. Directly in such a folder, `.git/hooks` and `.git/config` stay read-only.",
+    ),
+  network: z
+    .array(host)
+    .default([])
+    .describe(
+      "Hosts that the server may reach, such as `example.com`, `*.example.com` or `localhost:5432`. Without a port, all ports are open. The only way out is the proxy in `HTTPS_PROXY` and the like, except on Linux to a listed `localhost:PORT` or `127.0.0.1:PORT`. Unix sockets are blocked, so `docker` cannot run. The server's log names each refused host.",
+    ),
 });
 export const headersSchema = z.record(headerName, headerValue);
 
@@ -103,7 +118,11 @@ export const serverSchema = z.strictObject({
     .describe(
       "A file of `NAME=value` lines for the program. Entries in `env` win. It does not supply `${NAME}` in the config.",
     ),
-  sandbox: sandbox.optional().describe("Confines the program to the system, its own files and what is listed here."),
+  sandbox: sandbox
+    .optional()
+    .describe(
+      "Confines a local server to the system's files, its own program, a private `TMPDIR`, its instance folder and what is listed here. `{}` gives it no folders and no hosts. Paths start from the config's folder, and may use `~` and variables. The gateway's own files stay hidden even in a listed folder; on Linux, replacing one there restarts the server.\n\nFor `npx` and `uvx`, the package is fetched first, in a sandbox that reaches only the registry and `packages/` in the state folder. The registry comes from the command's options, `env`, `.npmrc` or `uv.toml`, and its login goes to that step alone (that for npmjs.org is left out). The first fetch counts against `startTimeout`, and updates are looked for at most daily. `uvx` needs Python installed. A package that downloads from elsewhere as it installs fails: install it yourself, and name its program.",
+    ),
   url: webUrl
     .optional()
     .describe(

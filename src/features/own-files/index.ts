@@ -8,7 +8,11 @@ import { isLocal } from "../../policy/paths/host.ts";
 import { OwnFilesGuard } from "./guard.ts";
 
 const server = {
-  allowOwnFiles: flag.optional().describe("Lets calls to a local server name the gateway's config, lock and state."),
+  allowOwnFiles: flag
+    .optional()
+    .describe(
+      "Lets calls to a local server name the gateway's own files. Otherwise a call is refused if it names the config, a file that it draws on, the lock, or the gateway's config, state or audit folder. A folder above these is refused only to tools that move, copy or delete. So is a call that is too large to check: over about 200,000 possible paths, or 20,000 lookups on disk.",
+    ),
 };
 
 declare module "../../config/types.ts" {

@@ -19,13 +19,22 @@ const rateLimit = z
         const [, calls, period] = RATE.exec(text) ?? [];
         return { text, calls: Number(calls), periodMs: PERIODS[period as keyof typeof PERIODS] };
       })
-      .describe("The most calls in a period, such as 60/min."),
+      .describe(
+        "The most calls per `s`, `min`, `h` or `d`, such as `60/min`. A period starts with its first call, so up to twice the rate can pass around the end of one.",
+      ),
   })
   .refine((entry) => entry.tools ?? entry.prompts ?? entry.resources, NO_TARGET);
 
 export type RateLimit = z.output<typeof rateLimit>;
 
-const policy = { rateLimits: z.array(rateLimit).default([]).describe("How often things may be called.") };
+const policy = {
+  rateLimits: z
+    .array(rateLimit)
+    .default([])
+    .describe(
+      "How often tools, prompts and resources may be used. All that an entry names shares its count, and a call must fit in every entry that applies. A call counts once, and not at all if it reaches no server, though it holds its place while it waits for a person. Completions, subscriptions and task requests do not count. Each process counts for itself, but replicas share counts. A reload keeps a count unless the entry's targets, callers, `per` or period change.",
+    ),
+};
 
 declare module "../../config/types.ts" {
   interface PolicyConfig extends Parsed<typeof policy> {}
