@@ -7,6 +7,8 @@ const KINDS = { duration: "30s", size: "1MiB", caller: "key:ci" };
 /** How a description gives a default that the schema does not apply itself. */
 const STATED_DEFAULT = / (?:Default|Absent): (.{1,60}?)\.(?= |$)/;
 
+const EITHER = new Intl.ListFormat("en-GB", { type: "disjunction" });
+
 const alternatives = (schema: Schema): Schema[] => (schema.anyOf ?? schema.oneOf)?.flatMap(alternatives) ?? [schema];
 const entryOf = ({ additionalProperties: entry }: Schema): Schema | undefined =>
   typeof entry === "object" ? entry : undefined;
@@ -26,30 +28,24 @@ export function settingsIn(
 }
 
 function typeOf(schema: Schema): string {
-  return [...new Set(alternatives(schema).flatMap(namesOfType))].join(" or ");
+  return EITHER.format(new Set(alternatives(schema).flatMap(namesOfType)));
 }
 
 function namesOfType(schema: Schema): string[] {
   const { type, pattern, minimum, maximum = Number.MAX_SAFE_INTEGER } = schema;
   const values = schema.enum ?? (schema.const === undefined ? undefined : [schema.const]);
   if (values) return values.map((value) => code(String(value)));
-  if (schema.items)
-    return [
-      `list of ${alternatives(schema.items as Schema)
-        .map(plural)
-        .join(" or ")}`,
-    ];
+  if (schema.items) return [`list of ${plural(schema.items as Schema)}`];
   if (schema.properties) return ["mapping"];
   if (type === "object") return [`map of ${plural(entryOf(schema) ?? {})}`];
   if (type === "null") return [];
   if (type === "integer") return [maximum < Number.MAX_SAFE_INTEGER ? `integer, ${minimum} to ${maximum}` : "integer"];
   if (type !== "string") return [String(type ?? "value")];
-  if (schema.format) return [schema.format];
   const takes = (sample: string): boolean => new RegExp(pattern ?? "").test(sample);
   return [Object.entries(KINDS).find(([, sample]) => takes(sample) && !takes("word"))?.[0] ?? "string"];
 }
 
-const plural = (schema: Schema): string => typeOf(schema).replace(/^\w+/, "$&s");
+const plural = (schema: Schema): string => typeOf(schema).replace(/(?<=^| or )\w+/g, "$&s");
 
 function defaultOf({ default: value, description = "" }: Schema): string {
   if (value === undefined) return STATED_DEFAULT.exec(description)?.[1] ?? "";

@@ -74,7 +74,7 @@ export async function run(): Promise<never> {
 
 async function printNotes(command: Command): Promise<void> {
   const notes = (await import("./manual/index.ts")).notesOn(namesOf(command).slice(1).join(" "));
-  const width = Math.min(Math.max(process.stdout.columns || 80, 44), 100) - 2;
+  const width = Math.min(Math.max(process.stdout.columns || 80, 44), 100) - 4;
   if (notes)
     void write(
       `\nNotes:\n${command

@@ -13,7 +13,9 @@ test("every command has examples, takes -c and, unless it is stdio, --json", asy
     const { status, stdout } = await sandbox.run(...path, "--help");
     expect(status).toBe(0);
     if (path.length > 0) expect(stdout).toContain(`Examples:\n  manifold ${path.join(" ")}`);
-    const children = [...stdout.matchAll(/^ {2}(?!help|manifold)([a-z]+)/gm)].map(([, name]) => name);
+    const children = [...stdout.split("\nExamples:")[0].matchAll(/^ {2}(?!help|manifold)([a-z]+)/gm)].map(
+      ([, name]) => name,
+    );
     for (const child of children) await visit(...path, child);
     if (children.length > 0) return;
     seen.push(path.join(" "));

@@ -49,20 +49,14 @@ const sandbox = z.strictObject({
 });
 export const headersSchema = z.record(headerName, headerValue);
 
-const bounds = {
-  timeout: duration.optional().describe("How long a whole call may take. Default: `1h`."),
-  stallTimeout: duration
-    .optional()
-    .describe("How long a call may go without progress. Each progress notification starts it again. Default: `5m`."),
-};
-
 const tool = z.strictObject({
   name: namePart
     .min(1, "is empty. Give it a value.")
     .optional()
     .describe("Replaces the tool's name, after the prefix."),
   description: z.string().optional().describe("Replaces the tool's description."),
-  ...bounds,
+  timeout: duration.optional().describe("How long a whole call of this tool may take. Default: the server's."),
+  stallTimeout: duration.optional().describe("How long it may go without progress. Default: the server's."),
 });
 
 export function toolsSchema(extension: z.ZodRawShape): z.ZodType<Record<string, z.output<typeof tool>>> {
@@ -71,7 +65,10 @@ export function toolsSchema(extension: z.ZodRawShape): z.ZodType<Record<string, 
 }
 
 export const defaultsSchema = z.strictObject({
-  ...bounds,
+  timeout: duration.optional().describe("How long a whole call may take. Default: `1h`."),
+  stallTimeout: duration
+    .optional()
+    .describe("How long a call may go without progress. Each progress notification starts it again. Default: `5m`."),
   startTimeout: duration.optional().describe("How long the server may take to start. Default: `60s`."),
   protocol: z
     .enum(["auto", "legacy", "modern"])
