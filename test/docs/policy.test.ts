@@ -1,6 +1,7 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { compileCondition } from "../../src/policy/condition.ts";
 import { type Child, filesystemServer, Sandbox, temporaryFolder } from "../support/index.ts";
 import { follow } from "./follow.ts";
 
@@ -41,4 +42,11 @@ test("the policy guide hides, denies, replays, confirms and approves as it says"
   expect(await move?.exited).toBe(0);
   expect(readdirSync(notes)).toEqual(["c.txt", "drafts"]);
   expect(readdirSync(join(notes, "drafts"))).toEqual(["a.txt"]);
+});
+
+test("each condition in the policy guide's table compiles without a warning", async () => {
+  const page = readFileSync(new URL("../../docs/guides/policy.md", import.meta.url), "utf8");
+  const conditions = [...page.matchAll(/\| `(.+)` \|$/gm)].map(([, source]) => source);
+  expect(conditions).toHaveLength(5);
+  for (const source of conditions) expect((await compileCondition(source)).warnings, source).toEqual([]);
 });
