@@ -114,7 +114,7 @@ export function schemasWith(shapes: Shapes): Schemas {
   const servers = z.record(z.string(), server).optional();
   const file = z.strictObject({
     servers: servers.describe(
-      "The MCP servers behind the gateway, by name. A local server has a `command`, and a remote one a `url`.\n\nThese values count as secrets, and stay out of logs if they have 6 characters or more: those in `env`, `envFile` and `headers`, a URL's password and query values, and whatever a variable puts into `args` or `url`.",
+      "The MCP servers behind the gateway, by name. A local server has a `command`, and a remote one a `url`.\n\nThese values count as secrets, and stay out of logs if they have 6 characters or more: those in `env`, `envFile` and `headers`, a URL's password and query values, and whatever a variable puts into `args` or `url`.\n\nA lost server is retried at once, and then after 250 ms, doubling up to 30 s. Its subscriptions are renewed, and no call is repeated. Lists are cached on disk, but only as they were before the server's first call, and `serve` caches only tools and prompts. An `outputSchema` that does not compile is left out, and its tool stays.",
     ),
     mcpServers: servers.describe(
       "Servers as a client's own config file lists them. They take every setting of `servers`, and the clients' own keys too.",
@@ -139,7 +139,7 @@ export function schemasWith(shapes: Shapes): Schemas {
       .extend(shapes.policy)
       .prefault({})
       .describe(
-        "Who may call what, with which arguments. A server's allow and deny lists come first, and no rule lifts them. Then the strongest matching rule decides, or else `default`. Whatever no arguments could let a caller use is hidden: it is not listed, and asking for it gets the error for an unknown name.",
+        "Who may call what, with which arguments. A server's allow and deny lists come first, and no rule lifts them. Then the strongest matching rule decides, or else `default`. Whatever no arguments could let a caller use is hidden: it is not listed, and asking for it gets the error for an unknown name.\n\nRules hold on every transport, in batches and in each round of a call. Completions and task polls need only that their target is not hidden. A server's instructions, log messages and outages are kept from a caller who is denied `SERVER/*` or, under `default: deny`, is allowed nothing of it.",
       ),
     limits: limitsSchema
       .extend(shapes.limits)

@@ -27,7 +27,7 @@ export const ruleScope = {
   resources: targets
     .optional()
     .describe(
-      "The resources that it covers, as `SERVER/URI` patterns. They match as `allowResources` does in an `allow` rule, and otherwise as `denyResources` does.",
+      "The resources that it covers, as `SERVER/URI` patterns. They match as `allowResources` does in an `allow` rule, and otherwise as `denyResources` does. A resource is judged by its server's own URI, however it was named. A subscription to one under `confirm` or `approve` is refused.",
     ),
   who: whom
     .refine((list) => list.length > 0, "is empty, so the rule would apply to nobody. Name someone, or remove it.")
