@@ -86,7 +86,7 @@ export const defaultsSchema = z.strictObject({
     .enum(["caller", "session", "shared"])
     .optional()
     .describe(
-      "Who shares one process or session of the server: each `caller` has its own, each `session` has, or one is `shared` by all, which under `stdio` means all your windows. Those who share one share its state. Clients that declare different capabilities get different instances even so. If several have calls open, a log message is dropped, and a legacy server's question may be refused. Default: `caller`.",
+      "Who shares one process or session of the server: each `caller` has its own, each `session` has, or one is `shared` by all, which under `stdio` means all your windows. Those who share one share its state. Clients that declare different capabilities get different instances even so. If several have calls open, a log message is dropped, and a legacy server's question may be refused. Windows share only a local server, and only if their state folder, Manifold release, launch settings, inherited variables and roots agree. Default: `caller`.",
     ),
   denyTools: patterns.describe(
     "Patterns of the tools to withhold, by the server's own names. It wins over `allowTools`. `_` also matches a dot, as clients show it.",
