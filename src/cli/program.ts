@@ -75,13 +75,10 @@ export async function run(): Promise<never> {
 async function printNotes(command: Command): Promise<void> {
   const notes = (await import("./manual/index.ts")).notesOn(namesOf(command).slice(1).join(" "));
   const width = Math.min(Math.max(process.stdout.columns || 80, 44), 100) - 4;
-  if (notes)
-    void write(
-      `\nNotes:\n${command
-        .createHelp()
-        .boxWrap(notes, width)
-        .replace(/^(?=.)/gm, "  ")}\n`,
-    );
+  const help = command.createHelp();
+  const wrap = (line: string): string =>
+    help.boxWrap(line, width).replaceAll("\n", line.startsWith("- ") ? "\n    " : "\n  ");
+  if (notes) void write(`\nNotes:\n${notes.replace(/^.+/gm, (line) => `  ${wrap(line)}`)}\n`);
 }
 
 function report(error: unknown): void {

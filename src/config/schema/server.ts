@@ -74,7 +74,7 @@ export const defaultsSchema = z.strictObject({
     .enum(["auto", "legacy", "modern"])
     .optional()
     .describe(
-      "The protocol era to speak to the server: `legacy` is 2024-11-05 to 2025-11-25, and `modern` is 2026-07-28. Default: `auto`, which probes for the newest. A legacy client that declares elicitation, sampling or roots still gets a legacy connection to a server that is local or has sessions, so that tools can ask it in mid-call. Set `legacy` for a 2025-11-25 server that an unknown method breaks.",
+      "The protocol era to speak to the server: `legacy` is 2024-11-05 to 2025-11-25, and `modern` is 2026-07-28. `auto` probes for the newest. A legacy client that declares elicitation, sampling or roots still gets a legacy connection to a server that is local or has sessions, so that tools can ask it in mid-call. Set `legacy` for a 2025-11-25 server that an unknown method breaks. Default: `auto`.",
     ),
   start: z
     .enum(["auto", "eager", "lazy"])
