@@ -1,6 +1,7 @@
 // A file as blocks of whole lines, each readable alone and in any order, for searching before anything is parsed.
 import { stat } from "node:fs/promises";
-import { MAX_LINE_BYTES, type Part, readBytes, unlessMissing } from "./parts.ts";
+import { MAX_LINE_BYTES, readBytes, unlessMissing } from "../util/line-files.ts";
+import type { Part } from "./parts.ts";
 
 const BLOCK_BYTES = 1024 * 1024;
 /** Read past a block's end, to finish its last line. */

@@ -1,6 +1,8 @@
 import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { DAY_MS, linesBackward, linesForward, listSeries, unlessMissing } from "./parts.ts";
+import { DAY_MS } from "../util/duration.ts";
+import { linesBackward, linesForward, unlessMissing } from "../util/line-files.ts";
+import { listSeries } from "./parts.ts";
 import { type Entry, entriesOf, type Selection } from "./selection.ts";
 
 const POLL_MS = 200;

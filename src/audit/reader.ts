@@ -1,18 +1,10 @@
 // Reads the log without checking its chain. Memory depends on how many series overlap in time, not on their length.
 
 import { stat } from "node:fs/promises";
+import { DAY_MS } from "../util/duration.ts";
+import { linesForward, unlessMissing } from "../util/line-files.ts";
 import { RecentMap } from "../util/recent-map.ts";
-import {
-  type AuditRecord,
-  DAY_MS,
-  linesForward,
-  listSeries,
-  type Part,
-  parseRecord,
-  readHeader,
-  startOf,
-  unlessMissing,
-} from "./parts.ts";
+import { type AuditRecord, listSeries, type Part, parseRecord, readHeader, startOf } from "./parts.ts";
 import { search } from "./search.ts";
 import { type Batch, type Entry, entriesOf, type Range, type Selection, wanted } from "./selection.ts";
 

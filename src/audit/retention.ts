@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { CLOCK_FILE, readExpiry } from "../state/expiry.ts";
-import { DAY_MS, listSeries, readHeader, startOf } from "./parts.ts";
+import { DAY_MS } from "../util/duration.ts";
+import { listSeries, readHeader, startOf } from "./parts.ts";
 
 /** The start of the UTC day of this time. Retention deletes whole days. */
 export function startOfDay(time: number): string {

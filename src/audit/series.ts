@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, statSync, unlinkSync, writeSync } from "node:fs";
+import { DAY_MS } from "../util/duration.ts";
 import { Chain, GENESIS, type Hashing, type HmacKeys, hashingsFor } from "./chain.ts";
-import { DAY_MS, FORMAT_VERSION, partPath } from "./parts.ts";
+import { FORMAT_VERSION, partPath } from "./parts.ts";
 import { eventRecord } from "./records.ts";
 import { restoreDeleted } from "./restore.ts";
 

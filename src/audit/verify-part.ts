@@ -1,6 +1,7 @@
 import type { Hash } from "node:crypto";
+import { linesForward } from "../util/line-files.ts";
 import { Chain, GENESIS, type Hashing, hashingFor, isSealed, KEYED } from "./chain.ts";
-import { FORMAT_VERSION, fieldText, type Header, linesForward, type Part, parseHeader, parseRecord } from "./parts.ts";
+import { FORMAT_VERSION, fieldText, type Header, type Part, parseHeader, parseRecord } from "./parts.ts";
 import { FILE_CHANGED } from "./records.ts";
 
 export interface Finding {

@@ -1,3 +1,5 @@
+export const DAY_MS = 86_400_000;
+
 /** A duration as the config would spell it. */
 export function formatDuration(ms: number): string {
   if (ms % 3_600_000 === 0) return `${ms / 3_600_000}h`;

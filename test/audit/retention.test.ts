@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { AuditLog } from "../../src/audit/log.ts";
-import { DAY_MS } from "../../src/audit/parts.ts";
 import { verifyAudit } from "../../src/audit/verify.ts";
 import { pruneCache } from "../../src/upstream/lists/cached-lists.ts";
+import { DAY_MS } from "../../src/util/duration.ts";
 import { filesIn, logCall } from "../support/audit.ts";
 import { temporaryFolder } from "../support/index.ts";
 

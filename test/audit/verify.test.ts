@@ -3,8 +3,8 @@ import * as fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 import { Chain } from "../../src/audit/chain.ts";
 import { AuditLog } from "../../src/audit/log.ts";
-import { DAY_MS } from "../../src/audit/parts.ts";
 import { verifyAudit } from "../../src/audit/verify.ts";
+import { DAY_MS } from "../../src/util/duration.ts";
 import { filesIn, HMAC_KEY, logCall, rewrite } from "../support/audit.ts";
 import { temporaryFolder } from "../support/index.ts";
 

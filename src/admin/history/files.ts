@@ -2,8 +2,9 @@
 import { hash } from "node:crypto";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { DAY_MS, unlessMissing } from "../../audit/parts.ts";
 import { readExpiry } from "../../state/expiry.ts";
+import { DAY_MS } from "../../util/duration.ts";
+import { unlessMissing } from "../../util/line-files.ts";
 
 export const HOUR_MS = 3_600_000;
 const MAX_FILES = 5000;

@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import * as z from "zod";
-import { linesForward, unlessMissing } from "../../audit/parts.ts";
+import { linesForward, unlessMissing } from "../../util/line-files.ts";
 import { configId, type HistoryFile, listHistory, type Tier } from "./files.ts";
 import { type Rollup, VERSIONS } from "./rollup.ts";
 

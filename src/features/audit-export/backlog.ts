@@ -1,17 +1,11 @@
 import { stat } from "node:fs/promises";
 import { basename } from "node:path";
-import {
-  DAY_MS,
-  linesBackward,
-  linesForward,
-  listSeries,
-  type Part,
-  readHeader,
-  unlessMissing,
-} from "../../audit/parts.ts";
+import { listSeries, type Part, readHeader } from "../../audit/parts.ts";
 import { MAX_REMEMBERED } from "../../audit/reader.ts";
 import { bounded } from "../../audit/records.ts";
 import { log } from "../../telemetry/log.ts";
+import { DAY_MS } from "../../util/duration.ts";
+import { linesBackward, linesForward, unlessMissing } from "../../util/line-files.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { cursorPath, type Offsets, type Owner, readCursor } from "./cursor.ts";
 

@@ -2,9 +2,9 @@ import { hash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { unlessMissing } from "../../audit/parts.ts";
 import { writeStateFile } from "../../state/files.ts";
 import { log } from "../../telemetry/log.ts";
+import { unlessMissing } from "../../util/line-files.ts";
 
 const VERSION = 1;
 const shape = z.object({ version: z.literal(VERSION), offsets: z.record(z.string(), z.int().min(0)) });

@@ -1,6 +1,7 @@
 import { readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
+import { unlessMissing } from "../../util/line-files.ts";
 import { retryWhileInUse, withFileLock, writeStateFile } from "../files.ts";
 import type { RecordStore } from "./store.ts";
 
@@ -70,7 +71,7 @@ function hasExpired(record: RecordFile | undefined): boolean {
 }
 
 async function read(path: string): Promise<RecordFile | undefined> {
-  const text = await readFile(path, "utf8").catch(ifMissing(undefined));
+  const text = await readFile(path, "utf8").catch(unlessMissing);
   try {
     return text === undefined ? undefined : recordFile.parse(JSON.parse(text));
   } catch {
@@ -82,13 +83,6 @@ function write(path: string, value: string, expires: number | undefined): Promis
   return writeStateFile(path, `${JSON.stringify({ version: 1, expires, value } satisfies RecordFile)}\n`);
 }
 
-function filesIn(folder: string): Promise<string[]> {
-  return readdir(folder).catch(ifMissing([]));
-}
-
-function ifMissing<T>(fallback: T): (error: NodeJS.ErrnoException) => T {
-  return (error) => {
-    if (error.code !== "ENOENT") throw error;
-    return fallback;
-  };
+async function filesIn(folder: string): Promise<string[]> {
+  return (await readdir(folder).catch(unlessMissing)) ?? [];
 }

@@ -3,7 +3,8 @@ import { hash } from "node:crypto";
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { DAY_MS, unlessMissing } from "../../audit/parts.ts";
+import { DAY_MS } from "../../util/duration.ts";
+import { unlessMissing } from "../../util/line-files.ts";
 
 export const MAX_FILE_BYTES = 256 * 1024;
 export const MAX_FILES = 256;

@@ -1,5 +1,5 @@
 import { realpath, stat } from "node:fs/promises";
-import { linesForward, unlessMissing } from "../../audit/parts.ts";
+import { linesForward, unlessMissing } from "../../util/line-files.ts";
 import { type LogLine, type LogOrigin, type LogRecord, listLogs, logRecord, logsDir, serverId } from "./files.ts";
 
 /** More lines than one server's files can hold. */

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { appendFile, constants, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { DAY_MS, unlessMissing } from "../../audit/parts.ts";
+import { DAY_MS } from "../../util/duration.ts";
+import { unlessMissing } from "../../util/line-files.ts";
 import { type LogLine, type LogOrigin, type LogRecord, logsDir, MAX_FILE_BYTES, pruneLogs, serverId } from "./files.ts";
 
 /** A flood in one window must not push out the logs of the others. */
