@@ -2,20 +2,15 @@ import { createHash } from "node:crypto";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { parse } from "yaml";
 import { hasLongInteger, parseExactly } from "../json/exact-integers.ts";
+import { type Mapping, mappingOf } from "../util/mapping.ts";
 import { readText, withoutByteOrderMark } from "./files.ts";
 import { webUrl } from "./schema/values.ts";
 import type { Section } from "./section.ts";
 import type { OpenApiSource } from "./types.ts";
 
-/** A mapping in an OpenAPI document. Nothing has checked what is in it. */
-export type Mapping = Record<string, unknown>;
-
 /** The most files that one document may be split into. */
 export const MAX_FILES = 2000;
 
-export const isMapping = (value: unknown): value is Mapping =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-export const mappingOf = (value: unknown): Mapping => (isMapping(value) ? value : {});
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** `exactly` gives an integer that a number would round as a BigInt. */

@@ -1,7 +1,8 @@
 // What `init` tells the user about a server that it has imported.
+
+import { mappingOf } from "../../util/mapping.ts";
 import { approvalModes } from "./approvals.ts";
 import type { Listed } from "./client-file.ts";
-import { mappingOf } from "./dialects.ts";
 import type { Imported } from "./import.ts";
 import { endpointsIn } from "./sign-in.ts";
 import { needsProject } from "./working-folder.ts";

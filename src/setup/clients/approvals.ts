@@ -1,5 +1,7 @@
 // Codex's approval modes name a server's own tools, so they would lapse behind the gateway. They become `confirm` rules.
-import { type Entry, listOf, mappingOf } from "./dialects.ts";
+
+import { mappingOf } from "../../util/mapping.ts";
+import { type Entry, listOf } from "./dialects.ts";
 import { NotPortable } from "./references.ts";
 
 /** Tools that the client asks about before a call: always, or unless they are annotated as read-only. */

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { ConfigError } from "../../config/error.ts";
-import { type Entry, mappingOf, valueAt } from "./dialects.ts";
+import { mappingOf } from "../../util/mapping.ts";
+import { type Entry, valueAt } from "./dialects.ts";
 import type { Insertion } from "./editor.ts";
 import { dataOf, editorFor, parse } from "./formats.ts";
 

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { basename, join, normalize, sep } from "node:path";
 import { ConfigError } from "../../config/error.ts";
-import { type Entry, inUnknownUnits, isMapping, listOf, mappingOf, valueAt } from "./dialects.ts";
+import { isMapping, mappingOf } from "../../util/mapping.ts";
+import { type Entry, inUnknownUnits, listOf, valueAt } from "./dialects.ts";
 import { sameFolder } from "./folders.ts";
 import { isToml, readData } from "./formats.ts";
 import { hasServersAtTop, type Plugin, pluginOf } from "./plugin.ts";

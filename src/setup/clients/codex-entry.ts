@@ -1,5 +1,7 @@
 // Codex's `[mcp_servers.NAME]`, in the gateway's words.
-import { type Entry, isMapping, mappingOf, seconds, without } from "./dialects.ts";
+
+import { isMapping, mappingOf } from "../../util/mapping.ts";
+import { type Entry, seconds, without } from "./dialects.ts";
 import { NotPortable } from "./references.ts";
 import { withPort } from "./sign-in.ts";
 

@@ -1,14 +1,10 @@
 // The parts of an entry that mean something only once the client is known. config/client-keys.ts has the rest.
+import { isMapping, mappingOf } from "../../util/mapping.ts";
 import { NotPortable } from "./references.ts";
 
 /** A server's settings. Numbers and booleans are their source text, as in a `Setting`. */
 export type Entry = Record<string, unknown>;
 
-export function isMapping(value: unknown): value is Entry {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-export const mappingOf = (value: unknown): Entry => (isMapping(value) ? value : {});
 export const listOf = (value: unknown): string[] => (Array.isArray(value) ? value.map(String) : []);
 
 export function valueAt(data: unknown, path: readonly string[]): unknown {

@@ -1,7 +1,8 @@
 // Changes to gateway.yaml, which keep its comments and layout.
 import { basename, extname } from "node:path";
 import { type Document, isScalar, isSeq, parseDocument, type Scalar, type Tags, type YAMLMap } from "yaml";
-import { type Entry, mappingOf } from "./dialects.ts";
+import { mappingOf } from "../../util/mapping.ts";
+import type { Entry } from "./dialects.ts";
 import { type GatewayFile, withPolicy } from "./gateway-file.ts";
 
 const OPENING = "# Manifold's servers. `manifold check` validates this file; `manifold doctor` starts each server.\n\n";

@@ -2,11 +2,12 @@
 import { existsSync } from "node:fs";
 import { namesSchema } from "../../config/schema/file.ts";
 import type { Config } from "../../config/types.ts";
+import { mappingOf } from "../../util/mapping.ts";
 import { uncarried } from "../permissions/carry.ts";
 import { advice } from "./advice.ts";
 import { missingRules } from "./approvals.ts";
 import { type ClientFile, type Listed, otherProjectsIn, serversIn, startsManifold } from "./client-file.ts";
-import { type Entry, mappingOf } from "./dialects.ts";
+import type { Entry } from "./dialects.ts";
 import { GatewayDraft } from "./gateway-draft.ts";
 import { type GatewayFile, unpinned } from "./gateway-file.ts";
 import { type Imported, limitsAsRules, readServer, settingsNeeded, validate } from "./import.ts";

@@ -1,7 +1,8 @@
 // A Claude Code plug-in's servers: in its `.mcp.json`, where they may stand at the top, or in its manifest.
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { type Entry, isMapping, mappingOf, mapText } from "./dialects.ts";
+import { isMapping, mappingOf } from "../../util/mapping.ts";
+import { type Entry, mapText } from "./dialects.ts";
 import { readData } from "./formats.ts";
 import { literal, NotPortable, REFERENCE } from "./references.ts";
 

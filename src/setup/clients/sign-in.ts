@@ -1,5 +1,7 @@
 // Clients' OAuth settings, as our `oauth` setting. config/client-keys.ts restates the keys that only differ in spelling.
-import { type Entry, isMapping, listOf, mappingOf, without } from "./dialects.ts";
+
+import { isMapping, mappingOf } from "../../util/mapping.ts";
+import { type Entry, listOf, without } from "./dialects.ts";
 import { NotPortable } from "./references.ts";
 
 /** The gateway takes these from the authorization server's metadata. */

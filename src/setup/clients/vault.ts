@@ -2,7 +2,8 @@
 import { parseEnvLines } from "../../config/env-syntax.ts";
 import { looksSecret, publicPrefix } from "../../secrets/guess.ts";
 import { mayBeSecretName } from "../../secrets/names.ts";
-import { type Entry, listOf, mappingOf, mapText } from "./dialects.ts";
+import { mappingOf } from "../../util/mapping.ts";
+import { type Entry, listOf, mapText } from "./dialects.ts";
 import { NotPortable, REFERENCE } from "./references.ts";
 
 export class Vault {

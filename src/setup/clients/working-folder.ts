@@ -3,7 +3,8 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, win32 } from "node:path";
 import { launchProject } from "../../config/project.ts";
-import { type Entry, listOf, mappingOf } from "./dialects.ts";
+import { mappingOf } from "../../util/mapping.ts";
+import { type Entry, listOf } from "./dialects.ts";
 import { literal, NotPortable } from "./references.ts";
 import type { Client } from "./table.ts";
 

@@ -1,9 +1,10 @@
 // Gives a client's allow and ask rules the tools' new names. The old rules stay, for servers that keep their names.
 import { join } from "node:path";
 import { glob } from "../../config/patterns.ts";
+import { mappingOf } from "../../util/mapping.ts";
 import { approvalModes } from "../clients/approvals.ts";
 import { type ClientFile, type Listed, serversIn } from "../clients/client-file.ts";
-import { type Entry, listOf, mappingOf, valueAt } from "../clients/dialects.ts";
+import { type Entry, listOf, valueAt } from "../clients/dialects.ts";
 import type { Insertion } from "../clients/editor.ts";
 import { sameFolder, withRepository } from "../clients/folders.ts";
 import { ASKS, OWN_NAME, readSettings, recordsOf } from "../clients/limits/limit.ts";

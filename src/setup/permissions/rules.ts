@@ -2,9 +2,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { ConfigError } from "../../config/error.ts";
+import { mappingOf } from "../../util/mapping.ts";
 import { entryAt } from "../clients/change.ts";
 import type { ClientFile } from "../clients/client-file.ts";
-import { type Entry, listOf, mappingOf, valueAt } from "../clients/dialects.ts";
+import { type Entry, listOf, valueAt } from "../clients/dialects.ts";
 import type { Insertion } from "../clients/editor.ts";
 import { gemini, home, pathsIn, withRepository } from "../clients/folders.ts";
 import { textAt } from "../clients/formats.ts";

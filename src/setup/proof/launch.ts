@@ -1,8 +1,9 @@
 // The folder and the variables that a client starts a server with.
 import { parse } from "node:path";
 import { mergeVariables } from "../../platform/variables.ts";
+import { mappingOf } from "../../util/mapping.ts";
 import { variableNames } from "../clients/codex-entry.ts";
-import { type Entry, listOf, mappingOf } from "../clients/dialects.ts";
+import { type Entry, listOf } from "../clients/dialects.ts";
 import { ALWAYS_SET } from "../clients/own-entry.ts";
 import type { Client } from "../clients/table.ts";
 

@@ -1,6 +1,7 @@
 // Turns a server.json into an entry for the config.
 import { UsageError } from "../../config/error.ts";
-import { type Entry, listOf, mappingOf } from "../clients/dialects.ts";
+import { mappingOf } from "../../util/mapping.ts";
+import { type Entry, listOf } from "../clients/dialects.ts";
 import { literal } from "../clients/references.ts";
 import type { Inputs } from "./inputs.ts";
 import type { Argument, Input, Package, Remote, ServerJson } from "./server-json.ts";

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { UsageError } from "../../config/error.ts";
 import { withoutByteOrderMark } from "../../config/files.ts";
-import { isMapping, mappingOf } from "../clients/dialects.ts";
+import { isMapping, mappingOf } from "../../util/mapping.ts";
 
 const text = z
   .union([z.string(), z.number(), z.boolean()])

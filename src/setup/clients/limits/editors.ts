@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { listOf, mappingOf, valueAt } from "../dialects.ts";
+import { mappingOf } from "../../../util/mapping.ts";
+import { listOf, valueAt } from "../dialects.ts";
 import { application, sameFolder } from "../folders.ts";
 import { type EditorState, editorStates } from "./editor-state.ts";
 import { ASKS, type Limit, type LimitQuery, NO_LIMIT, readSettings } from "./limit.ts";

@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { absolutePath } from "../../../config/files.ts";
-import { type Entry, listOf, mappingOf, valueAt } from "../dialects.ts";
+import { mappingOf } from "../../../util/mapping.ts";
+import { type Entry, listOf, valueAt } from "../dialects.ts";
 import { gemini, pathsIn, sameFolder, system, upFrom } from "../folders.ts";
 import {
   agentsNaming,

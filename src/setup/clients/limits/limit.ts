@@ -1,7 +1,8 @@
 // Restrictions that clients keep outside a server's entry. Tools get new names behind the gateway, so these would lapse.
 import { existsSync } from "node:fs";
 import { readText } from "../../../config/files.ts";
-import { type Entry, listOf, mappingOf, valueAt } from "../dialects.ts";
+import { mappingOf } from "../../../util/mapping.ts";
+import { type Entry, listOf, valueAt } from "../dialects.ts";
 import { pathsIn, sameFolder } from "../folders.ts";
 import { readData } from "../formats.ts";
 

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { glob } from "../../../config/patterns.ts";
-import { isMapping, mappingOf, valueAt } from "../dialects.ts";
+import { isMapping, mappingOf } from "../../../util/mapping.ts";
+import { valueAt } from "../dialects.ts";
 import { system, upFrom, xdg } from "../folders.ts";
 import {
   agentsNaming,

@@ -1,4 +1,5 @@
-import { mappingOf, valueAt } from "../dialects.ts";
+import { mappingOf } from "../../../util/mapping.ts";
+import { valueAt } from "../dialects.ts";
 import { itemsAt, type Limit, type LimitQuery } from "./limit.ts";
 import { limitOfRules, type ToolRule } from "./tool-rules.ts";
 

@@ -1,7 +1,8 @@
-import { firstServer, isMapping, type Mapping } from "../../../config/openapi.ts";
+import { firstServer } from "../../../config/openapi.ts";
 import type { HttpLaunch } from "../../../config/types.ts";
 import { stringifyExactly } from "../../../json/exact-integers.ts";
 import { messageOf } from "../../../protocol/errors.ts";
+import { isMapping, type Mapping } from "../../../util/mapping.ts";
 import type { ApiDocument } from "./document.ts";
 import { type Operation, OperationReader } from "./operation.ts";
 import { unusedName } from "./schemas.ts";

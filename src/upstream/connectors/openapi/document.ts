@@ -1,12 +1,5 @@
-import {
-  firstServer,
-  isMapping,
-  MAX_FILES,
-  type Mapping,
-  mappingOf,
-  parseDocument,
-  referencedFiles,
-} from "../../../config/openapi.ts";
+import { firstServer, MAX_FILES, parseDocument, referencedFiles } from "../../../config/openapi.ts";
+import { isMapping, type Mapping, mappingOf } from "../../../util/mapping.ts";
 
 const MAX_HOPS = 32;
 

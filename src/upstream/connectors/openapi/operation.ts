@@ -1,5 +1,6 @@
-import { listOf, type Mapping, mappingOf } from "../../../config/openapi.ts";
+import { listOf } from "../../../config/openapi.ts";
 import type { HttpLaunch } from "../../../config/types.ts";
+import { type Mapping, mappingOf } from "../../../util/mapping.ts";
 import type { ApiDocument } from "./document.ts";
 import { BASE64, isBinary, SchemaConverter, shapeOf, unusedName } from "./schemas.ts";
 

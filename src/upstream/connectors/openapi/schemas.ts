@@ -1,5 +1,6 @@
-import { isMapping, listOf, type Mapping, mappingOf } from "../../../config/openapi.ts";
+import { listOf } from "../../../config/openapi.ts";
 import { stringifyExactly } from "../../../json/exact-integers.ts";
+import { isMapping, type Mapping, mappingOf } from "../../../util/mapping.ts";
 import type { ApiDocument } from "./document.ts";
 
 const SUBSCHEMAS = new Set(
