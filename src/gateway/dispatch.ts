@@ -6,6 +6,7 @@ import type { Call } from "../protocol/call.ts";
 import type { GatewayError } from "../protocol/errors.ts";
 import { LIST_KINDS, LISTS, type ListKind, type Primitive } from "../protocol/lists.ts";
 import { complete, errorCode, fail, type Outcome } from "../protocol/outcome.ts";
+import { cacheHints } from "./cache-hints.ts";
 import { CallContext, ServerCall } from "./call-context.ts";
 import { notFound } from "./failures.ts";
 import { type BuiltInTool, type Hooks, hooksNamed } from "./hooks.ts";
@@ -116,5 +117,5 @@ export class Dispatcher {
 
 async function list(view: View, kind: ListKind): Promise<Outcome> {
   await view.refresh(kind);
-  return { kind: "complete", result: view.listResult(kind), cache: view.cacheHints(kind) };
+  return { kind: "complete", result: view.listResult(kind), cache: cacheHints(view, kind) };
 }

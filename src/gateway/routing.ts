@@ -79,7 +79,7 @@ async function findResource(view: View, exposed: string): Promise<Found> {
   const named = view.instances.has(unqualify(exposed)?.server ?? "");
   const unknown = (kind: ListKind): Instance[] => taken.filter(({ lists }) => !lists.list(kind));
   if (!named) await Promise.all(kinds.flatMap((kind) => view.pendingLists(kind, unknown(kind))));
-  const found = view.routeResource(exposed);
+  const found = view.resources.route(exposed);
   if (found) return found;
   // It may be new.
   await Promise.all([
@@ -87,7 +87,7 @@ async function findResource(view: View, exposed: string): Promise<Found> {
     view.refresh("skills"),
     ...kinds.flatMap((kind) => view.pendingLists(kind, taken)),
   ]);
-  return view.routeResource(exposed) ?? notFound("resources", exposed, "unknown");
+  return view.resources.route(exposed) ?? notFound("resources", exposed, "unknown");
 }
 
 export function isRoute(found: Found): found is Route {

@@ -1,30 +1,23 @@
 import type { Catalog } from "../catalog/catalog.ts";
 import { Profile } from "../catalog/profile.ts";
-import { claimantsOf, routeResource } from "../catalog/resources.ts";
 import type { Route } from "../catalog/route.ts";
 import { listOf, type Table } from "../catalog/table.ts";
-import { isWeb, qualify } from "../catalog/uris.ts";
 import { folderOf, offeredIn } from "../config/project.ts";
 import type { ServerConfig } from "../config/types.ts";
 import type { Json } from "../json/json.ts";
 import { atOnce, filterInSlices, type Sliced } from "../json/pieces.ts";
 import { type Caller, type Client, type ClientScope, LOCAL_CALLER } from "../protocol/client.ts";
-import type { GatewayError } from "../protocol/errors.ts";
 import { LIST_KINDS, LISTS, type ListKind, listChanged, PRIMITIVES, type Primitive } from "../protocol/lists.ts";
-import type { CacheHints } from "../protocol/outcome.ts";
 import { EMPTY_LIST, type List } from "../upstream/lists/listing.ts";
 import type { Instance, Viewer } from "../upstream/pool/instance.ts";
 import type { Pool } from "../upstream/pool/pool.ts";
 import { IdleTimer } from "../util/idle-timer.ts";
-import { RecentMap } from "../util/recent-map.ts";
-import { claimsOf } from "./claims.ts";
+import { ResourceRouter } from "./resource-router.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 /** Changes that come within this time of each other are announced as one. */
 const ANNOUNCE_AFTER_MS = 25;
 
-const LINKS_KEPT = 10_000;
-const LONGEST_LINK = 2048;
 const NARROWED_KEPT = 64;
 
 /** Callers whom the rules treat alike share one narrowed table, serialized once. A table belongs to one snapshot. */
@@ -66,8 +59,7 @@ export class View implements Viewer {
   /** The list of tools for each table, where it has built-in ones too. */
   private withBuiltIns = new WeakMap<Table, Json>();
   private listFilters: ((route: Route) => boolean)[] = [];
-  /** The servers that have linked to each URI in a result. A link need not be in any list. */
-  private readonly links = new RecentMap<string[]>(LINKS_KEPT);
+  readonly resources = new ResourceRouter(this);
   private readonly shownTables: Partial<Record<ListKind, Table>> = {};
   /** The results of list requests, as last served. */
   private readonly results: Partial<Record<ListKind, Json>> = {};
@@ -219,48 +211,10 @@ export class View implements Viewer {
     return wait.finally(() => this.openCalls--);
   }
 
-  /** A merged list is as fresh as its stalest part, and as private as its most private. */
-  cacheHints(kind: ListKind): CacheHints {
-    const now = performance.now();
-    const lists = [...this.instances.values()]
-      .map(({ lists }) => lists.list(kind))
-      .filter((list) => list !== EMPTY_LIST);
-    const left = lists.map((list) => (list ? list.fetchedAt + list.ttlMs - now : 0));
-    return {
-      ttlMs: lists.length > 0 ? Math.max(0, Math.floor(Math.min(...left))) : 0,
-      cacheScope:
-        !this.snapshot.policy.variesByCaller &&
-        !this.isLinked &&
-        lists.length > 0 &&
-        lists.every((list) => list?.cacheScope === "public")
-          ? "public"
-          : "private",
-    };
-  }
-
-  routeResource(exposed: string): Route | GatewayError | undefined {
-    return routeResource(this.catalog, claimsOf(this, this.links), exposed);
-  }
-
   /** Whether this caller may hear of a resource. */
   allowsResource(server: string, uri: string): boolean {
     const route = this.catalog.sections.get(server)?.route("resources", uri, uri);
     return route !== undefined && !this.hides(route);
-  }
-
-  /** Notes that a server linked to a URI. Returns the URI by which the client can read it. */
-  noteLink(server: string, uri: string): string {
-    if (uri.length > LONGEST_LINK) return uri;
-    this.idleTimer.extend(this.snapshot.config.limits.instanceIdle);
-    const servers = this.links.get(uri) ?? [];
-    this.links.set(uri, servers.includes(server) ? servers : [...servers, server]);
-    // A client may fetch a web address by itself, so one is never rewritten.
-    if (isWeb(uri) || claimantsOf(this.catalog, claimsOf(this, this.links), uri).every((other) => other === server))
-      return uri;
-    // The bare URI stays with whoever handed it out first.
-    if (servers.length > 0) this.links.set(uri, servers);
-    else this.links.delete(uri);
-    return qualify(server, uri);
   }
 
   /** Builds what a list will be needed for before it replaces the instance's present one, while other calls run. */

@@ -1,4 +1,5 @@
 import { listOf } from "../../catalog/table.ts";
+import { cacheHints } from "../../gateway/cache-hints.ts";
 import type { ServerCall } from "../../gateway/call-context.ts";
 import { notFound } from "../../gateway/failures.ts";
 import type { Feature } from "../../gateway/feature.ts";
@@ -68,7 +69,7 @@ async function list(view: View, redacted: RedactedFiles | undefined): Promise<Ou
       definitions[at] ? [shownSkill(view, unambiguous(view, route), definitions[at])] : [],
     ),
   );
-  return { kind: "complete", result: await inTurns(listOf("skills", shown.flat())), cache: view.cacheHints("skills") };
+  return { kind: "complete", result: await inTurns(listOf("skills", shown.flat())), cache: cacheHints(view, "skills") };
 }
 
 async function withShownSkill(
@@ -86,7 +87,7 @@ async function withShownSkill(
   const skill = redacted ? await redacted.skill(view, instance, given) : given;
   if (!skill) return failed(notFound("resources", requestedName, "policy.redactResults"));
   // The skill need not be in any list, so this is how its files are found.
-  for (const file of filesOf(skill)) view.noteLink(route.server.name, file.get("uri")?.string ?? "");
+  for (const file of filesOf(skill)) view.resources.noteLink(route.server.name, file.get("uri")?.string ?? "");
   return withCacheHints({ ...outcome, result: amend(outcome.result, { skill: shownSkill(view, route, skill) }) });
 }
 
@@ -95,7 +96,7 @@ async function withShownChildren({ view, route }: ServerCall, outcome: Complete)
   const shown = withItemsInSlices(outcome.result, "resources", (child) => {
     const uri = child.get("uri")?.string;
     if (uri === undefined || !view.allowsResource(server, uri)) return undefined;
-    const exposed = route.exposed === route.name ? view.noteLink(server, uri) : exposedUri(route, uri);
+    const exposed = route.exposed === route.name ? view.resources.noteLink(server, uri) : exposedUri(route, uri);
     return exposed === uri ? child : withMembers(child, { uri: quote(exposed) });
   });
   return withCacheHints({ ...outcome, result: await inTurns(shown) });

@@ -27,7 +27,7 @@ export function shownSkill(view: View, route: Route, skill: Json): Fragment {
 export function unambiguous(view: View, route: Route): Route {
   const leadsElsewhere = (uri: string | undefined): boolean => {
     if (uri === undefined || !view.allowsResource(route.server.name, uri)) return false;
-    const found = view.routeResource(uri);
+    const found = view.resources.route(uri);
     return !found || !isRoute(found) || found.server.name !== route.server.name;
   };
   const files = route.definition ? filesOf(route.definition) : [];

@@ -72,6 +72,6 @@ function rewriteBlock(context: ServerCall, block: Json): Fragment {
 
 function rewriteUri({ view, route }: ServerCall, holder: Json): Fragment {
   const uri = holder.get("uri")?.string;
-  const exposed = uri === undefined ? uri : view.noteLink(route.server.name, uri);
+  const exposed = uri === undefined ? uri : view.resources.noteLink(route.server.name, uri);
   return exposed === undefined || exposed === uri ? holder : withMembers(holder, { uri: quote(exposed) });
 }
