@@ -14,7 +14,7 @@ export class OwnProcess {
   readonly recorder: Recorder;
   readonly gateway: Gateway;
   readonly stateDir: string;
-  readonly featureRoutes: Gateway["adminRoutes"];
+  readonly featureRoutes: Gateway["features"]["adminRoutes"];
   /** Makes a sign-in link, if this gateway serves the page. */
   link: (() => string) | undefined;
   /** Whether an admin, or one of `approvers`, other than this caller can sign in over HTTP, if this gateway serves the page. */
@@ -26,7 +26,7 @@ export class OwnProcess {
     const command = mode === "command" ? "call" : mode;
     this.gateway = gateway;
     this.stateDir = stateDir;
-    this.featureRoutes = gateway.adminRoutes;
+    this.featureRoutes = gateway.features.adminRoutes;
     gateway.hasAdminBesides = (caller, approvers) => this.hasAdminBesides(caller, approvers);
     const { pid } = process;
     const id = `${pid}-${randomBytes(4).toString("hex")}`;

@@ -76,7 +76,7 @@ export class Cluster implements SharedStore {
   /** Takes up the config's secrets, and tells the other replicas which config this one has. */
   publish({ snapshot, features }: Gateway): void {
     this.useSecrets(snapshot.config.cluster?.secret ?? this.secrets);
-    this.ownConfig.adopt(snapshot, features, this.keys("config"));
+    this.ownConfig.adopt(snapshot, features.all, this.keys("config"));
     this.lease.self.config = this.ownConfig.digest;
     void this.lease.renew();
   }

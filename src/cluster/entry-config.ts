@@ -29,9 +29,9 @@ export class EntryConfig {
 
   static async compile(gateway: Gateway, restrictions: Restrictions): Promise<EntryConfig> {
     const base = gateway.snapshot;
-    const features = gateway.features.filter(({ shared }) => shared && shared.name in restrictions.features);
+    const features = gateway.features.all.filter(({ shared }) => shared && shared.name in restrictions.features);
     const snapshot = await compileSnapshot(configUnder(base, restrictions, features), features);
-    const hooks = new Map(features.map((feature) => [feature, gateway.hooksUnder(snapshot, feature)]));
+    const hooks = new Map(features.map((feature) => [feature, gateway.features.hooksUnder(snapshot, feature)]));
     return new EntryConfig(base, snapshot, restrictions, hooks);
   }
 

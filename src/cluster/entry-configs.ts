@@ -86,14 +86,14 @@ export class EntryConfigs {
     const { cluster, gateway } = this;
     const of = ({ call: { source } }: CallContext): EntryConfig | undefined =>
       source.headers && this.byRequest.get(source.headers);
-    gateway.extend(judge, {
+    gateway.features.extend(judge, {
       authorize: (context) => of(context)?.judge(context),
       beforeSend: (context) => of(context)?.judge(context),
       reloaded: () => cluster.publish(gateway),
     });
-    for (const feature of gateway.features.filter(({ shared }) => shared)) {
+    for (const feature of gateway.features.all.filter(({ shared }) => shared)) {
       const hooksFor = (context: CallContext): Hooks | undefined => of(context)?.hooks.get(feature);
-      gateway.extend(feature, {
+      gateway.features.extend(feature, {
         authorize: (context) => hooksFor(context)?.authorize?.(context),
         admit: (context) => hooksFor(context)?.admit?.(context),
         prepare: (context) => hooksFor(context)?.prepare?.(context),

@@ -137,7 +137,8 @@ export class Router implements EndpointRouter {
     this.cluster.lease.self.draining = true;
     await this.cluster.lease.renew();
     let open = await this.pause(LINGER_MS);
-    while (open && this.gateway.expectsRounds && performance.now() < roundsDeadline) open = await this.pause(RETRY_MS);
+    while (open && this.gateway.features.expectsRounds && performance.now() < roundsDeadline)
+      open = await this.pause(RETRY_MS);
     for (const { http, frame, via } of this.forwarding) {
       if (http.method === "GET" || ENDLESS.includes(requestIn(frame)?.method ?? "")) via?.relay.stop();
     }

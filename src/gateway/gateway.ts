@@ -1,4 +1,3 @@
-import type { AdminRoute, FeatureEndpoint } from "../admin/route.ts";
 import { AuditLog } from "../audit/log.ts";
 import { copyToStdout } from "../audit/stdout.ts";
 import type { Route } from "../catalog/route.ts";
@@ -33,8 +32,8 @@ import type { Feature, FeatureContext } from "./feature.ts";
 import { type Hooks, hooksNamed } from "./hooks.ts";
 import { Operator } from "./operator.ts";
 import { Pipeline } from "./pipeline.ts";
+import { RunningFeatures } from "./running-features.ts";
 import type { Snapshot } from "./snapshot.ts";
-import type { ViewHooks } from "./view.ts";
 import { Views } from "./views.ts";
 import { Window } from "./window.ts";
 
@@ -59,6 +58,7 @@ export class Gateway implements FeatureContext {
   readonly operator: Operator;
   readonly pipeline: Pipeline;
   readonly dispatcher: Dispatcher;
+  readonly features: RunningFeatures = new RunningFeatures(this, (hooks) => this.installHooks(hooks));
   /** Replaced by whatever serves the admin API. */
   hasAdminBesides: FeatureContext["hasAdminBesides"] = async () => false;
   snapshot: Snapshot;
@@ -70,16 +70,12 @@ export class Gateway implements FeatureContext {
   private readonly pool: Pool;
   private readonly views: Views;
   private readonly ownWindow: Window | undefined;
-  private readonly states = new Map<Feature, unknown>();
-  private readonly ownHooks = new Map<Feature, Hooks>();
-  private readonly addedHooks = new Map<Feature, Hooks[]>();
-  private hooks: readonly Hooks[] = [];
   private sweeper: NodeJS.Timeout | undefined;
   private closed: Promise<void> | undefined;
 
   static async open(snapshot: Snapshot, setup: GatewaySetup): Promise<Gateway> {
     const gateway = new Gateway(snapshot, setup);
-    for (const feature of [...CORE, ...setup.features]) gateway.states.set(feature, await feature.start?.(gateway));
+    await gateway.features.start([...CORE, ...setup.features]);
     gateway.configure();
     // A command that only lists or explains should leave no audit series behind.
     if (setup.mode !== "command") gateway.audit.event("start", { config: snapshot.config.hash });
@@ -103,7 +99,7 @@ export class Gateway implements FeatureContext {
     this.storage = new GatewayStorage(() => this.config, stateDir, setup.store);
     const project = this.ownWindow ?? { project: mode === "serve" ? NO_PROJECT_WHEN_SERVING : launchProject() };
     this.pool = new Pool(config, { ...setup, storage: this.storage }, project, () => {
-      for (const each of this.hooks) each.listFetched?.();
+      for (const each of this.features.hooks) each.listFetched?.();
     });
     this.views = new Views(this.pool);
     this.operator = new Operator(() => this.snapshot, this.pool, this.views);
@@ -139,30 +135,6 @@ export class Gateway implements FeatureContext {
     return this.pool.servers.map(statusOf);
   }
 
-  get features(): Feature[] {
-    return [...this.states.keys()];
-  }
-
-  stateOf<State>(feature: Feature<State>): State {
-    return this.states.get(feature) as State;
-  }
-
-  get adminRoutes(): (AdminRoute & FeatureEndpoint)[] {
-    return [...this.states].flatMap(([{ adminRoutes = [] }, state]) =>
-      adminRoutes.map((route) => ({ ...route, answer: route.answer.bind(route, state) })),
-    );
-  }
-
-  /** Whether a client may yet come back with a further round of a call. */
-  get expectsRounds(): boolean {
-    return this.hooks.some((each) => each.awaitsClient?.());
-  }
-
-  /** Whether a request claims to be the next round of a call that is held here. */
-  resumes(request: Request): boolean {
-    return this.hooks.some((each) => each.resumes?.(request));
-  }
-
   /** Starts the servers that should not wait for their first use. */
   warm(): void {
     this.pool.warm();
@@ -175,36 +147,15 @@ export class Gateway implements FeatureContext {
     this.metrics.forgetRemovedServers();
     this.recorder.reloadKey();
     this.configure();
-    for (const each of this.hooks) each.reloaded?.();
+    for (const each of this.features.hooks) each.reloaded?.();
     this.audit.event("reload", { accepted: true, config: snapshot.config.hash });
     this.pool.warm();
   }
 
-  /** Adds hooks that run straight after a feature's own, under every config. */
-  extend(feature: Feature, hooks: Omit<Hooks, keyof ViewHooks>): void {
-    this.addedHooks.getOrInsert(feature, []).push(hooks);
-    this.installHooks();
-  }
-
-  /** A feature's hooks under some snapshot, with the state that it keeps here. */
-  hooksUnder(snapshot: Snapshot, feature: Feature): Hooks {
-    const { config } = snapshot;
-    return feature.hooks({ config, compiled: snapshot.of(feature), state: this.states.get(feature), gateway: this });
-  }
-
-  /** Gives up what is held for callers who have lost access and have no request open. */
-  revoke(isRevoked: (caller: Caller) => boolean): void {
-    for (const each of this.hooks) each.revoke?.(isRevoked);
-  }
-
   /** Ends the instances and waiting approvals of callers who have been blocked. */
   shutOut(isBlocked: (caller: Caller) => boolean): void {
-    for (const each of this.hooks) each.shutOut?.(isBlocked);
+    for (const each of this.features.hooks) each.shutOut?.(isBlocked);
     this.views.shutOut(isBlocked);
-  }
-
-  wasShutOut(caller: Caller, since: number): boolean {
-    return this.hooks.some((each) => each.wasShutOut?.(caller, since));
   }
 
   /**
@@ -212,12 +163,13 @@ export class Gateway implements FeatureContext {
    * to the caller's own replica.
    */
   canRunOnAnyReplica(scope: ClientScope, request: Request): Promise<boolean> {
-    const holdsState = (route: Route): boolean => this.hooks.some((each) => each.holdsState?.(scope.caller, route));
+    const holdsState = (route: Route): boolean =>
+      this.features.hooks.some((each) => each.holdsState?.(scope.caller, route));
     return canRunOnAnyReplica(request, () => this.views.onDemandViewOf(scope), holdsState).catch(() => false);
   }
 
   describe(client: Client): Promise<Description> {
-    return describe(this.views.of(client), this.config.limits, hooksNamed(this.hooks, "extensions"));
+    return describe(this.views.of(client), this.config.limits, hooksNamed(this.features.hooks, "extensions"));
   }
 
   /** From now until it leaves, the client hears of list changes and of what its servers say outside calls. Throws past a limit. */
@@ -227,13 +179,13 @@ export class Gateway implements FeatureContext {
   }
 
   leave(client: Client): void {
-    for (const each of this.hooks) each.clientLeft?.(client);
+    for (const each of this.features.hooks) each.clientLeft?.(client);
     this.views.leave(client);
   }
 
   /** For a session whose caller has new groups or claims. Its subscriptions end. Throws past a limit. */
   callerChanged(client: Client): void {
-    for (const each of this.hooks) each.clientLeft?.(client);
+    for (const each of this.features.hooks) each.clientLeft?.(client);
     this.views.callerChanged(client);
   }
 
@@ -263,7 +215,7 @@ export class Gateway implements FeatureContext {
       await ended;
       await this.audit.written();
       this.audit.close();
-      await Promise.all(this.hooks.map((each) => each.stop?.()));
+      await Promise.all(this.features.hooks.map((each) => each.stop?.()));
     })();
     return this.closed;
   }
@@ -281,16 +233,13 @@ export class Gateway implements FeatureContext {
     const { snapshot } = this;
     const { config, disclosure } = snapshot;
     this.audit.configure({ config, disclosure, retain: config.audit.retain, rotateSize: config.audit.rotateSize });
-    for (const feature of this.states.keys()) this.ownHooks.set(feature, this.hooksUnder(snapshot, feature));
-    this.installHooks();
-    this.views.configure(snapshot, this.hooks);
+    this.features.configure(snapshot);
+    this.views.configure(snapshot, this.features.hooks);
     clearInterval(this.sweeper);
     this.sweeper = setInterval(() => this.sweep(), Math.min(config.limits.instanceIdle / 4, LONGEST_SWEEP_MS)).unref();
   }
 
-  private installHooks(): void {
-    const hooks = [...this.ownHooks].flatMap(([feature, own]) => [own, ...(this.addedHooks.get(feature) ?? [])]);
-    this.hooks = hooks;
+  private installHooks(hooks: readonly Hooks[]): void {
     const [messages, texts] = [hooksNamed(hooks, "serverMessage"), hooksNamed(hooks, "serverText")];
     const [prepare] = hooksNamed(hooks, "prepareServerMessage");
     this.pool.redactWith({
@@ -307,7 +256,7 @@ export class Gateway implements FeatureContext {
     this.pool.stopIdle();
     this.pool.startWanted();
     this.views.sweep();
-    for (const each of this.hooks) each.sweep?.();
+    for (const each of this.features.hooks) each.sweep?.();
   }
 
   private async metricFamilies(): Promise<MetricFamily[]> {
@@ -317,7 +266,7 @@ export class Gateway implements FeatureContext {
       flag("manifold_config_last_reload_successful", "0 after a refused reload.", !this.reloadRefused),
       flag("manifold_redis_down", "1 while a replica cannot reach cluster.redis.", this.store?.down),
       flag("manifold_config_differs", "1 while another replica has another config.", this.store?.differing.length),
-      ...(await Promise.all(this.hooks.map((each) => each.metrics?.() ?? []))).flat(),
+      ...(await Promise.all(this.features.hooks.map((each) => each.metrics?.() ?? []))).flat(),
     ];
   }
 }

@@ -55,7 +55,7 @@ export class HttpService implements Reloadable {
     const routerFor = cluster && (await import("../cluster/router.ts")).Router.within(cluster, gateway);
     const authenticator = await authenticatorFor({ gateway, front: () => front }, gateway.config, tokens);
     const front: HttpFrontEnd = new HttpFrontEnd(gateway, http, authenticator, routerFor);
-    const blocked = gateway.stateOf(blocks).blocks;
+    const blocked = gateway.features.stateOf(blocks).blocks;
     blocked.onChange = () => {
       front.disconnectRevoked();
       gateway.shutOut((caller) => blocked.has(caller));
@@ -96,7 +96,7 @@ export class HttpService implements Reloadable {
       return publicUrl ? baseOf(publicUrl) : new URL(url).origin;
     };
     const dashboardLink = (): string => signIns.link(dashboardUrl());
-    gateway.stateOf(approvals).dashboardUrl = dashboardUrl;
+    gateway.features.stateOf(approvals).dashboardUrl = dashboardUrl;
     own.link = dashboardLink;
     return { url, token: tokens?.client, adminToken: tokens?.admin, dashboardLink };
   }
@@ -158,7 +158,7 @@ function authenticatorFor(
     isShutOut,
     rules: () => gateway.config.policy.rules,
     site,
-    blocks: gateway.stateOf(blocks).blocks,
+    blocks: gateway.features.stateOf(blocks).blocks,
   });
 }
 

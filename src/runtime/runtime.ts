@@ -167,7 +167,7 @@ export class Runtime implements api.Gateway {
     const { drain } = gateway.config.limits;
     const began = performance.now();
     const gone = front.finished.then(() => true);
-    while (gateway.expectsRounds && !this.forced.signal.aborted && performance.now() < began + drain / 2) {
+    while (gateway.features.expectsRounds && !this.forced.signal.aborted && performance.now() < began + drain / 2) {
       if (await Promise.race([gone, sleep(10, false)])) break;
     }
     await this.drain(front, began);

@@ -62,7 +62,7 @@ export class McpEndpoint {
   disconnect(matches: (caller: Caller) => boolean): void {
     for (const { caller, response } of this.replies.open) if (matches(caller)) response.destroy();
     this.legacy.sessions.disconnect(matches);
-    this.gateway.revoke(matches);
+    this.gateway.features.revoke(matches);
   }
 
   close(): Promise<void> {
@@ -73,6 +73,6 @@ export class McpEndpoint {
   }
 
   private beginsWork(frame: Frame): boolean {
-    return [frame].flat().some((one) => one.kind === "request" && !this.gateway.resumes(one));
+    return [frame].flat().some((one) => one.kind === "request" && !this.gateway.features.resumes(one));
   }
 }

@@ -143,7 +143,8 @@ export class HttpFrontEnd implements FrontEnd {
     return (
       open.size +
       backlog.size +
-      (this.router?.openRequests ?? Number(this.gateway.expectsRounds && performance.now() < this.roundsDeadline))
+      (this.router?.openRequests ??
+        Number(this.gateway.features.expectsRounds && performance.now() < this.roundsDeadline))
     );
   }
 

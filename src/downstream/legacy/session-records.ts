@@ -45,7 +45,7 @@ export class SessionRecords {
     const record = await this.sessions.get(id);
     if (record === DELETED || record?.version !== 1 || record.owner !== this.ownerOf(owner)) return undefined;
     if (Date.now() - record.lastUsed > this.idleMs) return undefined;
-    return this.gateway.wasShutOut(owner.caller, record.since) ? undefined : record.state;
+    return this.gateway.features.wasShutOut(owner.caller, record.since) ? undefined : record.state;
   }
 
   /**
