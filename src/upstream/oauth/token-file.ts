@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -31,8 +31,8 @@ export class TokenFile extends LoginStore {
   constructor(stateDir: string, { url, oauth }: HttpLaunch, keyring: KeyringSource) {
     super();
     const pathFor = (issuer?: string): string => {
-      const key = createHash("sha256").update(JSON.stringify([new URL(url).href, issuer, oauth?.clientId]));
-      return join(stateDir, FOLDER, `${key.digest("hex").slice(0, 32)}.json`);
+      const key = hash("sha256", JSON.stringify([new URL(url).href, issuer, oauth?.clientId]));
+      return join(stateDir, FOLDER, `${key.slice(0, 32)}.json`);
     };
     this.issuer = oauth?.issuer;
     this.own = pathFor(this.issuer);

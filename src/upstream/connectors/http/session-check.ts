@@ -5,7 +5,7 @@ import { type HttpPeer, POST_HEADERS } from "./peer.ts";
 import { ownError, refusesSession } from "./refusals.ts";
 
 const PING = '{"jsonrpc":"2.0","id":"session-check","method":"ping"}';
-const PATIENCE_MS = 2000;
+const TIMEOUT_MS = 2000;
 
 /** What a proxy answers for a server that has gone. */
 export const PROXY_FAILURES = [502, 503, 504];
@@ -38,5 +38,5 @@ export function checkSession(peer: HttpPeer): Promise<SessionState> {
     hangUp();
     return "kept";
   };
-  return withTimeout(promise, { milliseconds: PATIENCE_MS, fallback });
+  return withTimeout(promise, { milliseconds: TIMEOUT_MS, fallback });
 }

@@ -115,10 +115,9 @@ export class StreamableTransport implements Transport {
     this.getStream.stop();
     this.closing ??= (async () => {
       // Python's `mcp` 1.9 fails for good, for all its clients, if a session is deleted while it owes an answer.
-      const patience = { milliseconds: DELETE_TIMEOUT_MS, message: false } as const;
-      const isQuiet = this.ownReplies.size === 0 || (await pTimeout(Promise.all(this.ownReplies), patience));
-      if (this.peer.headers[SESSION] && isQuiet)
-        await pTimeout(this.deliver("DELETE"), { milliseconds: DELETE_TIMEOUT_MS, message: false });
+      const limit = { milliseconds: DELETE_TIMEOUT_MS, message: false } as const;
+      const isQuiet = this.ownReplies.size === 0 || (await pTimeout(Promise.all(this.ownReplies), limit));
+      if (this.peer.headers[SESSION] && isQuiet) await pTimeout(this.deliver("DELETE"), limit);
       this.peer.hangUpAll();
     })();
     return this.closing;

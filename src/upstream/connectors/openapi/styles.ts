@@ -9,7 +9,7 @@ const DELIMITERS: Record<string, string> = { spaceDelimited: "%20", pipeDelimite
 /** A number keeps its digits, since it is never parsed. */
 export const textOf = (value: Json): string => value.string ?? value.text;
 
-export const percentEncoded = (text: string): string =>
+const percentEncoded = (text: string): string =>
   encodeURIComponent(text.toWellFormed()).replace(
     /[!'()*]/g,
     (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`,
