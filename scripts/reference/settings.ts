@@ -71,7 +71,8 @@ function section(path: string, schema: Schema, shown: Map<string, string>): stri
     const full = `${path}${inside.step}.${name}`;
     const facts = [typeOf(setting), inside.required.includes(name) ? "required" : defaultOf(setting)];
     const short = firstSentence(setting.description);
-    if (settingsIn(setting)) {
+    // Paragraphs and lists do not fit in a cell.
+    if (settingsIn(setting) || setting.description?.includes("\n")) {
       nested.push([full, setting]);
       return [link(code(name), full), ...facts, short];
     }

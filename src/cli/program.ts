@@ -58,18 +58,23 @@ export async function run(): Promise<never> {
     if (!error) helped = command;
     return "";
   });
-  const words = process.argv.slice(2);
   try {
-    // Commander's own help command reads only one name, and `audit query` has two.
-    await program.parseAsync(words[0] === "help" && words.length > 2 ? [...words.slice(1), "--help"] : words, {
-      from: "user",
-    });
+    await program.parseAsync(withHelpAsOption(process.argv.slice(2)), { from: "user" });
   } catch (error) {
     report(error);
   }
   if (helped?.parent) await printNotes(helped);
   await flushOutput();
   process.exit();
+}
+
+/** Commander's help command reads only one name, and `audit query` has two. */
+function withHelpAsOption(words: string[]): string[] {
+  const [first, ...names] = words;
+  // After an option or `--`, "--help" could be taken for a value, and the command would run.
+  return first === "help" && names.length > 1 && !names.some((name) => name.startsWith("-"))
+    ? [...names, "--help"]
+    : words;
 }
 
 async function printNotes(command: Command): Promise<void> {

@@ -57,6 +57,7 @@ test.each([
   [["help", "doctor"], /Examples:.*\nNotes:\n {2}It calls no tool\./s],
   [["doctor", "--help"], /Examples:.*\nNotes:\n {2}It calls no tool\./s],
   [["help", "audit", "query"], /^Usage: manifold audit query/],
+  [["help", "add", "name", "--", "program"], /^Usage: manifold add/],
 ])("manifold %j shows the command's help", async (words, expected) => {
   const entry = new Sandbox().entry();
   const child = new Child({ ...entry, args: [entry.args[0], ...words] });

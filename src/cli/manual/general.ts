@@ -49,8 +49,7 @@ export const general: Record<string, string> = {
     terminal or in a pipe, CRLF becomes LF, and other control characters but tabs are escaped. For the exact text in a
     pipe, use \`--json\`.`,
 
-  status: `A window is named by its client and project, which are \`client\` and \`project\` with \`--json\`. An \`idle\`
-    server is no fault: it starts at its next call.`,
+  status: "A window is named by its client and project, which are `client` and `project` with `--json`.",
 
   restart: `It restarts the server in every window and \`serve\` of yours, or with \`-c\` in those of that config, and
     waits until it is up. Open calls finish on the old process. A window in which the server is idle is left alone, but
