@@ -48,9 +48,10 @@ async function remote() {
     response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(answer));
   });
   await new Promise<void>((listening) => server.listen(0, "127.0.0.1", listening));
-  defer(() => server.close().closeAllConnections());
+  const stop = () => server.close().closeAllConnections();
+  defer(stop);
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`;
-  return { state, entry: { url, protocol: "legacy" } };
+  return { state, stop, entry: { url, protocol: "legacy" } };
 }
 
 test.each(["serve", "stdio"])("under %s, a server that cannot start is down until it has started", async (mode) => {
@@ -106,15 +107,14 @@ test.each([{ cuts: true }, { status: 502 }])("a remote server that is lost (%o) 
   await eventually(() => statusOf(gateway.sandbox)).toMatchObject({ exit: 0, server: { state: "ready" } });
 });
 
-test.each([
-  { status: 502, state: /restarting|failed/ },
-  { status: 500, state: /ready/ },
-])("between calls, a remote server that answers a ping with $status is $state", async ({ status, state }) => {
-  const server = await remote();
-  const gateway = await serve({ servers: { r: server.entry } });
+test("between calls, a remote server is down once it cannot be reached, but not for an error status", async () => {
+  const { state, entry, stop } = await remote();
+  const gateway = await serve({ servers: { r: entry } });
   await call(await gateway.connect(), "r__t");
-  server.state.status = status;
-  await eventually(() => statusOf(gateway.sandbox)).toMatchObject({ server: { state: expect.stringMatching(state) } });
+  state.status = 503;
+  expect(await statusOf(gateway.sandbox)).toMatchObject({ exit: 0, server: { state: "ready" } });
+  stop();
+  await eventually(() => statusOf(gateway.sandbox)).toMatchObject({ exit: 1, attention: [{ kind: "Server down" }] });
 });
 
 test("a required server that only linked people can use does not hold readiness back", async () => {

@@ -30,15 +30,18 @@ function anchors(page: string) {
 }
 
 describe("a config example loads, and its policy tests pass:", () => {
-  const examples = pages.flatMap((page) =>
-    [...read(page).matchAll(FENCE)]
-      .filter(([, language, text]) => ["yaml", "json"].includes(language) && !text.includes("scrape_configs:"))
-      .map(({ 1: language, 2: text, index, input }) => ({
-        where: `${page}:${input.slice(0, index).split("\n").length}`,
-        language,
-        text,
-      })),
-  );
+  // The tests in test/docs run those of the guides.
+  const examples = pages
+    .filter((page) => !/guides|quickstart/.test(page))
+    .flatMap((page) =>
+      [...read(page).matchAll(FENCE)]
+        .filter(([, language, text]) => ["yaml", "json"].includes(language) && !text.includes("scrape_configs:"))
+        .map(({ 1: language, 2: text, index, input }) => ({
+          where: `${page}:${input.slice(0, index).split("\n").length}`,
+          language,
+          text,
+        })),
+    );
   /** For the examples that show one section only. */
   const SERVERS = "servers: { files: { command: x }, github: { command: x } }\n";
   const VARIABLES = { REDIS_URL: "redis://127.0.0.1", POD_IP: "127.0.0.1", APPROVALS_WEBHOOK: "http://127.0.0.1/hook" };

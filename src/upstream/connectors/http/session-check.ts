@@ -7,9 +7,6 @@ import { ownError, refusesSession } from "./refusals.ts";
 const PING = '{"jsonrpc":"2.0","id":"session-check","method":"ping"}';
 const TIMEOUT_MS = 2000;
 
-/** What a proxy answers for a server that has gone. */
-export const PROXY_FAILURES = [502, 503, 504];
-
 /**
  * `refused`: the server turns the session away. `broken`: it fails on anything in it. `gone`: it cannot be reached.
  * `kept`: none of these was shown.
@@ -27,7 +24,7 @@ export function checkSession(peer: HttpPeer): Promise<SessionState> {
       if (status < 400) resolve("kept");
       const read = (pieces: Pieces = []): void => {
         const body = joined(pieces);
-        if (status >= 500) resolve(PROXY_FAILURES.includes(status) ? "gone" : "broken");
+        if (status >= 500) resolve("broken");
         else resolve(refusesSession(status, body, ownError(body)) ? "refused" : "kept");
       };
       return wholeBody(LONGEST_REFUSAL, read, read);

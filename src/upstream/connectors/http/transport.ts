@@ -15,12 +15,14 @@ import type { BodySink } from "./client.ts";
 import { GetStream, openStream, retryDelay } from "./get-stream.ts";
 import { bodyOf, HttpPeer, POST_HEADERS } from "./peer.ts";
 import { changedEra, ownError, refusesSession } from "./refusals.ts";
-import { checkSession, PROXY_FAILURES, type SessionState } from "./session-check.ts";
+import { checkSession, type SessionState } from "./session-check.ts";
 
 const SESSION = "mcp-session-id";
 /** How long a stream may stay open after its answer. Closing it at once would waste a connection that is about to be free. */
 const LINGER_MS = 2000;
 const DELETE_TIMEOUT_MS = 1000;
+/** What a proxy answers for a server that has gone. */
+const PROXY_FAILURES = [502, 503, 504];
 const CHECK_EVERY_MS = 5000;
 
 /** Streamable HTTP, of either era: a POST for each message, answered with JSON or an event stream. */
@@ -102,7 +104,7 @@ export class StreamableTransport implements Transport {
     return this.getStream.listen();
   }
 
-  /** A server may well fail on a ping that it does not know, so only one that cannot be reached loses its session. */
+  /** A mere look must not cost a session, so an error status, which may be brief or about the ping alone, is let pass. */
   async checkReachable(): Promise<void> {
     const now = performance.now();
     if (this.getStream.since <= now || now - this.checkedAt < CHECK_EVERY_MS) return;
