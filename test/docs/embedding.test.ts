@@ -12,6 +12,8 @@ posixTest("the embedding guide's program serves with its plug-in until Ctrl-C", 
   const sandbox = new Sandbox(undefined, { MANIFOLD_LOG: "warn" });
   mkdirSync(join(sandbox.dir, "node_modules"));
   symlinkSync(packageDir(), join(sandbox.dir, "node_modules/mcp-manifold"));
+  // As `npm init` writes it. Node cannot load a `.ts` plug-in in such a project.
+  sandbox.write("package.json", '{ "type": "commonjs" }');
   sandbox.write("key.txt", `AKIA${"A".repeat(16)}`);
   await follow("docs/guides/embedding.md", {
     sandbox,
@@ -22,6 +24,10 @@ posixTest("the embedding guide's program serves with its plug-in until Ctrl-C", 
         const requestInit = { headers: bearer(token) };
         const client = await connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
         expect(await callText(client, "files__read_text_file", { path: "key.txt" })).toContain("returned an AWS key");
+        // The server drops the slash, so a check of the path's ending would let this through.
+        expect(await callText(client, "files__write_file", { path: "test.env/", content: "" })).toContain(
+          "platform team",
+        );
         program.process.kill("SIGINT");
         expect(await program.exited).toBe(0);
       },
