@@ -73,7 +73,7 @@ export function readOpenApi(
   }
   const address = url ?? serverIn(root);
   if (!address)
-    section.reportUnresolved(["openapi"], "is no document that names a server in full. Check it, or set url.");
+    section.reportUnresolved(["openapi"], "gives no full address for the API. Set url, or check the document.");
   return { url: address ?? "http://invalid", openapi: { document, hasUrl, digest: digest.digest("base64url") } };
 }
 

@@ -158,7 +158,11 @@ export const serverSchema = z.strictObject({
   allowTools: patterns.describe(
     "Patterns of the only tools to offer, by the server's own names. `[]` allows none. Default: all.",
   ),
-  readOnly: flag.default(false).describe("Offers only the tools that the server annotates with `readOnlyHint: true`."),
+  readOnly: flag
+    .default(false)
+    .describe(
+      "Offers only the tools that the server annotates with `readOnlyHint: true`. With `openapi`, those are the `GET`, `HEAD` and `OPTIONS` operations.",
+    ),
   allowResources: patterns.describe(
     "Patterns of the only resources to offer, by URI. `[]` allows none. They match strictly: only the scheme's case and needless escapes may differ, and only `*` is a wildcard. With this list or `denyResources`, a URI with a `..` segment or over 8,192 characters is refused. Default: all.",
   ),

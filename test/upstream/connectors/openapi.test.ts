@@ -366,3 +366,11 @@ test("rules judge an operation's arguments, in a script too", async () => {
   await client.request("tools/call", { name: "run_code", arguments: { code } });
   expect(received.map(({ request }) => request.url)).toEqual(["/nodes/free"]);
 });
+
+test("check asks for a url when a local document gives only a path", async () => {
+  const sandbox = new Sandbox({ servers: { api: { openapi: "./api.json" } } });
+  sandbox.write("api.json", document);
+  const { status, stdout, stderr } = await sandbox.run("check");
+  expect(status).toBe(2);
+  expect(stdout + stderr).toContain("servers.api.openapi gives no full address for the API. Set url");
+});
