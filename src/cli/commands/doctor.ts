@@ -1,4 +1,5 @@
 import { stringify } from "yaml";
+import type { Config } from "../../config/types.ts";
 import { damageAdvice, lockPath } from "../../features/lock/lock-file.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { runTests } from "../../policy/tests.ts";
@@ -40,7 +41,7 @@ export function doctor(options: Options): Promise<void> {
     const servers = examinations.map(({ server, vitals }) => ({ name: server.name, up: Boolean(vitals), ...vitals }));
     const proposal = proposeMarks(config, examinations);
     if (options.json) printJson(JSON.stringify({ ok, config: config.path, servers, findings, proposal }));
-    else report(examinations, findings, proposal);
+    else report(config, examinations, findings, proposal);
   });
 }
 
@@ -60,7 +61,12 @@ function examineAll(gateway: Gateway, interrupted: AbortSignal): Promise<Examina
   return Promise.all(examinations).finally(() => progress.stop());
 }
 
-function report(examinations: readonly Examination[], findings: readonly Finding[], proposal?: MarkProposal): void {
+function report(
+  { discovery }: Config,
+  examinations: readonly Examination[],
+  findings: readonly Finding[],
+  proposal?: MarkProposal,
+): void {
   const heading = ["SERVER", "ERA", "START", "TOOLS", "PROMPTS", "RESOURCES", "TEMPLATES", "TOKENS"];
   print(`${table([heading, ...examinations.map(rowOf)])}\n`);
   const errors = findings.filter(({ level }) => level === "error");
@@ -80,7 +86,9 @@ function report(examinations: readonly Examination[], findings: readonly Finding
   const total = (key: "tools" | "tokens"): number => up.reduce((sum, vitals) => sum + vitals[key], 0);
   const offer = `${count(total("tools"), "tool")}, about ${count(total("tokens"), "token")} of context`;
   const tally = `${count(errors.length, "error")}, ${count(warnings.length, "warning")}.`;
-  const state = `${up.length} of ${count(examinations.length, "server")} up: ${offer}.`;
+  // Or the same figure as before would suggest that discovery saves nothing.
+  const proviso = discovery === "list" ? "" : ` without discovery: ${discovery}`;
+  const state = `${up.length} of ${count(examinations.length, "server")} up: ${offer}${proviso}.`;
   printLabelled(errors.length > 0 ? "red" : "green", tally, state);
 }
 

@@ -19,7 +19,7 @@ export function tools(options: ImpersonatingOptions & { profile?: string } & { s
     interrupted.throwIfAborted();
     const listed = result.get("tools")?.items ?? [];
     const rows = listed.map((tool) => [tool.get("name")?.string ?? "", tool.get("description")?.string ?? ""]);
-    const none = search === undefined ? "No tools." : 'No tool matches. "manifold tools" lists them all.';
+    const none = search === undefined ? "No tools." : "No tool matches. Try other words.";
     if (options.json) printJson(result.text);
     else print(rows.length > 0 ? table([["TOOL", "DESCRIPTION"], ...rows]) : none);
     // Why each failed has been logged.

@@ -21,8 +21,8 @@ export const general: Record<string, string> = {
 
   doctor: `It calls no tool. For each server it shows the protocol era, the time to start, and how many tools, prompts,
     resources and templates are left after the allow and deny lists and the lock. \`TOKENS\` estimates how much of a
-    model's context those tools take, at four bytes of JSON a token. Servers list more for clients that can do more, so
-    each is started several times, and the counts are the highest.
+    model's context those tools take if all are listed, at four bytes of JSON a token. Servers list more for clients
+    that can do more, so each is started several times, and the counts are the highest.
 
     It fails on:
     - a server that does not start or list, with the cause and what to try;

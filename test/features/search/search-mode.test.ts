@@ -175,3 +175,13 @@ test.each([
   const { stdout } = await new Sandbox({ servers: { s: scripted({ tools }).entry }, discovery }).run("doctor");
   expect(stdout.includes("VS Code")).toBe(warns);
 });
+
+test.each([
+  ["list", "tokens of context."],
+  ["code", "tokens of context without discovery: code."],
+])("under discovery: %s, doctor's estimate ends in %j", async (discovery, ending) => {
+  const sandbox = new Sandbox({ servers: { s: scripted({ tools: ["add"] }).entry }, discovery });
+  expect((await sandbox.run("doctor")).stdout).toContain(ending);
+  // Not advice to run "manifold tools", which under discovery does not list them.
+  expect((await sandbox.run("tools", "--search", "zebra")).stdout).toBe("No tool matches. Try other words.\n");
+});
