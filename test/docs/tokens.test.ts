@@ -23,7 +23,10 @@ posixTest("each setting in the tokens guide gives the model less", async () => {
     },
   });
 
-  desk.write("long.txt", "x".repeat(30_000));
+  // A server that is given the config's own folder draws a warning.
+  expect((await desk.run("doctor")).stdout).toContain("0 errors, 0 warnings.");
+
+  desk.write("data/long.txt", "x".repeat(30_000));
   const { stdout } = await desk.run("call", "files__read_text_file", '{"path":"long.txt"}');
   expect(stdout).toContain("after 20480 of 30000 characters");
 });
