@@ -9,6 +9,8 @@ export interface AuditSource {
   /** Configs can share a folder, and one's admins may not read another's calls. Without it, every config. */
   config?: string;
   hmacKey?: string[];
+  /** For folders of several configs: the keys of one that `dirs` gave, in place of `hmacKey`. */
+  keysOf?(dir: string): string[] | undefined;
 }
 
 /** The part of the audit log that one dashboard shows. */

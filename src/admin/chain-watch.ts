@@ -84,7 +84,7 @@ export class ChainWatch {
       seen.getOrInsert(part.path, await this.check(part, hashings)).checked;
     const reports: Report[] = [];
     for (const dir of new Set(await this.source.dirs()))
-      reports.push(await verifyAudit(dir, { hmacKey: this.source.hmacKey, check }));
+      reports.push(await verifyAudit(dir, { hmacKey: this.source.keysOf?.(dir) ?? this.source.hmacKey, check }));
     this.files = seen;
     // Of several folders, one may never have been used.
     const used = reports.filter(({ ok, records }) => !ok || records > 0);

@@ -65,6 +65,15 @@ test("the guide to operating finds who wrote a file, proves the log intact, and 
   const verified = await sandbox.run("audit", "verify");
   expect(verified).toMatchObject({ status: 1, stdout: expect.stringContaining("The hash does not match") });
 
+  // Without -c, the key comes from the running gateway's config.
+  expect(await sandbox.run("status")).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining("The hash does not match"),
+  });
+
   sandbox.write("gateway.yaml", `${read("gateway.yaml")}mistake: true\n`);
   await expect.poll(metrics).toContain("manifold_config_last_reload_successful 0");
+
+  sandbox.write("gateway.yaml", read("gateway.yaml").replace("file:audit.key", "UNSET"));
+  expect(await sandbox.run("status")).toMatchObject({ status: 0, stdout: expect.stringContaining("Not checked") });
 });

@@ -30,8 +30,8 @@ export const operations: Record<string, string> = {
     sign-in also ends after ten idle minutes.
 
     Activity's filters match whole names, with \`*\` for any text, while its search matches any part of a record. It says
-    how far back it looked. The chain is verified in the background, and a keyed one needs \`-c\`. For proof, use
-    \`manifold audit verify\`.`,
+    how far back it looked. The chain is verified in the background, a keyed one with the key in a running gateway's
+    config or in \`-c\`. For proof, use \`manifold audit verify\`.`,
 
   status: `
     It covers all your gateways, or with \`-c\` those of one config. A server is in one of these states:
@@ -44,7 +44,7 @@ export const operations: Record<string, string> = {
     The exit status is 1 for a server that is down (even for one caller), a damaged lock, a broken audit chain, an audit
     log that cannot be written, Redis being down, or a gateway that does not answer. Held tools, waiting calls, a refused
     reload, differing replicas, a restriction without effect and an unchecked chain are listed, and leave it at 0. The
-    chain's check gets 2 seconds, and a keyed chain needs \`-c\`.`,
+    chain's check gets 2 seconds, and takes \`audit.hmacKey\` from the running gateways' configs, or from \`-c\`.`,
 
   logs: `
     Configured secrets and recognized credentials are masked; other private text is not. Lines are cut at 1,000
