@@ -77,7 +77,9 @@ function report(
     printLabelled(level === "error" ? "red" : "yellow", `${level}:`, text);
   }
   if (proposal) {
-    const yaml = stringify({ policy: { marks: proposal.marks, rules: [proposal.rule] } }, { lineWidth: 0 });
+    const policy = { marks: proposal.marks, rules: [proposal.rule] };
+    // The reader edits each list separately, which an alias would not allow.
+    const yaml = stringify({ policy }, { lineWidth: 0, aliasDuplicateObjects: false });
     print(
       `To be asked before a misled model can send private data out, start from this. It is drawn from the tools' annotations, so check it:\n\n${yaml}`,
     );

@@ -205,6 +205,7 @@ test("doctor proposes marks from annotations, and they load", async () => {
   const sandbox = new Sandbox({ servers });
   const { marks, rule } = (await sandbox.run("doctor", "--json")).json().proposal;
   expect(marks).toEqual({ private: ["files/*", "web/read"], untrusted: ["web/fetch"] });
+  expect((await sandbox.run("doctor")).stdout).toMatch(/tools:\s+- web\/fetch/);
   sandbox.configure({ servers, policy: { marks, rules: [rule] } });
   expect((await sandbox.run("doctor", "--json")).json()).toEqual(expect.objectContaining({ ok: true, findings: [] }));
 });
