@@ -61,7 +61,8 @@ function section(path: string, schema: Schema, shown: Map<string, string>): stri
   const inside = settingsIn(schema);
   const fallback = defaultOf(schema);
   const summary = `Type: ${typeOf(schema)}.${fallback && ` Default: ${fallback}.`}`;
-  if (!inside) return blocks([heading, prose(schema), summary]);
+  // After a long description, the type would seem to belong to its last paragraph.
+  if (!inside) return blocks([heading, summary, prose(schema)]);
   const identity = JSON.stringify(inside.settings);
   const same = shown.getOrInsert(identity, path);
   if (same !== path) return blocks([heading, prose(schema), `The settings are those of ${link(code(same), same)}.`]);
@@ -80,7 +81,8 @@ function section(path: string, schema: Schema, shown: Map<string, string>): stri
     const repeats = earlier !== path && prose(setting).length > short.length + 60;
     return [code(name), ...facts, repeats ? `${short} See ${link(code(earlier), earlier)}.` : prose(setting)];
   });
-  const under = { "": "", "[]": "Each item of the list has these settings:" }[inside.step];
+  const mixed = alternatives((schema.items ?? {}) as Schema).some(({ type }) => type === "string");
+  const under = { "": "", "[]": `Each ${mixed ? "mapping in" : "item of"} the list has these settings:` }[inside.step];
   return blocks([
     heading,
     prose(schema),
