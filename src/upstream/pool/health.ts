@@ -85,8 +85,11 @@ function isReady({ supervisor }: Instance): boolean {
   return supervisor.state === "ready";
 }
 
-/** Its failure, unless that is only for want of its caller's own login, which is not the operator's to mend. */
-function faultOf({ supervisor: { failure }, loginAccess, server }: Instance): GatewayError | undefined {
-  const lacksLogin = failure?.details.cause === "login" && (loginAccess !== "full" || hasOwnLogins(server.config));
-  return lacksLogin ? undefined : failure;
+/** It failed only for want of its caller's own login, which is not the operator's to mend. */
+export function lacksLogin({ supervisor: { failure }, loginAccess, server }: Instance): boolean {
+  return failure?.details.cause === "login" && (loginAccess !== "full" || hasOwnLogins(server.config));
+}
+
+function faultOf(instance: Instance): GatewayError | undefined {
+  return lacksLogin(instance) ? undefined : instance.supervisor.failure;
 }

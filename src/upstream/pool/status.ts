@@ -1,5 +1,6 @@
 import type { Era } from "../../protocol/eras.ts";
 import type { ServerState } from "../../telemetry/metrics.ts";
+import { lacksLogin } from "./health.ts";
 import type { Server } from "./server.ts";
 import type { Supervisor } from "./supervisor.ts";
 
@@ -29,7 +30,10 @@ const BEST_FIRST: readonly ServerState[] = ["ready", "starting", "restarting", "
 
 export function statusOf(server: Server): ServerStatus {
   const rank = ({ state }: Supervisor): number => BEST_FIRST.indexOf(state);
-  const supervisors = [...server.instances].map(({ supervisor }) => supervisor).sort((a, b) => rank(a) - rank(b));
+  const supervisors = [...server.instances]
+    .filter((instance) => !lacksLogin(instance))
+    .map(({ supervisor }) => supervisor)
+    .sort((a, b) => rank(a) - rank(b));
   const [best] = supervisors;
   const { outages } = server.health;
   const [outage] = outages;
