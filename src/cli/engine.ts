@@ -18,6 +18,8 @@ export function tuneEngine(): void {
   // The heap is small beside the buffers that pass through it, which would bring on a full collection every 30 MB.
   setFlagsFromString("--external-memory-accounted-in-global-limit");
   setFlagsFromString("--heap-growing-percent=300");
+  // A call passes through more small functions than the compiler would inline.
+  setFlagsFromString("--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=4000");
 }
 
 /**
