@@ -15,9 +15,9 @@ import { ApiError } from "./route.ts";
 
 /** How long one request searches. Then it answers with what it has, and says how far it came. */
 const SEARCH_MS = 600;
-/** Searching this much takes about 5 ms, so the pause keeps a search near a twentieth of a busy process. */
+/** Searching this much takes about 5 ms, so the pause keeps a search near a fiftieth of a busy process. */
 const SLICE_BYTES = 4 * 1024 * 1024;
-const BUSY_PAUSE_MS = 100;
+const BUSY_PAUSE_MS = 250;
 /** Each may hold a block of the log. */
 const MAX_BOOKMARKS = 32;
 /** A record gets its time a little before it is written. */
