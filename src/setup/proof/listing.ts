@@ -26,6 +26,7 @@ export async function listEntries(
     signal.throwIfAborted();
     return new Map(listed);
   } finally {
-    await rm(stateDir, { recursive: true, force: true });
+    // A write that began before the close may still be landing.
+    await rm(stateDir, { recursive: true, force: true, maxRetries: 5 });
   }
 }
