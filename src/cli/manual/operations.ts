@@ -44,7 +44,10 @@ export const operations: Record<string, string> = {
     The exit status is 1 for a server that is down (even for one caller), a damaged lock, a broken audit chain, an audit
     log that cannot be written, Redis being down, or a gateway that does not answer. Held tools, waiting calls, a refused
     reload, differing replicas, a restriction without effect and an unchecked chain are listed, and leave it at 0. The
-    chain's check gets 2 seconds, and takes \`audit.hmacKey\` from the running gateways' configs, or from \`-c\`.`,
+    chain's check gets 2 seconds, and takes \`audit.hmacKey\` from the running gateways' configs, or from \`-c\`.
+
+    A remote server with no open stream is pinged when \`status\` or the dashboard looks, at most every 5 s. It is down if it
+    cannot be reached; an error status shows only at its next call.`,
 
   logs: `
     Configured secrets and recognized credentials are masked; other private text is not. Lines are cut at 1,000
