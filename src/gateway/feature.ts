@@ -21,6 +21,8 @@ export interface Feature<State = unknown, Compiled = unknown> extends Compiler<C
   settings?: Settings;
   /** The identifiers of the MCP extensions that it relays. `doctor` names any other that a server declares. */
   carries?: readonly string[];
+  /** Tries what its settings rely on, for `doctor`. It changes and downloads nothing, and never rejects. */
+  diagnose?(config: Config): Promise<Fault[]>;
   /** Makes the state that it keeps across reloads. */
   start?(gateway: FeatureContext): State | Promise<State>;
   /** Its routes in the admin API. */
@@ -29,6 +31,12 @@ export interface Feature<State = unknown, Compiled = unknown> extends Compiler<C
   shared?: SharedSettings<unknown, Compiled>;
   /** Runs at start and at each reload. A feature that is off leaves its hooks out, and so costs a call nothing. */
   hooks(input: { config: Config; compiled: Compiled; state: State; gateway: FeatureContext }): Hooks;
+}
+
+/** Why a feature cannot work as it is configured, and what to do. */
+export interface Fault {
+  message: string;
+  fix: string;
 }
 
 /** How a feature's settings pass between replicas. Its hooks under the other's settings run after its own. */

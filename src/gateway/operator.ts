@@ -91,7 +91,7 @@ export class Operator {
   }
 
   /** Asks every server what it shows to each kind of client. For a command: it stops the instances that it uses. */
-  survey(kinds: readonly ListKind[], signal: AbortSignal, only?: Pick<SurveyOptions, "clients" | "names">): Survey[] {
+  survey(kinds: readonly ListKind[], signal: AbortSignal, only?: Omit<SurveyOptions, "kinds" | "signal">): Survey[] {
     return survey(this.pool.servers, { kinds, signal, ...only });
   }
 

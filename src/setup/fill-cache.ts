@@ -8,7 +8,7 @@ import { Runtime } from "../runtime/runtime.ts";
 import type { Survey, SurveyOptions } from "../upstream/pool/inspection.ts";
 import { capabilitiesOfClient, knownClients } from "./clients/handshakes.ts";
 
-export interface FillOptions {
+export interface FillOptions extends Pick<SurveyOptions, "probe"> {
   /** Names from the table of clients. By default, those that have a file on this machine. */
   clients?: readonly string[];
   /** By default, all that are enabled. */
@@ -27,9 +27,10 @@ export type FillResult = { server: string } & (
 
 /** Starts each server as each client would, reads all its lists, and stops it. One result a server, in the config's order. */
 export async function fillCache(config: Config, options: FillOptions = {}): Promise<FillResult[]> {
-  const { clients = knownClients(), servers, signal = new AbortController().signal, onResult } = options;
+  const { clients = knownClients(), servers, signal = new AbortController().signal, onResult, probe } = options;
   const capabilities = clients.length > 0 ? clients.map(capabilitiesOfClient) : [NO_CAPABILITIES];
-  return withSurvey(config, { kinds: LIST_KINDS, signal, clients: capabilities, names: servers }, async (survey) => {
+  const surveyed = { kinds: LIST_KINDS, signal, clients: capabilities, names: servers, probe };
+  return withSurvey(config, surveyed, async (survey) => {
     const result = await resultOf(survey);
     signal.throwIfAborted();
     onResult?.(result);

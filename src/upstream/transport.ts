@@ -92,6 +92,8 @@ export interface Transport {
   readonly listeningSince?: number;
   /** Expires the link if its server has gone, where no open pipe or stream would show that. Never rejects. */
   checkReachable?(): Promise<void>;
+  /** Rejects if calls could not reach the server, where a handshake and lists do not show that. It changes nothing. */
+  probe?(): Promise<void>;
   /** Tells the transport that it will be closed once its open calls have ended. */
   retiring?(): void;
   close(): Promise<void>;

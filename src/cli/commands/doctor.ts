@@ -4,6 +4,7 @@ import { damageAdvice, lockPath } from "../../features/lock/lock-file.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { runTests } from "../../policy/tests.ts";
 import { extensionOf, LIST_KINDS } from "../../protocol/lists.ts";
+import { FEATURES } from "../../runtime/features.ts";
 import { capabilitiesOfClient, knownClients } from "../../setup/clients/handshakes.ts";
 import { type Examination, examine } from "../../setup/doctor/examination.ts";
 import type { Finding } from "../../setup/doctor/finding.ts";
@@ -22,7 +23,10 @@ export function doctor(options: Options): Promise<void> {
   silenceLog();
   return withGateway(options, async (gateway, _, interrupted) => {
     const { config, snapshot } = gateway;
-    const examinations = await examineAll(gateway, interrupted);
+    const [examinations, faults] = await Promise.all([
+      examineAll(gateway, interrupted),
+      Promise.all(FEATURES.map((feature) => feature.diagnose?.(config) ?? [])),
+    ]);
     const { failed, skipped } = runTests(config, snapshot.policy);
     const findings: Finding[] = [
       ...examinations.flatMap((examination) => examination.findings),
@@ -33,6 +37,7 @@ export function doctor(options: Options): Promise<void> {
       ...ruleFindings(snapshot, examinations),
       ...settingFindings(snapshot, examinations),
       ...ownFileFindings(config),
+      ...faults.flat().map((fault): Finding => ({ level: "error", ...fault })),
     ];
     if (config.lock?.damage)
       findings.push({ level: "error", message: `${lockPath(config.path)} ${damageAdvice(config)}` });
@@ -51,7 +56,7 @@ function examineAll(gateway: Gateway, interrupted: AbortSignal): Promise<Examina
   // Connecting as this machine's clients too fills the cache for them.
   const clients = [...KINDS_OF_CLIENT, ...knownClients().map(capabilitiesOfClient)];
   const examinations = gateway.operator
-    .survey(LIST_KINDS, interrupted, { clients })
+    .survey(LIST_KINDS, interrupted, { clients, probe: true })
     .map(async ({ server, listings }) => {
       const examination = await examine(gateway.snapshot, server, listings);
       interrupted.throwIfAborted();

@@ -26,6 +26,8 @@ export const general: Record<string, string> = {
 
     It fails on:
     - a server that does not start or list, with the cause and what to try;
+    - an \`openapi\` server whose address does not answer one \`HEAD\` without credentials, or answers 502, 503 or 504;
+    - a \`search.url\` that does not embed one word, or a local \`search.model\` whose library is not installed;
     - a pattern in \`denyTools\`, \`denyPrompts\` or a \`deny\` rule, or an exact name in another restriction, that
     matches nothing;
     - a rule that reads an argument which none of its tools or prompts has;

@@ -60,6 +60,8 @@ export const setup: Record<string, string> = {
     A command that seems to rely on the working folder, such as \`npm start\`, will always run there. Any other runs in
     each window's project. Which values are secrets is a guess, so check what \`add\` prints.
 
+    With \`--openapi\`, the target is the API's address. Leave it out to take the document's first server.
+
     \`--from\` pins the version, shows the command and asks before it writes or runs anything. It takes the first npm,
     PyPI, OCI or NuGet package, or else the remote. Repeat \`--set\` for an argument that takes several values. Add the
     command yourself for a package that has no exact version, serves HTTP or is of another kind.`,

@@ -18,6 +18,8 @@ export const searchByMeaning: Feature<State, typeof import("./vectors.ts") | und
 
   start: () => ({}),
 
+  diagnose: async ({ search }) => (search ? (await import("./model-faults.ts")).modelFaults(search) : []),
+
   hooks({ config: { search }, compiled, state, gateway }) {
     if (!isDeepStrictEqual(search, state.vectors?.settings)) {
       void state.vectors?.close();

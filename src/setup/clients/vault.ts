@@ -21,7 +21,7 @@ export class Vault {
     const lines = new Map<string, string>();
     const hidden = { ...entry };
     const scopes = listOf(mappingOf(entry.oauth).scopes);
-    for (const part of ["command", "args", "env", "url", "headers", "oauth"].filter((key) => key in entry)) {
+    for (const part of ["command", "args", "env", "url", "openapi", "headers", "oauth"].filter((key) => key in entry)) {
       const change = (text: string, key: string): string => {
         // Scopes are public, even if they mention keys or tokens.
         if (part === "oauth" && key !== "clientSecret" && scopes.includes(text)) return text;

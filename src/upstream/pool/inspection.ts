@@ -35,6 +35,8 @@ export interface SurveyOptions {
   clients?: readonly Capabilities[] | undefined;
   /** The servers to connect to, if not all. */
   names?: readonly string[] | undefined;
+  /** Whether a server also fails if it can list but could take no call, as an API with a local document may. */
+  probe?: boolean | undefined;
 }
 
 export interface Survey {
@@ -92,11 +94,12 @@ async function inspectAll(server: Server, options: SurveyOptions, concurrency: n
   const first = await inspectAs(server, plain as Capabilities, options);
   const timeout = TIMEOUT_MS + capable.length * (performance.now() - began);
 
+  const unprobed = { ...options, probe: false };
   const done = new Map<Capabilities, Inspection>();
   const waiting = capable.values();
   const worker = async (): Promise<void> => {
     for (const capabilities of waiting) {
-      const inspection = await inspectAs(server, capabilities, options, timeout).catch(() => undefined);
+      const inspection = await inspectAs(server, capabilities, unprobed, timeout).catch(() => undefined);
       if (!inspection || !showsAllOf(first, inspection)) return;
       done.set(capabilities, inspection);
     }
@@ -105,7 +108,7 @@ async function inspectAll(server: Server, options: SurveyOptions, concurrency: n
 
   const inspections = [first];
   for (const capabilities of capable)
-    inspections.push(done.get(capabilities) ?? (await inspectAs(server, capabilities, options)));
+    inspections.push(done.get(capabilities) ?? (await inspectAs(server, capabilities, unprobed)));
   return inspections;
 }
 
@@ -117,14 +120,16 @@ function showsAllOf(first: Listing, { instructions, tools }: Listing): boolean {
 async function inspectAs(
   server: Server,
   capabilities: Capabilities,
-  { kinds, signal }: SurveyOptions,
+  { kinds, signal, probe }: SurveyOptions,
   milliseconds = Infinity,
 ): Promise<Inspection> {
   signal.throwIfAborted();
   const instance = server.instanceFor({ caller: LOCAL_CALLER, capabilities, session: "" });
   server.authorizers.allowInspection(instance);
   try {
-    return await withTimeout(inspect(instance, kinds), { milliseconds });
+    const inspection = await withTimeout(inspect(instance, kinds), { milliseconds });
+    if (probe) await instance.supervisor.connection?.link.transport.probe?.();
+    return inspection;
   } finally {
     // Dropping alone would wait for requests whose answers are no longer wanted.
     await instance.end();

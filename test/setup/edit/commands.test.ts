@@ -16,6 +16,7 @@ import {
   temporaryFolder,
   toolNames,
 } from "../../support/index.ts";
+import { serveJson } from "../../support/protected-server.ts";
 
 const sandboxWith = (config?: ConstructorParameters<typeof Sandbox>[0]) =>
   new Sandbox(config, { MANIFOLD_KEYCHAIN: "off" });
@@ -58,6 +59,8 @@ test.each([
   [["b", "http://127.0.0.1:1/", "-e", "TOKEN=hunter2"], "applies only to a server with a command"],
   [["b", "-H", "hunter2", "http://127.0.0.1:1/"], "--header takes"],
   [["b"], "Give a URL"],
+  [["b", "api.yaml"], "use --openapi"],
+  [["b", "--openapi", "api.yaml", "--from", "server.json"], "not both"],
 ])("add %j is refused, and writes nothing", async (args, cause) => {
   const sandbox = sandboxWith("servers: {a: {command: x}}");
   const { status, stderr } = await sandbox.run("add", ...args);
@@ -202,4 +205,20 @@ test("add --project keeps as its prefix a name that another project has", async 
   expect((await add()).json()).toMatchObject({ entry: { prefix: "memory", projects: [sandbox.dir] } });
   expect(await add()).toMatchObject({ status: 2 });
   expect(Object.keys(parse(textOf(sandbox)).servers)).toEqual(["memory", expect.stringMatching(/^memory-/)]);
+});
+
+test("add takes an OpenAPI document as a file or a URL, and tries the API", async () => {
+  const sandbox = sandboxWith("servers: {}\n");
+  const document = { openapi: "3.1.0", paths: { "/a": { get: {} } } };
+  const origin = await serveJson(() => [200, document]);
+  const file = sandbox.write("api.json", document);
+  const add = async (...args: string[]) => (await sandbox.run("add", "--json", ...args)).json();
+  expect(await add("a", origin, "--openapi", "api.json")).toMatchObject({
+    entry: { openapi: file, url: origin },
+    tools: ["get_a"],
+  });
+  expect(await add("b", "--openapi", `${origin}/api.json?api_key=hunter2`)).toMatchObject({ tools: ["get_a"] });
+  expect(textOf(sandbox)).not.toContain("hunter2");
+  const down = await serveJson(() => [502]);
+  expect(await add("c", down, "--openapi", "api.json")).toMatchObject({ ok: false });
 });

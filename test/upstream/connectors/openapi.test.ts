@@ -299,7 +299,7 @@ test("doctor names what is left out, and a remote document reaches no file and n
   received.length = 0;
   const { stdout } = await sandbox.run("doctor");
   expect(new Set(stdout.match(/(?<=Left out POST )\/\w+/g))).toEqual(new Set(["/mixed", "/file", "/host"]));
-  expect(new Set(received.map(({ request }) => request.url))).toEqual(new Set(["/openapi.json", "/own.json"]));
+  expect(new Set(received.map(({ request }) => request.url))).toEqual(new Set(["/openapi.json", "/own.json", "/"]));
 });
 
 test("a local Swagger 2 document gives the url, and an edit is noticed", async () => {

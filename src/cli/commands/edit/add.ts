@@ -23,7 +23,7 @@ import { complain, count, EXIT, type Options, print, printJson } from "../../out
 import { Progress } from "../../progress.ts";
 import { secretsIn } from "./change.ts";
 import { askHidden, whereStored } from "./secret.ts";
-import { defaultCwd, pairOf, type TypedOptions, typedEntry } from "./typed-entry.ts";
+import { defaultCwd, documentHint, pairOf, type TypedOptions, typedEntry } from "./typed-entry.ts";
 
 interface AddOptions extends Options, TypedOptions {
   via?: string;
@@ -37,6 +37,7 @@ export async function add(wanted: string, target: string[], options: AddOptions)
   const { from } = options;
   if (from === undefined && (options.set || options.via || options.registry))
     throw new UsageError("--set, --via and --registry go with --from.");
+  if (from !== undefined && options.openapi !== undefined) throw new UsageError("Give --from or --openapi, not both.");
   const typed = typedEntry(target, options);
   const path = configToWrite(options.config);
   const config = readConfigText(path);
@@ -68,7 +69,10 @@ export async function add(wanted: string, target: string[], options: AddOptions)
   if (options.json) printJson(JSON.stringify({ ok, config: path, server: name, entry, notes, ...result }));
   else if (result?.outcome === "up") print(`It works, and has ${count(result.tools.length, "tool")}.`);
   else if (result?.outcome === "login") print(result.message);
-  else if (result) complain(`${result.message}\nIt stays in the config. To take it out: manifold remove ${name}`);
+  else if (result) {
+    const hint = entry.url && !entry.openapi ? documentHint(target) : "";
+    complain(`${result.message}${hint}\nIt stays in the config. To take it out: manifold remove ${name}`);
+  }
 }
 
 /** The config that other commands find, or else where a new one goes. */
@@ -105,11 +109,12 @@ async function confirm(entry: Entry, { values }: NewSecrets, { yes }: AddOptions
 }
 
 /** Each word is quoted where it must be, so that none can pass for two, or for a line of its own. */
-function describe({ command, args, url, env, headers, cwd }: Entry): string[] {
+function describe({ command, args, url, openapi, env, headers, cwd }: Entry): string[] {
   const quoted = (word: unknown): string =>
     /^[\w@%+=:,./~${}-]+$/.test(String(word)) ? String(word) : printable(JSON.stringify(word));
   return [
-    [command ?? url, ...listOf(args)].map(quoted).join(" "),
+    ...(openapi ? [`the API that ${quoted(openapi)} describes`] : []),
+    ...((command ?? url) ? [[command ?? url, ...listOf(args)].map(quoted).join(" ")] : []),
     ...Object.entries(mappingOf(env)).map(([name, value]) => `with ${quoted(name)}=${quoted(value)}`),
     ...Object.entries(mappingOf(headers)).map(([name, value]) => `with ${quoted(name)}: ${quoted(value)}`),
     ...(cwd ? [cwd === "${project:-~}" ? "in each window's project" : `in ${quoted(cwd)}`] : []),
@@ -121,7 +126,7 @@ async function tryServer(path: string, server: string): Promise<FillResult | und
   void stopRequested().then(() => interruption.abort(new Error(`Interrupted. ${server} stays in the config.`)));
   const progress = new Progress("Starting", [server]);
   try {
-    return (await fillCache(loadConfig(path), { servers: [server], signal: interruption.signal }))[0];
+    return (await fillCache(loadConfig(path), { servers: [server], signal: interruption.signal, probe: true }))[0];
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     complain(`It was not tried, since the config does not load here:\n${error.message}`);

@@ -8,13 +8,15 @@ export function addEditCommands(): void {
     "memory -- npx -y @modelcontextprotocol/server-memory",
     "db --project -e DB_PASSWORD -- node ./server.js",
     "tracker https://mcp.example.com/mcp",
+    "billing https://billing.example.com/v2 --openapi billing.yaml",
     "weather --from io.github.example/weather --set units=celsius",
   ])
     .option("-e, --env <name[=value]>", "a variable for the command; without a value, this shell's", repeated)
     .option("-H, --header <name: value>", "a header for the URL", repeated)
     .option("--cwd <folder>", "the command's working folder")
     .option("--project", "offer it only in the project in the working folder")
-    .option("--expand", "read ${...} in the target, --env, --header and --cwd as the config does")
+    .option("--expand", "read ${...} in the target, --env, --header, --cwd and --openapi as the config does")
+    .option("--openapi <document>", "an HTTP API's OpenAPI document, as a file or a URL")
     .option("--from <source>", "a server.json, or NAME[@VERSION] in the MCP registry")
     .option("--set <name=value>", "with --from: a value for one of the server's inputs", repeated)
     .option("--via <kind>", "with --from: npm, pypi, oci, nuget or remote")

@@ -15,10 +15,13 @@ export interface TypedOptions {
   project?: boolean;
   expand?: boolean;
   from?: string;
+  openapi?: string;
   set?: string[];
 }
 
-/** With `from`, the target is further arguments. */
+const WEB = /^https?:\/\//i;
+
+/** With `from`, the target is further arguments. With `openapi`, it is the API's address, if it is given. */
 export function typedEntry(target: string[], options: TypedOptions): Entry {
   const text = options.expand ? (word: string) => word : literal;
   const env = (options.env ?? []).map((word): [string, string] => {
@@ -30,9 +33,10 @@ export function typedEntry(target: string[], options: TypedOptions): Entry {
   const headers = (options.header ?? []).map((word) =>
     pairOf(word, ":", '--header takes "Name: value".', (value) => text(value.trim())),
   );
-  const { cwd } = options;
+  const { cwd, openapi } = options;
+  const path = (word: string): string => (options.expand && word.startsWith("${") ? word : text(absolutePath(word)));
   const rest = {
-    ...(cwd !== undefined && { cwd: options.expand && cwd.startsWith("${") ? cwd : text(absolutePath(cwd)) }),
+    ...(cwd !== undefined && { cwd: path(cwd) }),
     env: Object.fromEntries(env),
     headers: Object.fromEntries(headers),
     ...(options.project && { projects: [projectHere()] }),
@@ -40,14 +44,26 @@ export function typedEntry(target: string[], options: TypedOptions): Entry {
   const words = target.map(text);
   if (options.from !== undefined) return { args: words, ...rest };
   const [first, ...args] = words;
-  if (first === undefined) throw new UsageError("Give a URL, or -- and a command, or --from.");
-  if (/^https?:\/\//i.test(first)) {
+  if (openapi !== undefined) {
+    if (args.length > 0) throw new UsageError("With --openapi, the only target is the API's address.");
+    return { openapi: WEB.test(openapi) ? text(openapi) : path(openapi), ...(first && { url: first }), ...rest };
+  }
+  if (first === undefined) throw new UsageError("Give a URL, or -- and a command, or --openapi, or --from.");
+  if (WEB.test(first)) {
     if (args.length > 0) throw new UsageError("A URL takes no arguments. For a header, use --header.");
     return { url: first, ...rest };
   }
   // Without it, the command's own options, such as the -y of npx, would have been taken for ours.
-  if (!process.argv.includes("--")) throw new UsageError("Put -- before a command, or http:// or https:// in a URL.");
+  if (!process.argv.includes("--"))
+    throw new UsageError(`Put -- before a command, or http:// or https:// in a URL.${documentHint(target)}`);
   return { command: first, args, ...rest };
+}
+
+/** For a target that has failed, and is named like a document. */
+export function documentHint([target = ""]: string[]): string {
+  return /\.(json|ya?ml)(\?|$)|openapi|swagger|api-docs/i.test(target)
+    ? "\nFor an OpenAPI document, use --openapi."
+    : "";
 }
 
 /** For a local server that was given no `--cwd`. Without one it would run in the config's folder. */

@@ -14,6 +14,8 @@ export function openApiConnector(launch: ServerConfig["launch"]): Connector | un
       return (server, receiver, authorizer) => new OpenApiTransport(server, launch, source, receiver, authorizer);
     },
     advice: (failure, setting) =>
-      failure.status ? httpAdvice(launch)(failure, setting) : `Check ${setting("openapi")} and ${setting("url")}.`,
+      failure.status === 401 || failure.status === 403
+        ? httpAdvice(launch)(failure, setting)
+        : `Check ${setting("openapi")} and ${setting("url")}, and that the API is running and within reach.`,
   };
 }

@@ -9,6 +9,7 @@ import { IDENTITY, MODERN_VERSION } from "../../../protocol/eras.ts";
 import { GatewayError, messageOf } from "../../../protocol/errors.ts";
 import { complete, failed, type Outcome } from "../../../protocol/outcome.ts";
 import { toolError } from "../../../protocol/tool-results.ts";
+import { withTimeout } from "../../../util/timeout.ts";
 import { LEFT_OUT } from "../../lists/listing.ts";
 import type { Authorizer } from "../../oauth/authorizer.ts";
 import type { Exchange, Receiver, ServerContext, Transport } from "../../transport.ts";
@@ -24,6 +25,9 @@ import { type ApiRequest, requestOf } from "./request.ts";
 
 /** How long a remote document is trusted to be the same. */
 const TTL_MS = 5 * 60_000;
+const ANONYMOUS = { "user-agent": IDENTITY.name };
+/** What a reverse proxy answers for a service that is down. */
+const BEHIND_PROXY_DOWN = [502, 503, 504];
 const DISCOVERY = { supportedVersions: [MODERN_VERSION], capabilities: { tools: {} } };
 const NO_SUCH_METHOD: Outcome = { kind: "error", error: Json.of({ code: -32601, message: "Method not found" }) };
 
@@ -70,6 +74,16 @@ export class OpenApiTransport implements Transport {
       .then((outcome) => this.receiver.settle(exchange, outcome));
   }
 
+  /** Any answer of the API's own will do. With no credentials, no query and a safe method, it can change nothing. */
+  async probe(): Promise<void> {
+    const { name, startTimeout } = this.server.config;
+    const { origin, pathname: path } = new URL(this.launch.url);
+    const asked = this.fetch({ origin, path }, { method: "HEAD", headers: ANONYMOUS }, false);
+    const message = new GatewayError("unavailable", `Server "${name}" did not answer within its startTimeout.`);
+    const { status } = await withTimeout(asked, { milliseconds: startTimeout, message });
+    if (BEHIND_PROXY_DOWN.includes(status)) throw this.peer.statusFailure(status);
+  }
+
   async close(): Promise<void> {
     this.isClosed = true;
     this.peer.hangUpAll();
@@ -107,7 +121,7 @@ export class OpenApiTransport implements Transport {
     if (url.protocol === "file:") return readFile(url, "utf8");
     // The credentials are the API's, and its document may be kept elsewhere.
     const isOwn = url.origin === this.peer.endpoint.origin;
-    const headers = isOwn ? { ...this.peer.headers } : { "user-agent": IDENTITY.name };
+    const headers = isOwn ? { ...this.peer.headers } : ANONYMOUS;
     const { status, body } = await this.fetch(endpointOf(url), { method: "GET", headers }, isOwn);
     if (status === 401 || status === 403) throw this.peer.statusFailure(status);
     if (status >= 300) throw new Error(`its address answered HTTP ${status}`);
