@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { parse } from "yaml";
+import { parse, YAMLError } from "yaml";
 import { hasLongInteger, parseExactly } from "../json/exact-integers.ts";
 import { type Mapping, mappingOf } from "../util/mapping.ts";
 import { readText, withoutByteOrderMark } from "./files.ts";
@@ -10,6 +10,8 @@ import type { OpenApiSource } from "./types.ts";
 
 /** The most files that one document may be split into. */
 export const MAX_FILES = 2000;
+/** A document may use one anchor in every operation. A bound is still needed, since aliases of aliases multiply. */
+const MAX_ALIASES = 10_000;
 
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
@@ -20,7 +22,18 @@ export function parseDocument(written: string, { exactly = false } = {}): unknow
     return exactly ? parseExactly(text) : JSON.parse(text);
   } catch {
     const intAsBigInt = exactly && hasLongInteger(text);
-    return parse(text, { merge: true, uniqueKeys: false, logLevel: "error", prettyErrors: false, intAsBigInt });
+    return parseYaml(text, intAsBigInt);
+  }
+}
+
+function parseYaml(text: string, intAsBigInt: boolean): unknown {
+  if (/^\s*</.test(text)) throw new Error("it is a web page or XML, and not the JSON or YAML document itself");
+  try {
+    const lenient = { merge: true, uniqueKeys: false, maxAliasCount: MAX_ALIASES };
+    return parse(text, { ...lenient, logLevel: "error", prettyErrors: false, intAsBigInt });
+  } catch (error) {
+    if (!(error instanceof YAMLError)) throw error;
+    throw new Error(`line ${text.slice(0, error.pos[0]).split("\n").length}: ${error.message}`);
   }
 }
 

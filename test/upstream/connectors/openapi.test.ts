@@ -97,6 +97,8 @@ const REPLIES: Record<string, (response: ServerResponse) => unknown> = {
   image: (response) => response.writeHead(200, { "content-type": "image/png" }).end(Buffer.of(255, 0)),
   pdf: (response) => response.writeHead(200, { "content-type": "application/pdf" }).end(Buffer.of(255, 0)),
   away: (response) => response.writeHead(307, { location: origin.replace("127.0.0.1", "localhost") }).end(),
+  paged: (response) => response.writeHead(200, { link: '</paged?key=configured&after=x>; rel="next"' }).end("[1]"),
+  accepted: (response) => response.writeHead(202, { location: "/jobs/1" }).end("{}"),
   huge: (response) => response.end("x".repeat(2 << 20)),
   broken: (response) => response.destroy(),
   slow: () => {},
@@ -191,6 +193,16 @@ test("form and multipart bodies", async () => {
   expect(await (form.get("file") as File).bytes()).toEqual(Uint8Array.of(255, 0));
 });
 
+test.each([
+  ["cat%20é.png", "cat é.png"],
+  ["../../cat.png", "cat.png"],
+  ["..", "file"],
+  ['a"\r\nX: b', "a%22%0D%0AX: b"],
+])("a data URL gives an upload its type and the name %j", async (name, sent) => {
+  await call("post_upload", { file: `data:image/png;name=${name};base64,aGk=` });
+  expect(String(received[0]?.body)).toContain(`filename="${sent}"\r\nContent-Type: image/png\r\n\r\nhi\r\n`);
+});
+
 test("a member of a form cannot set another", async () => {
   expect(await call("post_form", { a: ["1"], more: { a: "2" } })).toMatchObject({ isError: true });
   expect(received).toEqual([]);
@@ -277,6 +289,8 @@ test.each([
   ["image", /"type":"image","mimeType":"image\/png","data":"\/wA="/],
   ["pdf", /"mimeType":"application\/pdf","blob":"\/wA="/],
   ["away", /307 Temporary Redirect.*localhost/],
+  ["paged", /"text":"\[1\]"}.*"link: <\/paged\?key=(?!configured).*after=x/],
+  ["accepted", /"text":"{}"}.*"location: \/jobs\/1"/],
   ["huge", /limits.resultSize/],
   ["broken", /was lost/],
 ])("the reply %s, after one request", async (id, expected) => {
@@ -340,6 +354,38 @@ test("a local document may be split over files", async () => {
   const client = await stdio(sandbox).raw();
   await client.request("tools/call", { name: "api__put", arguments: { id: "1", n: 2 } });
   expect(`${received.at(-1)?.request.url} ${received.at(-1)?.body}`).toBe('/nodes/1 {"n":2}');
+});
+
+function withDocument(written: string | object, more = {}) {
+  const sandbox = new Sandbox({ servers: { api: { openapi: "./api", url: origin, ...more } } });
+  sandbox.write("api", written);
+  return sandbox;
+}
+
+test("YAML may have a byte order mark, CRLF, and one anchor in hundreds of operations", async () => {
+  const paths = Array.from({ length: 200 }, (_, at) => `  /a${at}: { get: { responses: { 400: *bad } } }`);
+  const written = ["\uFEFFopenapi: 3.0.0", "x-bad: &bad { description: Bad }", "paths:", ...paths].join("\r\n");
+  expect(await names(await stdio(withDocument(written)).raw())).toHaveLength(200);
+});
+
+const multiplying = Array.from({ length: 9 }, (_, at) => `a${at + 1}: &a${at + 1} [${Array(10).fill(`*a${at}`)}]`);
+test.each([
+  ["it is a web page", "\n<!DOCTYPE html>\n<title>Swagger UI</title>"],
+  ["line 3", "openapi: 3.1.0\npaths:\n  /a: b: c"],
+  ["neither OpenAPI 3 nor Swagger 2", "{}"],
+  ["alias count", ["a0: &a0 [x]", ...multiplying].join("\n")],
+])("doctor says of a bad document: %s", async (cause, written) => {
+  expect((await withDocument(written).run("doctor")).stdout).toContain(cause);
+});
+
+test("lists choose among operations, whose annotations follow the method", async () => {
+  const paths = { "/a": { get: {}, head: {}, post: {}, patch: {}, delete: {}, put: {} } };
+  const client = await stdio(withDocument({ openapi: "3.1.0", paths }, { denyTools: ["put_*"] })).connect();
+  const { tools } = await client.listTools();
+  const having = (hint: string) => tools.filter(({ annotations }) => annotations[hint]).map(({ name }) => name);
+  expect(new Set(having("readOnlyHint"))).toEqual(new Set(["api__get_a", "api__head_a"]));
+  expect(new Set(having("destructiveHint"))).toEqual(new Set(["api__post_a", "api__patch_a", "api__delete_a"]));
+  expect(new Set(having("idempotentHint"))).toEqual(new Set(["api__get_a", "api__head_a", "api__delete_a"]));
 });
 
 test("the lock holds back an operation whose definition has changed", async () => {

@@ -1,9 +1,12 @@
 import { randomUUID } from "node:crypto";
+import { unescape as unescapeQuery } from "node:querystring";
 import type { Json } from "../../../json/json.ts";
 import { type Fragment, objectOf, toBuffer } from "../../../json/splice.ts";
 import { checkNames } from "./names.ts";
 import type { Field, Operation } from "./operation.ts";
 import { type Argument, ownPairs, textOf } from "./styles.ts";
+
+const DATA_URL = /^data:([\w.+-]+\/[\w.+-]+)?(?:;name=([^;]{1,1000}))?;base64,/;
 
 /** A member of the body that the document does not name. */
 export const otherMember = (value: Json): Argument => [
@@ -26,7 +29,7 @@ export function encodeBody(
   if (format === "json")
     return [toBuffer(whole ?? objectOf(members.map(([{ name }, value]) => [name, value]))), mediaType];
   if (whole && (format === "text" || format === "bytes"))
-    return [format === "text" ? Buffer.from(textOf(whole)) : bytesOf(whole), mediaType];
+    return [format === "text" ? Buffer.from(textOf(whole)) : fileOf(whole).bytes, mediaType];
   if (whole && !whole.isObject) throw new Error(`"${whole.key}" must be an object`);
   if (whole) members = [...whole.each().map(otherMember)];
   members = members.filter(([, value]) => !value.isNull);
@@ -45,19 +48,32 @@ export function encodeBody(
 
 /** `FormData` would rewrite line breaks, and cannot give a part a content type without making it a file. */
 function partOf({ name, isFile, mediaType }: Field, value: Json): Fragment {
-  const quoted = `"${name.replace(/["\\\r\n]/g, encodeURIComponent)}"`;
+  const quoted = (text: string): string => `"${text.replace(/["\\\p{Cc}]/gu, encodeURIComponent)}"`;
+  const file = isFile ? fileOf(value, name) : undefined;
   const implied = isFile ? "application/octet-stream" : (value.isObject || value.isArray) && "application/json";
-  const type = mediaType ?? implied;
+  const type = file?.type ?? mediaType ?? implied;
   return [
-    `Content-Disposition: form-data; name=${quoted}${isFile ? `; filename=${quoted}` : ""}\r\n`,
+    `Content-Disposition: form-data; name=${quoted(name)}${file ? `; filename=${quoted(file.name)}` : ""}\r\n`,
     type ? `Content-Type: ${type}\r\n\r\n` : "\r\n",
-    isFile ? bytesOf(value, name) : textOf(value),
+    file?.bytes ?? textOf(value),
   ];
 }
 
-function bytesOf(value: Json, name = value.key): Buffer {
+/** Many APIs judge an upload by its file name or type, which only a data URL can give. */
+function fileOf(value: Json, name = value.key): { bytes: Buffer; name: string; type: string | undefined } {
+  const text = value.string ?? "?";
+  const [head = "", type, fileName] = DATA_URL.exec(text) ?? [];
   try {
-    return Buffer.from(Uint8Array.fromBase64(value.string ?? "?"));
+    const bytes = Buffer.from(Uint8Array.fromBase64(text.slice(head.length)));
+    // A server may save the file under its name, so that holds no folder.
+    return {
+      bytes,
+      type,
+      name:
+        unescapeQuery(fileName ?? "")
+          .split(/[/\\]/)
+          .findLast((part) => /[^.]/.test(part)) ?? name,
+    };
   } catch {
     throw new Error(`"${name}" must be base64`);
   }

@@ -96,6 +96,8 @@ export class OperationReader {
       written.summary ?? item.summary,
       written.description,
       this.choice,
+      fields.values().some(({ isFile }) => isFile) &&
+        "To give a file a type and a name, write it as data:image/png;name=a.png;base64,…",
     ];
     const readOnlyHint = ["GET", "HEAD", "OPTIONS"].includes(method);
     return {

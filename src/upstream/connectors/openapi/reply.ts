@@ -4,16 +4,31 @@ import { mayFollowAction } from "../http/redirects.ts";
 
 const TEXT = /^text\/|json|xml$|yaml|javascript|urlencoded/;
 
+export interface HttpReply {
+  status: number;
+  headers: IncomingHttpHeaders;
+  body: Buffer;
+}
+
 /** The tool's result for an HTTP response. JSON stays text, so no number is rounded. */
-export function resultOf(status: number, headers: IncomingHttpHeaders, body: Buffer, uri: string): object {
+export function resultOf({ status, headers, body }: HttpReply, uri: string, scrub: (text: string) => string): object {
   const isError = status >= 300 && status !== 304 && !(mayFollowAction(status) && status !== 301);
   const block = body.length ? blockOf(String(headers["content-type"] ?? ""), body, uri) : undefined;
-  if (block && status < 300) return { content: [block] };
-  const notes = [`HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim()];
-  for (const name of ["location", "retry-after"]) if (headers[name]) notes.push(`${name}: ${headers[name]}`);
+  // An address in a header may repeat the credentials in the request's query.
+  const leads = leadsIn(status, headers).map((name) => scrub(`${name}: ${headers[name]}`));
+  if (block && status < 300)
+    return { content: leads.length ? [block, { type: "text", text: leads.join("\n") }] : [block] };
+  const notes = [`HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim(), ...leads];
   if (block?.text) notes.push("", block.text);
   const content = [{ type: "text", text: notes.join("\n") }, ...(block && !block.text ? [block] : [])];
   return { content, ...(isError && { isError }) };
+}
+
+/** The headers without which the caller could not go on: to the next page, to a job's outcome, or later. */
+function leadsIn(status: number, headers: IncomingHttpHeaders): string[] {
+  const names = status === 200 ? [] : ["location", "retry-after"];
+  if (/rel="?next\b/i.test(String(headers.link))) names.push("link");
+  return names.filter((name) => headers[name]);
 }
 
 function blockOf(contentType: string, body: Buffer, uri: string): { text?: string; [member: string]: unknown } {

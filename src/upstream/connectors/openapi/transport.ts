@@ -1,5 +1,4 @@
 import { readFile } from "node:fs/promises";
-import type { IncomingHttpHeaders } from "node:http";
 import type { HttpLaunch, OpenApiSource } from "../../../config/types.ts";
 import { Json } from "../../../json/json.ts";
 import { joined } from "../../../json/pieces.ts";
@@ -20,7 +19,7 @@ import { HttpPeer } from "../http/peer.ts";
 import { type Endpoint, endpointOf } from "../http/redirects.ts";
 import { type Api, apiOf } from "./api.ts";
 import { ApiDocument } from "./document.ts";
-import { resultOf } from "./reply.ts";
+import { type HttpReply, resultOf } from "./reply.ts";
 import { type ApiRequest, requestOf } from "./request.ts";
 
 /** How long a remote document is trusted to be the same. */
@@ -33,12 +32,6 @@ const NO_SUCH_METHOD: Outcome = { kind: "error", error: Json.of({ code: -32601, 
 
 /** A local document is read once for all of a server's connections. An edit makes a new `OpenApiSource`. */
 const localApis = new WeakMap<OpenApiSource, Api>();
-
-interface HttpReply {
-  status: number;
-  headers: IncomingHttpHeaders;
-  body: Buffer;
-}
 
 /** Answers as a modern server would, and turns each call of a tool into one HTTP request. */
 export class OpenApiTransport implements Transport {
@@ -139,13 +132,8 @@ export class OpenApiTransport implements Transport {
       return toolError(`The request was not sent: ${messageOf(error)}.`);
     }
     const endpoint = { origin: operation.base.origin, path: request.path };
-    const { status, headers, body } = await this.fetch(
-      endpoint,
-      { ...request, method: operation.method },
-      true,
-      exchange,
-    );
-    return complete(Json.of(resultOf(status, headers, body, `openapi:${name}`)));
+    const reply = await this.fetch(endpoint, { ...request, method: operation.method }, true, exchange);
+    return complete(Json.of(resultOf(reply, `openapi:${name}`, (text) => this.server.scrub(text))));
   }
 
   private fetch(
