@@ -39,7 +39,7 @@ export const RUN_CODE_DEFINITION = Json.of({
   description:
     `Run JavaScript that calls the tools which ${SEARCH_TOOLS} finds. \`await tools.NAME(args)\` (or tools["NAME"]) gives ` +
     "the result, { content, structuredContent }, and throws on an error. Promise.all runs calls in parallel. You see " +
-    "only what the code returns, so filter first. There is no console, timer, import or network, and nothing is kept between runs.",
+    "only what the code returns or logs, so filter first. There is no timer, import or network, and nothing is kept between runs.",
   inputSchema: {
     type: "object",
     properties: { code: { type: "string", description: "The body of an async function, without type annotations." } },

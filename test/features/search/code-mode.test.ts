@@ -1,11 +1,17 @@
+import { execFile } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { getPriority } from "node:os";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { signatureOf } from "../../../src/features/search/scripts/signature.ts";
 import { parseExactly } from "../../../src/json/exact-integers.ts";
+import { loadConfig } from "../../../src/runtime/config.ts";
 import { caller } from "../../support/approvals.ts";
-import { eras, eventually, scripted, serve, stdio, textOf } from "../../support/index.ts";
+import { eras, eventually, Sandbox, scripted, serve, stdio, textOf } from "../../support/index.ts";
 import { peerOf } from "../../support/peer.ts";
+
+const installed = (path: string) => fileURLToPath(new URL(`../../../node_modules/${path}`, import.meta.url));
 
 function setUp(more = {}, own = {}) {
   const outputSchema = { type: "object", properties: { size: { type: "integer" } } };
@@ -51,6 +57,18 @@ describe.each(eras)("code mode, with a %s client", (era) => {
     expect(children.map((child) => child.script)).toEqual(Array(6).fill(script.seq));
   });
 
+  test("over HTTP, cancelling ends a script and its open call", async () => {
+    const { server, config } = setUp({ limits: { scriptTime: "1h", scripts: 1 } });
+    const peer = await peerOf(era, await serve(config));
+    const cancel = new AbortController();
+    const spinning = peer.call("run_code", { code: "tools.s__hang(); for (;;);" }, { signal: cancel.signal });
+    await eventually(() => server.received("tools/call").length).toBe(1);
+    cancel.abort();
+    await expect(spinning).rejects.toThrow();
+    await eventually(() => server.received("notifications/cancelled").length).toBe(1);
+    expect(textOf(await peer.call("run_code", { code: "return 1" }))).toBe("1");
+  });
+
   test("a server's question reaches the client", async () => {
     const { server, config } = setUp();
     const peer = await peerOf(era, stdio(config));
@@ -71,6 +89,78 @@ test("a script gets whole results, in a fresh context with nothing but tools", a
   expect(await run('await import("node:fs")')).toMatch(/^The script failed/);
   expect(await run("await tools.run_code({ code: '1' })")).toContain("cannot run another");
   expect(await run("await tools.s__read(5)")).toContain("must be one object");
+});
+
+const READ = "(await tools.s__read()).content[0].text";
+
+test("a script runs in the forms that models write", async () => {
+  const { run, server } = await runner();
+  const forms = [
+    `\`\`\`js\nreturn ${READ};\n\`\`\`\n`,
+    `async () => {\n  return ${READ};\n};`,
+    `async function main() { return ${READ}; }`,
+    `async function main() { return ${READ}; }\nmain();`,
+    `(async () => ${READ})();`,
+    `interface Row { text: string }\nconst row: Row = { text: ${READ}! as string };\nreturn row.text;`,
+    READ,
+  ];
+  for (const code of forms) expect(await run(code), code).toBe("s:read");
+  expect(server.received("tools/call")).toHaveLength(forms.length);
+});
+
+test("what a script meant to show is not lost", async () => {
+  const { run } = await runner();
+  expect(await run(`const text = ${READ};\ntext`)).toMatch(/^s:read\s*The script has no "return"/);
+  expect(await run(`const text = ${READ};`)).toMatch(/^The script returned nothing.*s__read: ok/s);
+  expect(await run('console.log("a", { b: 1 }); console.error(new Error("c"))')).toBe('Logged:\na {"b":1}\nError: c');
+  expect(await run('console.log("before"); null.x')).toMatch(/TypeError.*Logged:\nbefore$/s);
+  expect(await run('for (let i = 0; i < 1e4; i++) console.log("long")')).toMatch(/^Logged \(only.{10000,10100}$/s);
+  expect(await run('return [new Map([["a", 1]]), new Set([2]), new Error("c")]')).toBe('[{"a":1},[2],{"message":"c"}]');
+  expect(await run("tools.s__hang(); return 1")).toMatch(/without awaiting.*s__hang: cancelled/s);
+});
+
+test("a failure gives the line that the model wrote, or says that it may be further on", async () => {
+  const { run } = await runner();
+  const failures: [string, RegExp][] = [
+    ["```ts\nconst a: number = 1;\nnull.x\n```", /at line 3: TypeError/],
+    ["const a = 1;\nconst b = {\n  c: nope,\n};", /at line 3: ReferenceError: nope/],
+    ["const r = await tools.s__read();\nconst a = 1;\nreturn r.rows.length;", /at line 3: .*'length' of undefined/],
+    ["const a = 1;\nconst { b } = undefined;", /at or after line 1: TypeError/],
+    ["const r = tools.s__read();\nreturn r.content[0];", /at line 2: .*Put await before the call/],
+    ["return [1, 2].map(() => tools.s__read());", /await Promise.all/],
+    ['import fs from "node:fs";', /at line 1: SyntaxError.*no import/s],
+    ["await tools.s__with-dash();", /dash is not defined.*tools\["NAME"\]/s],
+    ["return Object.keys(tools);", /search_tools/],
+    ["const a = {}; a.a = a; return a;", /circular/],
+  ];
+  for (const [code, explanation] of failures) expect(await run(code), code).toMatch(explanation);
+});
+
+test("by default, a script has 5 s and 128 MiB", () => {
+  const { limits } = loadConfig(new Sandbox().write("code.yaml", setUp().config));
+  expect(limits).toMatchObject({ scriptTime: 5000, scriptMemory: 128 * 2 ** 20 });
+});
+
+test("real servers' signatures type-check a script, of which only the answer comes back", async () => {
+  const real = (name: string, ...args: string[]) => ({
+    command: process.execPath,
+    args: [installed(`@modelcontextprotocol/server-${name}/dist/index.js`), ...args],
+  });
+  const servers = { files: real("filesystem", "data"), memory: real("memory"), everything: real("everything") };
+  const sandbox = new Sandbox({ servers, discovery: "code" });
+  sandbox.write("data/rows.json", JSON.stringify(Array(10_000).fill({ id: 1 })));
+  const peer = await peerOf("legacy", stdio(sandbox));
+  const signatures = textOf(await peer.call("search_tools", { query: "files memory everything", limit: 50 }));
+  const code = `const rows = await tools.files__read_text_file({ path: "rows.json" });
+    const a: number = JSON.parse(rows.structuredContent!.content).length;
+    return (await tools["everything__get-sum"]({ a, b: 1 })).content[0].text;`;
+  expect(signatures).toContain("memory__create_entities(");
+  const file = sandbox.write("script.ts", `${signatures}\nasync function script() {${code}}`);
+  const check = [installed("typescript/bin/tsc"), "--ignoreConfig", "--noEmit", "--strict", file];
+  await promisify(execFile)(process.execPath, check);
+  expect(await peer.call("run_code", { code })).toEqual({
+    content: [{ type: "text", text: "The sum of 10000 and 1 is 10001." }],
+  });
 });
 
 test.each([

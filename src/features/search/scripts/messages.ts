@@ -3,6 +3,9 @@
 /** The most calls that one script has open. Its further calls wait inside the engine, and count as its memory. */
 export const PARALLEL_CALLS = 16;
 
+/** The most characters of a script's `console` that the model is given. */
+export const LOG_CHARACTERS = 10_000;
+
 export type ToThread =
   | { type: "run"; code: string; timeMs: number }
   /** `json` is a tool's result. A call that failed in another way is given as a result with `isError`. */
@@ -16,10 +19,15 @@ export interface Failure {
   stack?: string;
 }
 
+/** What a script gave: what it returned, the value of its last statement, or nothing. */
+export type Given = "returned" | "last" | "nothing";
+
 /** `json` is the result's text, as a JSON string. */
-export type Ending = { type: "returned"; json: string } | Failure;
+export type Ending = { type: "returned"; given: Given; json: string } | Failure;
 
 export type FromThread =
-  { type: "call"; id: number; name: string; json: string } | { type: "end"; ending: Ending; reusable: boolean };
+  | { type: "call"; id: number; name: string; json: string }
+  | { type: "log"; text: string }
+  | { type: "end"; ending: Ending; reusable: boolean };
 
 export const cpuMs = ({ user, system }: NodeJS.CpuUsage): number => (user + system) / 1000;

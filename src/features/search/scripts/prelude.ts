@@ -2,10 +2,10 @@ import { EXACT_JSON } from "./exact-json.ts";
 import { PARALLEL_CALLS } from "./messages.ts";
 
 /**
- * Runs inside QuickJS before each script. Given the host's `send` and `end`, which the script cannot reach, it defines
- * `tools` and returns the functions that the host calls. A script can spoil only itself by changing the built-ins.
+ * Runs inside QuickJS before each script. Given the host's functions, which the script cannot reach, it defines `tools`
+ * and `console`, and returns the functions that the host calls. A script can spoil only itself by changing the built-ins.
  */
-export const PRELUDE = `(send, end) => {
+export const PRELUDE = `(send, end, log) => {
   ${EXACT_JSON}
   const { parse, stringify } = JSON;
   const open = new Map(), queued = new Map();
@@ -28,21 +28,45 @@ export const PRELUDE = `(send, end) => {
   };
   globalThis.tools = new Proxy({}, {
     get: (_, name) => typeof name === "string" && name !== "then" && name !== "toJSON" ? tool(name) : undefined,
+    ownKeys() { throw new TypeError("The tools cannot be listed here. Find them with search_tools."); },
   });
-  const fail = (thrown) => {
-    let message = "A value that cannot be shown was thrown.", stack = "";
+  // JSON would silently make {} of each of these.
+  const define = (type, name, how) => Object.defineProperty(type.prototype, name, { configurable: true, ...how });
+  const asJson = (type, value) => define(type, "toJSON", { writable: true, value });
+  const unawaited = (use) => { throw new TypeError(use + " a promise. Put await before the call, or use await Promise.all."); };
+  asJson(Map, function () { return Object.fromEntries(this); });
+  asJson(Set, function () { return [...this]; });
+  asJson(Error, function () { return { message: this.message, ...this }; });
+  asJson(Promise, () => unawaited("cannot make JSON of"));
+  for (const name of ["content", "structuredContent"])
+    define(Promise, name, { get: () => unawaited("cannot read property '" + name + "' of") });
+  const shown = (value) => {
     try {
-      message = thrown instanceof Error || typeof thrown !== "object" ? String(thrown) : stringify(thrown);
+      return value instanceof Error || typeof value !== "object" ? String(value) : stringify(value);
+    } catch (error) {
+      return "[" + error.message + "]";
+    }
+  };
+  const print = (...values) => log(values.map(shown).join(" "));
+  globalThis.console = { log: print, info: print, warn: print, error: print, debug: print, dir: print, table: print };
+  const fail = (thrown) => {
+    let stack = "";
+    try {
       stack = String(thrown?.stack);
     } catch {}
-    end(false, message, stack);
+    end("failed", shown(thrown), stack);
   };
   return {
     fail,
-    run(script) {
+    run(program, form) {
       (async () => {
-        const value = await script();
-        end(true, stringify(typeof value === "string" ? value : stringify(value) ?? "null"));
+        let { value } = await program;
+        const given = form !== "statements" || value instanceof Promise ? "returned" : "last";
+        // A script that is one function is meant to be called.
+        if (form !== "statements" && typeof value === "function") value = value(globalThis.tools);
+        value = await value;
+        const json = stringify(typeof value === "string" ? value : stringify(value) ?? "null");
+        end(value === undefined ? "nothing" : given, json);
       })().catch(fail);
     },
     answer(id, json) {

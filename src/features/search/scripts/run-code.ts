@@ -3,15 +3,14 @@ import type { Limits } from "../../../config/types.ts";
 import type { CallContext } from "../../../gateway/call-context.ts";
 import type { Dispatcher } from "../../../gateway/dispatch.ts";
 import { copiedInSlices, inTurns } from "../../../json/pieces.ts";
-import { amend, arrayOf } from "../../../json/splice.ts";
-import { excerpt } from "../../../json/strings.ts";
 import type { Call } from "../../../protocol/call.ts";
 import { messageOf } from "../../../protocol/errors.ts";
-import { complete, failed, type Outcome } from "../../../protocol/outcome.ts";
+import { failed, type Outcome } from "../../../protocol/outcome.ts";
 import { HANDLE_PREFIX, staleHandle } from "../../../protocol/rounds.ts";
-import { textBlock, toolError } from "../../../protocol/tool-results.ts";
+import { toolError } from "../../../protocol/tool-results.ts";
 import { RUN_CODE } from "../definitions.ts";
 import { cpuMs, type Ending, type Failure, type FromThread, PARALLEL_CALLS, type ToThread } from "./messages.ts";
+import { reportOf } from "./report.ts";
 import { ScriptCalls } from "./script-calls.ts";
 import type { ScriptThreads, Thread } from "./threads.ts";
 
@@ -20,13 +19,13 @@ export { ScriptThreads } from "./threads.ts";
 const WATCH_MS = 100;
 /** A thread gets this long to notice by itself that the time is up, which gives the line. */
 const GRACE_MS = 750;
-const MAX_MESSAGE = 2000;
 
 interface End {
   ending: Ending;
   reusable: boolean;
   /** Whether the script had calls open. */
   leftCalls?: boolean;
+  logged: string;
 }
 
 export async function runCode(context: CallContext, threads: ScriptThreads, dispatcher: Dispatcher): Promise<Outcome> {
@@ -48,18 +47,15 @@ export async function runCode(context: CallContext, threads: ScriptThreads, disp
   }
   if (call.aborted?.forModel) return toolError(`${call.aborted.message}\n${calls.summary}`);
   if (call.aborted) return failed(call.aborted);
-  const { ending, leftCalls } = end as End;
-  if (ending.type === "failed") return toolError(`${describe(ending, code, limits)}\n${calls.summary}`);
-  const note = leftCalls ? [textBlock(`The script returned without awaiting every call. ${calls.summary}`)] : [];
-  return complete(amend(undefined, { content: arrayOf([`{"type":"text","text":${ending.json}}`, ...note]) }));
+  return reportOf({ ...(end as End), code, calls: calls.summary }, limits);
 }
 
 /** Makes the script's calls until it ends. A thread that is stuck in the engine's native code is given up from here. */
 async function supervise(worker: Worker, code: string, call: Call, calls: ScriptCalls, limits: Limits): Promise<End> {
-  const { promise, resolve } = Promise.withResolvers<End>();
+  const { promise, resolve } = Promise.withResolvers<Omit<End, "logged">>();
   const stop = (why: Omit<Failure, "type">): void => resolve({ ending: { type: "failed", ...why }, reusable: false });
   const onError = (thrown: unknown): void => stop({ message: messageOf(thrown) });
-  let [begun, open, isOver] = [0, 0, false];
+  let [begun, open, isOver, logged] = [0, 0, false, ""];
   const answer = async (id: number, name: string, args: string): Promise<void> => {
     const json = await inTurns(copiedInSlices(await calls.make(name, args)));
     open--;
@@ -68,6 +64,7 @@ async function supervise(worker: Worker, code: string, call: Call, calls: Script
   };
   const onMessage = (message: FromThread): void => {
     if (message.type === "end") resolve({ ...message, leftCalls: open > 0 });
+    else if (message.type === "log") logged += message.text;
     else if (++begun > limits.scriptCalls) stop({ message: `It passed limits.scriptCalls (${limits.scriptCalls}).` });
     else if (++open > PARALLEL_CALLS) stop({ message: "It has too many calls open." });
     else answer(message.id, message.name, message.json).catch(onError);
@@ -83,26 +80,11 @@ async function supervise(worker: Worker, code: string, call: Call, calls: Script
   worker.on("message", onMessage).on("error", onError);
   worker.postMessage({ type: "run", code, timeMs: limits.scriptTime } satisfies ToThread);
   try {
-    return await promise;
+    return { ...(await promise), logged };
   } finally {
     isOver = true;
     clearInterval(watch);
     stopListening();
     worker.off("message", onMessage).off("error", onError);
   }
-}
-
-function describe({ limit, message = "", stack }: Failure, code: string, limits: Limits): string {
-  const causes = {
-    scriptTime: `It ran out of time: it computed for longer than limits.scriptTime (${limits.scriptTime / 1000} s).`,
-    scriptMemory: `It ran out of memory: limits.scriptMemory is ${limits.scriptMemory / 2 ** 20} MiB.`,
-  };
-  const cause = limit ? causes[limit] : excerpt(message, MAX_MESSAGE);
-  const lines = code.split("\n");
-  // An unclosed bracket is found on the line that closes the function.
-  const line = Math.min(Number(stack?.match(/[ (]script:(\d+)/)?.[1]), lines.length);
-  if (!line) return `The script failed: ${cause}`;
-  // The engine notes its place only at calls and errors, which a loop need not have.
-  const place = limit === "scriptTime" ? "at or after" : "at";
-  return `The script failed ${place} line ${line}: ${cause}\n${line} | ${excerpt(lines[line - 1]?.trim() ?? "", 200)}`;
 }

@@ -9,7 +9,8 @@ import {
   Scope,
 } from "quickjs-emscripten-core";
 import { lowerThreadPriority } from "../../../platform/thread-priority.ts";
-import { cpuMs, type Ending, type FromThread, type ToThread } from "./messages.ts";
+import { ASYNC_PROGRAM, programOf } from "./compile.ts";
+import { cpuMs, type Ending, type FromThread, type Given, LOG_CHARACTERS, type ToThread } from "./messages.ts";
 import { PRELUDE } from "./prelude.ts";
 
 const PAGE_BYTES = 65_536;
@@ -43,6 +44,8 @@ const engine = await newQuickJSWASMModuleFromVariant(
 // With few cores, a script that spins would otherwise keep other callers' calls waiting for one.
 // Not before the engine is read, which may start libuv's threads: they would inherit the priority.
 lowerThreadPriority();
+// Node's notice that stripping types is experimental would land in the gateway's log.
+process.removeAllListeners("warning");
 const post = (message: FromThread): void => parentPort?.postMessage(message);
 
 class Script {
@@ -51,6 +54,7 @@ class Script {
   private readonly guest: QuickJSHandle;
   private ending: Ending | undefined;
   private openCalls = 0;
+  private logged = 0;
   /** In the thread's CPU time, which passes neither while it waits for a call nor while it waits for a core. */
   private deadline: number;
 
@@ -64,22 +68,33 @@ class Script {
       this.openCalls++;
       post({ type: "call", id: vm.getNumber(id), name: vm.getString(name), json: vm.getString(json) });
     });
-    const end = vm.newFunction("end", (returned, text, stack) => {
-      this.ending ??= vm.dump(returned)
-        ? { type: "returned", json: vm.getString(text) }
-        : { type: "failed", message: vm.getString(text), stack: vm.getString(stack) };
+    const end = vm.newFunction("end", (how, text, stack) => {
+      const given = vm.getString(how) as Given | "failed";
+      this.ending ??=
+        given === "failed"
+          ? { type: "failed", message: vm.getString(text), stack: vm.getString(stack) }
+          : { type: "returned", given, json: vm.getString(text) };
+    });
+    // Posted at once, since a script that is stopped cannot hand over what it logged.
+    const log = vm.newFunction("log", (line) => {
+      if (this.ending || this.logged > LOG_CHARACTERS) return;
+      const text = `${vm.getString(line).slice(0, LOG_CHARACTERS)}\n`;
+      this.logged += text.length;
+      post({ type: "log", text });
     });
     const prelude = scope.manage(vm.evalCode(PRELUDE, "prelude").unwrap());
-    this.guest = scope.manage(vm.callFunction(prelude, vm.undefined, scope.manage(send), scope.manage(end)).unwrap());
+    const host = [send, end, log].map((each) => scope.manage(each));
+    this.guest = scope.manage(vm.callFunction(prelude, vm.undefined, host).unwrap());
   }
 
   /** Computes until the script ends or waits. Returns whether it waits. */
   step(message: ToThread): boolean {
     const { vm } = this;
     if (message.type === "run") {
-      // On the script's first line, so that line numbers are the model's own.
-      using compiled = vm.evalCode(`(async function () {${message.code}\n})`, "script", { type: "global" });
-      this.invoke(compiled.error ? "fail" : "run", compiled.error ?? compiled.value);
+      const program = programOf(vm, message.code);
+      using form = vm.newString(program.form);
+      using started = vm.evalCode(program.source, "script", ASYNC_PROGRAM);
+      this.invoke(started.error ? "fail" : "run", started.error ?? started.value, form);
     } else {
       this.openCalls--;
       using id = vm.newNumber(message.id);
