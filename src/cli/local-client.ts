@@ -17,6 +17,7 @@ import { loadConfig } from "../runtime/config.ts";
 import { setLogLevel } from "../telemetry/log.ts";
 import { createRuntime, stopRequested } from "./lifecycle.ts";
 import type { Options } from "./output.ts";
+import { printLogPlainly } from "./warnings.ts";
 
 export const CLIENT: Client = {
   caller: LOCAL_CALLER,
@@ -56,6 +57,7 @@ export async function withGateway<T>(
   options: Options,
   use: (gateway: Gateway, own: OwnProcess, interrupted: AbortSignal) => Promise<T>,
 ): Promise<T> {
+  printLogPlainly();
   const config = forCommand(loadConfig(locateConfig(options.config, { workingFolder: true })));
   const runtime = await createRuntime(config, { inspecting: true });
   const own = await runtime.forCommand();

@@ -5,6 +5,13 @@ export type LogLevel = "debug" | "info" | "warn" | "error" | "silent";
 type Fields = Record<string, unknown>;
 type Severity = Exclude<LogLevel, "silent">;
 
+export interface LogLine {
+  level: Severity;
+  server?: string;
+  /** The message, and then its other fields. */
+  text: string;
+}
+
 const LEVELS: readonly string[] = ["debug", "info", "warn", "error", "silent"] satisfies LogLevel[];
 const MAX_UNREAD = 1024 * 1024;
 const FLOOD_WINDOW_MS = 1000;
@@ -14,6 +21,7 @@ const FLOOD_LIMIT = 100;
 let unread = 0;
 /** Messages in the current window, by server. */
 const recent = new Map<string, number>();
+let diversion: ((line: LogLine) => void) | undefined;
 
 const logger = pino(
   {
@@ -28,7 +36,8 @@ const logger = pino(
 
 function write(json: string): void {
   const { stderr } = process;
-  if (stderr.writableLength <= MAX_UNREAD)
+  if (diversion) diversion(lineOf(json));
+  else if (stderr.writableLength <= MAX_UNREAD)
     stderr.write(`${printable(stderr.isTTY ? readable(json) : json.trimEnd())}\n`, ignoreFailure);
   else if (unread++ === 0) stderr.once("drain", reportUnread);
 }
@@ -44,11 +53,16 @@ function reportUnread(): void {
   logger.warn({ dropped }, "Log messages were dropped because stderr was not being read.");
 }
 
-function readable(json: string): string {
+function lineOf(json: string): LogLine & { time: string } {
   const { level, time, pid: _, msg, server, ...fields } = JSON.parse(json);
   const details = Object.entries(fields).map(([name, value]) => ` ${name}=${JSON.stringify(value)}`);
+  return { level, time, server, text: `${msg}${details.join("")}` };
+}
+
+function readable(json: string): string {
+  const { level, time, server, text } = lineOf(json);
   const clock = new Date(time).toTimeString().slice(0, 8);
-  return `${clock} ${String(level).padEnd(5)} ${server ? `[${server}] ` : ""}${msg}${details.join("")}`;
+  return `${clock} ${level.padEnd(5)} ${server ? `[${server}] ` : ""}${text}`;
 }
 
 function isFlooding(server: string): boolean {
@@ -78,6 +92,11 @@ export const log = { debug: at("debug"), info: at("info"), warn: at("warn"), err
 
 export function setLogLevel(level: LogLevel): void {
   logger.level = level;
+}
+
+/** Hands each line to `receive` in place of stderr. Whoever asked for `debug` wants the log as it is. */
+export function divertLog(receive: (line: LogLine) => void): void {
+  if (!logger.isLevelEnabled("debug")) diversion = receive;
 }
 
 const wanted = process.env.MANIFOLD_LOG?.trim().toLowerCase() || "info";

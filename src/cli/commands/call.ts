@@ -9,6 +9,7 @@ import { requirePassingTests } from "../../runtime/config.ts";
 import { confirming } from "../confirming.ts";
 import { CLIENT, send, withGateway } from "../local-client.ts";
 import { complain, EXIT, type Options, printContent, printJson } from "../output.ts";
+import { holdServerWarnings } from "../warnings.ts";
 
 export async function call(
   name: string,
@@ -21,7 +22,12 @@ export async function call(
     const { policy } = gateway.snapshot;
     if (policy.enforces("approve")) void own.openControlSocket();
     const client = policy.enforces("confirm") ? confirming(CLIENT, options.yes ?? false) : CLIENT;
-    const outcome = await send(gateway, "tools/call", params, client, interrupted);
+    const releaseWarnings = holdServerWarnings();
+    const outcome = await send(gateway, "tools/call", params, client, interrupted).catch((thrown) => {
+      releaseWarnings();
+      throw thrown;
+    });
+    releaseWarnings(outcome.kind === "failed" ? outcome.error.message : "");
     const result =
       outcome.kind === "failed" ? asToolResult("tools/call", outcome.error) : "result" in outcome && outcome.result;
     if (!result || result.get("isError")?.isTrue) process.exitCode = EXIT.failed;

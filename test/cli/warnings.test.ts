@@ -1,0 +1,26 @@
+import { expect, test } from "vitest";
+import { Sandbox } from "../support/index.ts";
+
+const source = String.raw`console.log("junk\njunk"); console.error("\x1b[31moh no"); process.exit(3)`;
+const config = { servers: { dies: { command: process.execPath, args: ["-e", source] } } };
+
+test.each([["tools"], ["tools", "--search", "read"]])(
+  "%s prints each warning once, as a plain line",
+  async (...args) => {
+    const { stderr } = await new Sandbox(config).run(...args);
+    expect(stderr.match(/^warning: Server "dies": Skipped output that is not/gm)).toHaveLength(1);
+    expect(stderr.match(/^warning: Server "dies" exited with code 3.*oh no/gm)).toHaveLength(1);
+    expect(stderr).toMatch(/^(warning: \P{Cc}*\n)+$/u);
+  },
+);
+
+test("call does not warn of what its result says", async () => {
+  const { stdout, stderr } = await new Sandbox(config).run("call", "dies__read");
+  expect((stdout + stderr).match(/exited with code 3/g)).toHaveLength(1);
+  expect(stderr).toContain("warning: ");
+});
+
+test("MANIFOLD_LOG=debug leaves the log as it is", async () => {
+  const { stderr } = await new Sandbox(config, { MANIFOLD_LOG: "debug" }).run("tools");
+  expect(stderr).toContain('{"level":"warn"');
+});
