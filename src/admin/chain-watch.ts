@@ -25,10 +25,14 @@ const WORST_FIRST = ["broken", "unchecked", "checking", "empty"] as const;
 
 export const NO_VERDICT: Chain = { state: "checking", records: 0, files: 0, checkedAt: null, problems: [], limits: [] };
 
-interface Remembered {
-  checked: CheckedPart;
+interface FileState {
+  inode: number;
   size: number;
   changed: number;
+}
+
+interface Remembered extends FileState {
+  checked: CheckedPart;
   /** Of the bytes before `checked.end`. */
   hash: Hash;
 }
@@ -51,12 +55,25 @@ export class ChainWatch {
 
   /** Starts a pass if one is due, and answers with the latest verdict. `afresh` has every record checked again. */
   async status(afresh = false): Promise<Chain> {
+    if (this.chain.state === "intact" && (await this.isOutdated())) {
+      this.chain = NO_VERDICT;
+      this.restUntil = 0;
+    }
     this.startOver ||= afresh;
     if (!this.running && (this.startOver || performance.now() >= this.restUntil)) {
       // The pass's own pauses do not keep a command such as `status` alive, so this timer has to.
       await withTimeout(this.run(), { milliseconds: WAIT_MS, message: false });
     }
     return this.chain.state === "checking" ? { ...this.chain, records: this.progress } : this.chain;
+  }
+
+  /** Whether a checked file is gone, or has changed other than by growing. It reads no content, so it need not rest. */
+  private async isOutdated(): Promise<boolean> {
+    const outdated = [...this.files].map(async ([path, { inode, size, changed }]) => {
+      const now = await stateOf(path);
+      return now.inode !== inode || now.size < size || (now.size === size && now.changed !== changed);
+    });
+    return (await Promise.all(outdated).catch(() => [true])).includes(true);
   }
 
   private async run(): Promise<void> {
@@ -92,14 +109,14 @@ export class ChainWatch {
   }
 
   private async check(part: Part, hashings: readonly Hashing[]): Promise<Remembered> {
-    const { size = 0, ctimeMs: changed = 0 } = (await stat(part.path).catch(unlessMissing)) ?? {};
+    const { inode, size, changed } = await stateOf(part.path);
     const before = this.files.get(part.path);
-    if (before?.size === size && before.changed === changed) return before;
+    if (before?.inode === inode && before.size === size && before.changed === changed) return before;
     const from = before && (await this.onlyGrew(part, before)) ? before : undefined;
     const hash = from?.hash.copy() ?? createHash("sha256");
     const afterSlice = (lines: number): Promise<void> => this.pause(lines);
     const checked = await checkPart(part, hashings, { from: from?.checked, until: size, hash, afterSlice });
-    return { checked, size, changed, hash };
+    return { checked, inode, size, changed, hash };
   }
 
   /** Whether the bytes that were checked are still there. One hash of them costs far less than one for each line. */
@@ -117,6 +134,11 @@ export class ChainWatch {
     this.progress += lines;
     return yieldToCalls(BUSY_PAUSE_MS, this.signal);
   }
+}
+
+async function stateOf(path: string): Promise<FileState> {
+  const { ino = 0, size = 0, ctimeMs = 0 } = (await stat(path).catch(unlessMissing)) ?? {};
+  return { inode: ino, size, changed: ctimeMs };
 }
 
 function verdictOf({ ok, records, files, problems, cannotProve }: Report): Chain {

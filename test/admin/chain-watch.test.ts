@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { renameSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { ChainWatch } from "../../src/admin/chain-watch.ts";
 import { AuditLog } from "../../src/audit/log.ts";
@@ -54,4 +54,23 @@ test("neither a missing log nor one whose key is missing is intact", async () =>
   rmSync(file);
   await watch.status(true);
   await chain.toMatchObject({ state: "empty", records: 0 });
+});
+
+test.each<[string, (file: string) => void]>([
+  ["deleted", (file) => rmSync(file)],
+  ["truncated", (file) => truncateSync(file, statSync(file).size - 100)],
+  [
+    "replaced",
+    (file) => {
+      writeFileSync(`${file}.new`, "x\n".repeat(10_000));
+      renameSync(`${file}.new`, file);
+    },
+  ],
+])("the verdict on a file that has been %s is not shown again", async (_, change) => {
+  const { file, watch, chain } = await watched();
+  await chain.toMatchObject({ state: "intact", records: 8 });
+  // As after the pass over a large log.
+  Object.assign(watch, { restUntil: Number.POSITIVE_INFINITY });
+  change(file);
+  expect(await watch.status()).not.toMatchObject({ state: "intact", records: 8 });
 });
