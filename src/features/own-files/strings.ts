@@ -94,6 +94,7 @@ function visitKey(key: string, visit: Visit): number {
   return workToVisit(key);
 }
 
+/** Unlike `nextString`, it stops at `end`, so that a long run of numbers is read in slices. */
 function nextQuote(bytes: Buffer, from: number, end: number): number {
   let at = from;
   while (at < end && bytes[at] !== Byte.Quote) at++;
