@@ -13,6 +13,7 @@ import { type AdminRoute, ApiError, queryOf } from "./route.ts";
 import { toolRoutes } from "./tools/list.ts";
 
 const serverQuery = z.object({ server: z.string() });
+const callerQuery = z.object({ who: z.string().optional() });
 
 interface Process {
   readonly gateway: Gateway;
@@ -57,6 +58,14 @@ export function processRoutes(own: Process): AdminRoute[] {
         const { server } = queryOf(request, serverQuery);
         if (!gateway.operator.restart(server)) throw new ApiError(404, "The config has no such server.");
         gateway.audit.event("restart", { server, admin: request.admin });
+        return {};
+      },
+    },
+    {
+      method: "POST",
+      path: "/api/logins/reread",
+      async answer(request) {
+        await gateway.operator.rereadLogins(queryOf(request, callerQuery).who);
         return {};
       },
     },

@@ -83,6 +83,12 @@ export class Operator {
     await withTimeout(Promise.all(checks), { milliseconds: REACH_WAIT_MS, message: false });
   }
 
+  /** Takes up stored logins ahead of the next poll: a caller's linked accounts, or else the operator's. */
+  async rereadLogins(who: string | undefined): Promise<void> {
+    if (who) await this.accounts.reload(this.accounts.ownerOf(who));
+    else await Promise.all(this.pool.servers.map(({ authorizers }) => authorizers.checkLogin()));
+  }
+
   /** False if there is no such server. */
   restart(name: string): boolean {
     const server = this.serverNamed(name);

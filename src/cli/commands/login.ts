@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
+import { AdminClient } from "../../admin/client.ts";
 import { UsageError } from "../../config/error.ts";
 import { locateConfig } from "../../config/locate.ts";
 import type { Config, HttpLaunch } from "../../config/types.ts";
@@ -34,6 +35,7 @@ export async function login(name: string, options: LoginOptions & { browser: boo
   });
   const login = await logInWithBrowser(name, launch, earlier, options.browser);
   await file.update(() => ({ login }));
+  await tellGateways();
   const { metadata, scope } = login;
   if (options.json) printJson(JSON.stringify({ server: name, issuer: metadata.issuer, scope }));
   else if (launch.oauth?.grant === "token_exchange") {
@@ -49,11 +51,13 @@ export async function logout(name: string, options: LoginOptions): Promise<void>
   const { as: who } = options;
   if (who === undefined) {
     await tokenFile(remote(name, config), config).remove();
+    await tellGateways();
     return options.json ? printJson(JSON.stringify({ server: name })) : print(`Logged out of "${name}".`);
   }
   // Neither the caller nor the server need still be in the config.
   const target = { owner: ownerOf(callerId(who), config.auth), name, servers: config.servers };
   const done = await withLinks(config, (records) => unlink(records, target));
+  await tellGateways(who);
   if (options.json)
     printJson(JSON.stringify({ server: name, who, unlinked: done !== undefined, revoked: done?.revoked === true }));
   else if (!done) print(`${who} has no linked account at "${name}".`);
@@ -77,10 +81,22 @@ async function link(name: string, who: string, config: Config, browser: boolean,
   const earlier = await withLinks(config, (records) => records.get(owner, launch));
   const login = await logInWithBrowser(name, launch, earlier ?? {}, browser);
   await withLinks(config, (records) => records.put(owner, launch, { login, server: name }));
+  await tellGateways(who);
   const { issuer } = login.metadata;
   if (json) printJson(JSON.stringify({ server: name, who, issuer, scope: login.scope }));
   else
     print(`Linked an account at "${name}" for ${who}, through ${issuer}. Running gateways take this up by themselves.`);
+}
+
+/** Gateways poll for logins, which would leave the old one in use for a moment after the command has returned. */
+async function tellGateways(who = ""): Promise<void> {
+  const path = `/api/logins/reread?${new URLSearchParams({ who })}`;
+  const asked = (await AdminClient.local(stateDir())).map((gateway) =>
+    gateway
+      .send("POST", path)
+      .catch((error) => complain(`${gateway.name} may take a moment to notice this. ${messageOf(error)}`)),
+  );
+  await Promise.all(asked);
 }
 
 function callerId(who: string): string {

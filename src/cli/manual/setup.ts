@@ -89,5 +89,9 @@ export const setup: Record<string, string> = {
     Under \`grant: token_exchange\`, \`lock\` and \`doctor\` read the server's lists with the gateway's own token. If that
     is refused or shows too few tools, log in, and they read as you. No caller is served with either token.`,
 
-  logout: "The tokens are not revoked at the authorization server.",
+  logout: `
+    When it returns, the gateways that share your state folder begin no more calls with the login. It names any that did not
+    answer. Those, and replicas elsewhere after \`--as\`, notice by themselves in about a second.
+
+    Without \`--as\`, the tokens are not revoked at the authorization server.`,
 };

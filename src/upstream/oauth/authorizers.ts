@@ -73,6 +73,10 @@ export class Authorizers {
     return [this.common, ...own].flatMap((one) => one?.secrets ?? []);
   }
 
+  async checkLogin(): Promise<void> {
+    if (this.common instanceof OperatorLogin) await this.common.check();
+  }
+
   async close(): Promise<void> {
     if (this.common instanceof OperatorLogin) await this.common.close();
   }

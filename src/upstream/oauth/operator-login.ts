@@ -55,7 +55,8 @@ export class OperatorLogin extends StoredLogin {
     if (!this.closed) this.watcher ??= setInterval(() => void this.check(), WATCH_MS).unref();
   }
 
-  private async check(): Promise<void> {
+  /** Takes up a login or a logout by another process. */
+  async check(): Promise<void> {
     void this.store.flush();
     // A file that is busy for a moment is no logout.
     await this.reread(this.login);

@@ -26,13 +26,13 @@ test.each([{}, { oauth: {} }, { isolation: "shared" }, { start: "lazy" }])(
     expect(await toolNames(bob)).toEqual(CONNECT);
     expect(await callText(bob, "remote__whoami")).toContain("remote__connect");
     await link("bob");
-    await eventually(() => callText(bob, "remote__whoami")).toBe("bob's");
+    expect(await callText(bob, "remote__whoami")).toBe("bob's");
     expect(await callText(ann, "remote__whoami")).toBe("ann's");
     await callText(ann, "remote__quote");
     for (const token of server.tokens) expect(sandbox.storedText() + gateway.stderr).not.toContain(token);
     expect((await sandbox.run("logout", "remote", "--as", "key:ann")).stdout).toContain("revoked");
     expect(requestsTo("/token/revocation")).toBeGreaterThan(0);
-    await eventually(() => toolNames(ann)).toEqual(CONNECT);
+    expect(await toolNames(ann)).toEqual(CONNECT);
     expect(await callText(bob, "remote__whoami")).toBe("bob's");
   },
 );

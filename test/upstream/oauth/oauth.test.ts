@@ -92,7 +92,7 @@ describe("a login", () => {
     for (const token of server.tokens) expect(gateway.stderr).not.toContain(token);
 
     expect((await sandbox.run("logout", "remote")).status).toBe(0);
-    await expect.poll(() => callText(client, "remote__whoami"), SOON).toContain(NEEDS_LOGIN);
+    expect(await callText(client, "remote__whoami")).toContain(NEEDS_LOGIN);
   });
 
   test("takes a pasted address, but not one with another state, and keeps a configured secret off the disk", async () => {
