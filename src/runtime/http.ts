@@ -2,6 +2,7 @@ import { isIPv6 } from "node:net";
 import type { OwnProcess } from "../admin/own-process.ts";
 import type { Listening } from "../api.ts";
 import type { Cluster } from "../cluster/cluster.ts";
+import { warnOfLeftRecords } from "../cluster/left-records.ts";
 import { UsageError } from "../config/error.ts";
 import { baseOf, signInProblem } from "../config/http.ts";
 import { isLoopback } from "../config/schema/values.ts";
@@ -53,6 +54,7 @@ export class HttpService implements Reloadable {
     const { gateway } = own;
     const tokens = await tokensFor(gateway.config, gateway.stateDir);
     const routerFor = cluster && (await import("../cluster/router.ts")).Router.within(cluster, gateway);
+    if (cluster) await warnOfLeftRecords(gateway.stateDir);
     const authenticator = await authenticatorFor({ gateway, front: () => front }, gateway.config, tokens);
     const front: HttpFrontEnd = new HttpFrontEnd(gateway, http, authenticator, routerFor);
     const blocked = gateway.features.stateOf(blocks).blocks;

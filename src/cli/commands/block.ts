@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
-import { OPERATOR } from "../../admin/route.ts";
+import { ApiError, OPERATOR } from "../../admin/route.ts";
 import { UsageError } from "../../config/error.ts";
 import { absolutePath } from "../../config/files.ts";
 import { loadClusterStore } from "../../config/load.ts";
 import { locateConfig } from "../../config/locate.ts";
+import { accessOf, readAccess, type WrittenAccess } from "../../config/written-access.ts";
 import { parseBlocks, setBlocked, storedBlocks } from "../../features/blocks/block-list.ts";
-import { blockRefusal } from "../../features/blocks/index.ts";
+import { malformedName, unknownName } from "../../features/blocks/names.ts";
 import { messageOf } from "../../protocol/errors.ts";
+import { loadConfig } from "../../runtime/config.ts";
 import { stateDir } from "../../state/folder.ts";
 import { FileRecords } from "../../state/records/files.ts";
 import { RedisRecords } from "../../state/records/redis.ts";
@@ -34,27 +36,46 @@ export function unblock(who: string, options: RemoteOptions): Promise<void> {
 }
 
 async function change(who: string, blocked: boolean, options: RemoteOptions): Promise<void> {
-  const refusal = blockRefusal(who);
+  const refusal = malformedName(who);
   if (refusal) throw new UsageError(refusal);
   const path = `/api/callers/${encodeURIComponent(who)}/${blocked ? "block" : "unblock"}`;
-  const answers = await atEachStore(options, "POST", path, async (records) => ({
-    changed: await setBlocked(records, who, blocked, OPERATOR),
-  }));
+  const answers = await atEachStore(options, "POST", path, async (records, isAccepted) => {
+    if (blocked && !isAccepted) checkName(who, options.config);
+    return { changed: await setBlocked(records, who, blocked, OPERATOR) };
+  });
   const changed = answers.some((answer) => answer.changed);
   if (options.json) printJson(JSON.stringify({ who, blocked, changed }));
   else if (changed) print(`${blocked ? "Blocked" : "Unblocked"} ${who}.`);
   else print(`${who} was ${blocked ? "blocked already" : "not blocked"}.`);
 }
 
+function checkName(who: string, flag: string | undefined): void {
+  const access = accessIn(flag);
+  const unknown = unknownName(who, access);
+  if (unknown) throw new UsageError(unknown);
+  if (!access.keys) complain(`The name ${who} was not checked, since the config's keys cannot be read.`);
+}
+
+/** Blocking must work while the config is broken, or its variables are not set in this shell. */
+function accessIn(flag: string | undefined): WrittenAccess {
+  let path: string | undefined;
+  try {
+    path = locateConfig(flag, { workingFolder: true });
+    return accessOf(loadConfig(path).auth);
+  } catch {
+    return path ? readAccess(path) : {};
+  }
+}
+
 /**
  * Asks the running gateways, which audit the change and need no config to be read. If none answers, it goes to the store
- * itself: the replicas' Redis, or the state folder.
+ * itself: the replicas' Redis, or the state folder. `isAccepted` says whether some gateway has done as asked.
  */
 async function atEachStore<T>(
   options: RemoteOptions,
   method: string,
   path: string,
-  directly: (records: RecordStore) => Promise<T>,
+  directly: (records: RecordStore, isAccepted: boolean) => Promise<T>,
 ): Promise<T[]> {
   const isGone = options.config !== undefined && !existsSync(absolutePath(options.config));
   const gateways = await gatewaysFor({ ...options, config: isGone ? undefined : options.config });
@@ -62,10 +83,18 @@ async function atEachStore<T>(
   const serving = gateways.filter(({ process }) => process?.command === "serve");
   const asked = await Promise.allSettled(serving.map((gateway) => gateway.send<T>(method, path)));
   const answers = asked.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []));
-  if (answers.length > 0 && answers.length === asked.length) return answers;
+  const failures = asked.flatMap((each) => (each.status === "rejected" ? [each.reason] : []));
+  // Gateways of several configs may be running, and only one need know the name.
+  if (asked.length > 0 && failures.every((error) => error instanceof ApiError && error.status === 404)) {
+    if (answers.length === 0) throw new UsageError(messageOf(failures[0]));
+    return answers;
+  }
   const cluster = clusterIn(options.config);
   using store = cluster && (await (await import("../../cluster/store-client.ts")).connectToStore(cluster));
-  return [...answers, await directly(store ? new RedisRecords(store) : new FileRecords(stateDir()))];
+  return [
+    ...answers,
+    await directly(store ? new RedisRecords(store) : new FileRecords(stateDir()), answers.length > 0),
+  ];
 }
 
 function clusterIn(flag: string | undefined): ReturnType<typeof loadClusterStore> {

@@ -17,8 +17,15 @@ export const access: Record<string, string> = {
     sessions, streams, waiting approvals and server instances end, and each request gets 403, in the admin API too. A block
     lasts until \`unblock\`, through restarts and whatever the config says.
 
+    A key that the config does not have is refused, and so, without \`auth.oidc\`, is any name that matches no key. With it,
+    users, emails and groups are taken as typed, so compare them with the audit log. If no gateway runs and the config's keys
+    cannot be read, the block is made unchecked, with a warning.
+
     The command asks your running gateways, which audit the change. With none running, it writes to the config's Redis or
     else to the state folder, and leaves no audit record. A gateway that has never been able to read the list answers 503.
+
+    Blocks follow a gateway that keeps its state folder and config path to Redis, to another Redis, and back. At its start it
+    adds the folder's blocks to its store, except those lifted since. After a move back, the folder's own old blocks hold again.
 
     To stop someone from a date, write a \`deny\` rule with \`when: 'now > timestamp("2027-06-30T17:00:00Z")'\`.`,
   login: `

@@ -19,7 +19,7 @@ export const clusterSchema = z.strictObject({
       error: "must be redis:// or rediss://, then [USER:PASSWORD@]HOST[:PORT][/DATABASE]. Percent-encode the password.",
     })
     .describe(
-      "The URL of the Redis (6.2 or later, not Redis Cluster) or Valkey that the replicas share. Use `rediss://` for TLS, with `NODE_EXTRA_CA_CERTS` for a private authority. Its user needs `~manifold:* +@all -@dangerous +info`; without `INFO`, approvals are dropped whenever a replica connects. To restore a backup, restart Redis from its files, and list the secrets of that time. Links and sign-ins return to the backup's state, approvals are dropped, and running replicas write newer blocks back.",
+      "The URL of the Redis (6.2 or later, not Redis Cluster) or Valkey that the replicas share. Use `rediss://` for TLS, with `NODE_EXTRA_CA_CERTS` for a private authority. Its user needs `~manifold:* +@all -@dangerous +info`; without `INFO`, approvals are dropped whenever a replica connects. To restore a backup, restart Redis from its files, and list the secrets of that time. Links and sign-ins return to the backup's state, approvals are dropped, and replicas write newer blocks back.",
     ),
   secret: secretList.describe(
     "Proves one replica to another, and seals task ids. Clusters with unrelated secrets can share a Redis. To rotate it, give every replica `[OLD, NEW]`, then `[NEW, OLD]`, then `NEW`, and finish each step before the next. The second step encrypts stored records again, which the log reports. Let older tasks finish before the last. With `auth.secret` set, you can skip the first.",

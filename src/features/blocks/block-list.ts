@@ -32,7 +32,6 @@ export function replaceBlocks(records: RecordStore, stored: string | undefined, 
 
 /** Resolves to whether that changed anything. */
 export async function setBlocked(records: RecordStore, who: string, blocked: boolean, by: string): Promise<boolean> {
-  const folded = (one: string): string => (one.startsWith("email:") ? foldEmail(one) : one);
   for (;;) {
     const stored = await storedBlocks(records);
     const { revision, blocks, lifted } = parseBlocks(stored);
@@ -48,4 +47,27 @@ export async function setBlocked(records: RecordStore, who: string, blocked: boo
     };
     if (await replaceBlocks(records, stored, list)) return true;
   }
+}
+
+/** Adds, at the end, the blocks of `others` that no list has lifted since. It lifts none of the list's own. */
+export function withBlocksOf(list: BlockList, others: readonly BlockList[]): BlockList {
+  const lifts = [list, ...others].flatMap(({ lifted }) => lifted).sort((one, other) => one.at - other.at);
+  const latestLift = new Map(lifts.map((lift) => [folded(lift.who), lift]));
+  const blocks = new Map(list.blocks.map((block) => [folded(block.who), block]));
+  for (const block of others.flatMap(({ blocks }) => blocks)) {
+    const who = folded(block.who);
+    if ((latestLift.get(who)?.at ?? 0) < Date.parse(block.since)) blocks.getOrInsert(who, block);
+  }
+  for (const who of blocks.keys()) latestLift.delete(who);
+  return {
+    version: 1,
+    // Not the time: after Redis has lost its data, a running replica's newer list must still win.
+    revision: Math.max(list.revision + 1, ...others.map(({ revision }) => revision)),
+    blocks: [...blocks.values()],
+    lifted: [...latestLift.values()].slice(-MAX_BLOCKS),
+  };
+}
+
+function folded(who: string): string {
+  return who.startsWith("email:") ? foldEmail(who) : who;
 }

@@ -5,6 +5,7 @@ import type { RecordStore } from "../../state/records/store.ts";
 import { log } from "../../telemetry/log.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { type BlockList, NO_BLOCKS, parseBlocks, replaceBlocks, storedBlocks } from "./block-list.ts";
+import type { CarryOver } from "./carry-over.ts";
 
 const POLL_MS = 250;
 
@@ -22,8 +23,10 @@ export class Blocks {
   private stored: string | undefined;
   private verdicts = new WeakMap<Caller, boolean>();
   private reading: Promise<void> = Promise.resolve();
+  private readonly carryOver: CarryOver | undefined;
 
-  constructor(records: RecordStore) {
+  constructor(records: RecordStore, carryOver: CarryOver | undefined) {
+    this.carryOver = carryOver;
     this.records = records;
   }
 
@@ -65,6 +68,7 @@ export class Blocks {
   }
 
   private async read(): Promise<void> {
+    if (!this.list) await this.carryOver?.bringIn();
     const stored = await storedBlocks(this.records);
     if (this.list && stored === this.stored) return;
     const list = parseBlocks(stored);
@@ -75,5 +79,6 @@ export class Blocks {
     this.list = list;
     this.verdicts = new WeakMap();
     this.onChange?.();
+    await this.carryOver?.saveCopy(list);
   }
 }

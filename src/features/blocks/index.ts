@@ -1,24 +1,23 @@
 import { ApiError, type FeatureRoute } from "../../admin/route.ts";
-import { who as whoSchema } from "../../config/schema/who.ts";
 import { callerNamed, isAmong, keyNames } from "../../config/who.ts";
+import { accessOf } from "../../config/written-access.ts";
 import type { Feature, FeatureContext } from "../../gateway/feature.ts";
 import { NO_BLOCKS, setBlocked } from "./block-list.ts";
 import { Blocks } from "./blocks.ts";
+import { CarryOver } from "./carry-over.ts";
+import { malformedName, unknownName } from "./names.ts";
 
 interface State {
   blocks: Blocks;
   gateway: FeatureContext;
 }
 
-/** Why this cannot be blocked, if it cannot. */
-export function blockRefusal(who: string): string | undefined {
-  if (whoSchema.safeParse(who).success && who.includes(":")) return undefined;
-  return "Name a caller as key:NAME, user:SUB, email:ADDRESS or group:NAME.";
-}
-
 /** Shuts callers out, whatever the config says. The HTTP front end enforces it, as part of authentication. */
 export const blocks: Feature<State> = {
-  start: (gateway) => ({ blocks: new Blocks(gateway.storage.records), gateway }),
+  start: (gateway) => ({
+    blocks: new Blocks(gateway.storage.records, gateway.mode === "serve" ? new CarryOver(gateway) : undefined),
+    gateway,
+  }),
   adminRoutes: [
     {
       method: "GET",
@@ -49,8 +48,11 @@ export const blocks: Feature<State> = {
 
 function setting(blocked: boolean): FeatureRoute<State>["answer"] {
   return async ({ blocks, gateway }, { admin }, { who = "" }) => {
-    const refusal = blockRefusal(who);
+    const refusal = malformedName(who);
     if (refusal) throw new ApiError(400, refusal);
+    // As a 404, it leaves the block to another process whose config has the name.
+    const unknown = blocked && unknownName(who, accessOf(gateway.config.auth));
+    if (unknown) throw new ApiError(404, unknown);
     const changed = await setBlocked(blocks.records, who, blocked, admin);
     if (changed) gateway.audit.event(blocked ? "block" : "unblock", { caller: who, admin });
     await blocks.refresh();

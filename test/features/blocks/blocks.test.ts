@@ -6,6 +6,7 @@ import { auth, keys, waiting } from "../../support/approvals.ts";
 import { callText, Sandbox, scripted, scriptedProcess, serve } from "../../support/index.ts";
 import { eventually, isRunning, pidsOf } from "../../support/processes.ts";
 
+const oidc = { issuer: "http://127.0.0.1:1", audience: "gateway" };
 const simple = () => ({ auth, servers: { a: scripted({ tools: ["work"] }).entry } });
 
 test("a block ends the caller's calls, instances, approvals and admin rights, and nobody else's", async () => {
@@ -61,8 +62,66 @@ test("an admin blocks through the API, and a lost store unblocks nobody", async 
 });
 
 test("an email is unblocked in whichever letter case it was blocked", async () => {
-  const sandbox = new Sandbox({ servers: {} });
+  const sandbox = new Sandbox({ servers: {}, auth: { oidc } });
   await sandbox.run("block", "email:Ann@Example.com");
   expect((await sandbox.run("unblock", "email:ann@example.com")).stdout).toContain("Unblocked");
   expect((await sandbox.run("block")).stdout).toContain("Nobody is blocked");
+});
+
+const deploy = { name: "deploy", key: "a-key", groups: ["robots"] };
+
+test.for([true, false])("a block that can match nobody is refused (a gateway runs: %s)", async (running) => {
+  const sandbox = new Sandbox({ servers: {}, auth: { keys: [deploy] } });
+  if (running) await serve(sandbox);
+  for (const [typed, meant] of [
+    ["key:depoly", "key:deploy"],
+    ["key:Deploy", "key:deploy"],
+    ["user:deploy", "key:deploy"],
+    ["group:Robots", "group:robots"],
+  ] as const) {
+    expect(await sandbox.run("block", typed)).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining(`Did you mean "${meant}"?`),
+    });
+  }
+  expect((await sandbox.run("block")).stdout).toContain("Nobody is blocked");
+  for (const who of ["key:deploy", "group:robots"]) expect((await sandbox.run("block", who)).status).toBe(0);
+});
+
+test("names from an identity provider are taken as typed, and a removed key can be unblocked", async () => {
+  const sandbox = new Sandbox({ servers: {}, auth: { keys: [deploy], oidc } });
+  for (const who of ["user:deploy", "email:a@example.com", "group:any", "key:deploy"])
+    expect((await sandbox.run("block", who)).status).toBe(0);
+  sandbox.configure({ servers: {}, auth: { oidc } });
+  expect((await sandbox.run("block", "key:client")).status).toBe(2);
+  expect((await sandbox.run("unblock", "key:deploy")).stdout).toContain("Unblocked");
+});
+
+test("a key's name is checked as far as the config can be read", async () => {
+  const sandbox = new Sandbox({ servers: {} });
+  expect((await sandbox.run("block", "key:clinet")).stderr).toContain('Did you mean "key:client"?');
+  sandbox.configure({ servers: {}, auth: { keys: [{ name: "deploy", key: "${UNSET}" }] } });
+  expect((await sandbox.run("block", "key:depoly")).stderr).toContain('Did you mean "key:deploy"?');
+  expect((await sandbox.run("block", "key:deploy")).status).toBe(0);
+  sandbox.configure("servers: [broken");
+  expect(await sandbox.run("block", "key:any")).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining("was not checked"),
+  });
+});
+
+test("the admin API refuses an unknown key", async () => {
+  const admin = new AdminApi((await serve(simple())).url, keys.ann);
+  const { status, body } = await admin.send("POST /api/callers/key:evee/block");
+  expect([status, body]).toEqual([404, expect.stringContaining("key:eve")]);
+  expect((await admin.ask("GET /api/blocks")).blocks).toEqual([]);
+});
+
+test("of two running gateways, only one need have the key", async () => {
+  const gateway = await serve(simple());
+  const { sandbox } = gateway;
+  const config = sandbox.write("other.yaml", JSON.stringify({ servers: {}, auth: { keys: [deploy] } }));
+  await sandbox.begin("serve", "-c", config, "--port", "0", "--json").firstLine();
+  expect(await sandbox.run("block", "key:deploy")).toMatchObject({ stdout: "Blocked key:deploy.\n", stderr: "" });
+  expect((await sandbox.run("block", "key:deploy", "-c", sandbox.env.MANIFOLD_CONFIG)).status).toBe(2);
 });
