@@ -122,6 +122,8 @@ test("what a script meant to show is not lost", async () => {
 test("a failure gives the line that the model wrote, or says that it may be further on", async () => {
   const { run } = await runner();
   const failures: [string, RegExp][] = [
+    [`const a: ${"[".repeat(40_000)}`, /stack overflow/],
+    ["const a: number = 1;\nconst b = (;\nreturn a;", /at line 2: SyntaxError/],
     ["```ts\nconst a: number = 1;\nnull.x\n```", /at line 3: TypeError/],
     ["const a = 1;\nconst b = {\n  c: nope,\n};", /at line 3: ReferenceError: nope/],
     ["const r = await tools.s__read();\nconst a = 1;\nreturn r.rows.length;", /at line 3: .*'length' of undefined/],

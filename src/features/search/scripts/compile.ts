@@ -1,6 +1,7 @@
 // Reads a script in the forms that models write. No form moves a line, so line numbers stay the model's own.
 import { stripTypeScriptTypes } from "node:module";
 import type { QuickJSContext } from "quickjs-emscripten-core";
+import type { Failure } from "./messages.ts";
 
 /** QuickJS's own flags. An async program may `await`, and gives a promise of `{ value }`: its last expression. */
 export const ASYNC_PROGRAM = 1 << 7;
@@ -16,8 +17,7 @@ export interface Program {
   form: "expression" | "statements" | "body";
 }
 
-/** A script that compiles in no form is given as a body, whose syntax error is the one to report. */
-export function programOf(vm: QuickJSContext, script: string): Program {
+export function programOf(vm: QuickJSContext, script: string): Program | Failure {
   const code = script.trimEnd().replace(FENCED, "$1$2");
   const compiles = ({ source }: Program): boolean => {
     using result = vm.evalCode(source, "script", ASYNC_PROGRAM | COMPILE_ONLY);
@@ -26,6 +26,8 @@ export function programOf(vm: QuickJSContext, script: string): Program {
   const asWritten = formsOf(code).find(compiles);
   if (asWritten) return asWritten;
   const stripped = withoutTypes(code);
+  if (typeof stripped !== "string") return stripped;
+  // What compiles in no form is run as a body, for its syntax error.
   return formsOf(stripped).find(compiles) ?? bodyOf(stripped);
 }
 
@@ -37,11 +39,14 @@ function formsOf(code: string): Program[] {
 }
 
 /** Signatures are given in TypeScript, so models answer in it. Types become spaces. */
-function withoutTypes(code: string): string {
+function withoutTypes(code: string): string | Failure {
   if (code.length > MAX_TYPESCRIPT) return code;
   try {
     return stripTypeScriptTypes(bodyOf(code).source).slice(OPEN.length, -CLOSE.length);
-  } catch {
-    return code;
+  } catch (thrown) {
+    // Deep nesting overruns the parser's stack and breaks it for good. To throw ends the thread.
+    if (!(thrown instanceof SyntaxError)) throw new RangeError("Too deeply nested.", { cause: thrown });
+    // QuickJS would blame the first type. This stack begins with the line.
+    return { type: "failed", message: `SyntaxError: ${thrown.message}`, stack: ` script${thrown.stack}` };
   }
 }

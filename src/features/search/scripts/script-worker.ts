@@ -9,7 +9,7 @@ import {
   Scope,
 } from "quickjs-emscripten-core";
 import { lowerThreadPriority } from "../../../platform/thread-priority.ts";
-import { ASYNC_PROGRAM, programOf } from "./compile.ts";
+import { ASYNC_PROGRAM, type Program, programOf } from "./compile.ts";
 import { cpuMs, type Ending, type FromThread, type Given, LOG_CHARACTERS, type ToThread } from "./messages.ts";
 import { PRELUDE } from "./prelude.ts";
 
@@ -92,9 +92,8 @@ class Script {
     const { vm } = this;
     if (message.type === "run") {
       const program = programOf(vm, message.code);
-      using form = vm.newString(program.form);
-      using started = vm.evalCode(program.source, "script", ASYNC_PROGRAM);
-      this.invoke(started.error ? "fail" : "run", started.error ?? started.value, form);
+      if ("source" in program) this.start(program);
+      else this.ending = program;
     } else {
       this.openCalls--;
       using id = vm.newNumber(message.id);
@@ -106,6 +105,12 @@ class Script {
     const ending = this.ending ?? { type: "failed", message: "It awaits a promise that nothing will resolve." };
     end(ending, memory.buffer.byteLength <= REUSABLE_BYTES && !memory.isFull && this.dispose());
     return false;
+  }
+
+  private start({ source, form }: Program): void {
+    using name = this.vm.newString(form);
+    using started = this.vm.evalCode(source, "script", ASYNC_PROGRAM);
+    this.invoke(started.error ? "fail" : "run", started.error ?? started.value, name);
   }
 
   private invoke(name: string, ...args: QuickJSHandle[]): void {
