@@ -1,10 +1,7 @@
 // The clients, from their makers' own packages. Each is installed at first use, apart from the project's dependencies.
-import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
+import { installFromNpm } from "../npm.ts";
 
-const CACHE = join(import.meta.dirname, "../../../node_modules/.cache/manifold-interop/clients");
 const PLATFORM = `${process.platform}-${process.arch}`;
 
 /** No install script is run, so where one would link a native program into place, `program` names that itself. */
@@ -25,13 +22,5 @@ export type ClientPackage = keyof typeof PACKAGES;
 /** The path of the client's program. */
 export async function installed(client: ClientPackage) {
   const { name, version, program } = PACKAGES[client];
-  const folder = join(CACHE, `${client}-${version}`);
-  const complete = join(folder, "installed");
-  if (!existsSync(complete)) {
-    mkdirSync(folder, { recursive: true });
-    const options = ["--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", "--save-exact"];
-    await promisify(execFile)("npm", ["install", ...options, `${name}@${version}`]);
-    writeFileSync(complete, "");
-  }
-  return join(folder, "node_modules", program);
+  return join(await installFromNpm(name, version), program);
 }
