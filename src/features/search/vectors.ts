@@ -8,13 +8,14 @@ import { withTimeout } from "../../util/timeout.ts";
 import type { Embedder } from "./embedders/embedder.ts";
 import type { Searchable } from "./ranking/fields.ts";
 import { MAX_QUERY_CHARACTERS } from "./ranking/index.ts";
+import { inEnglish } from "./ranking/lexicon.ts";
 import { words } from "./ranking/words.ts";
 import type { ModelSettings } from "./settings.ts";
 import { readVectors, writeVectors } from "./vector-file.ts";
 
 const MAX_VECTORS = 50_000;
-/** A tool's first sentences say what it is for. */
-const MAX_CHARACTERS = 200;
+/** A tool's first sentences say what it is for. Its server's description would make all its tools alike. */
+const MAX_CHARACTERS = 300;
 /** Enough to load a local model. A search that has waited this long goes by words alone. */
 const QUERY_WAIT_MS = 1500;
 const RETRY_MS = 30_000;
@@ -142,10 +143,9 @@ export class Vectors {
   }
 }
 
-function textOf({ server, name, definition, serverDescription }: Searchable): Text {
-  const description = definition.get("description")?.string?.slice(0, MAX_CHARACTERS) ?? "";
-  const place = `${words(server).join(" ")}: ${serverDescription?.slice(0, MAX_CHARACTERS * 0.75) ?? ""}`;
-  const text = `${words(name).join(" ")}. ${description} (${place})`.toWellFormed();
+function textOf({ name, definition }: Searchable): Text {
+  const description = inEnglish(definition.get("description")?.string?.slice(0, MAX_CHARACTERS) ?? "");
+  const text = `${words(name.slice(0, MAX_CHARACTERS)).join(" ")}. ${description}`.toWellFormed();
   return { key: hash("sha256", text, "base64url").slice(0, 22), text };
 }
 

@@ -110,3 +110,30 @@ test("any definition is found by its name, and a shorter list of results begins 
   });
   await fc.assert(property, { seed: 1, numRuns: 50 });
 });
+
+describe("with a model's cosines", () => {
+  const cosines = (given: Record<string, number>, usual = 0.1) =>
+    Float64Array.from(tools, ({ exposed }, at) => given[exposed] ?? usual + at / 1000);
+  const blended = (query: string, given: Float64Array) =>
+    index.search(query, { limit: 5 }, given).map(({ exposed }) => exposed);
+
+  test("a clear winner by meaning beats a passing match of words", () => {
+    const given = cosines({ disk__make_directory: 0.9, cloud__readFile: 0.1 });
+    expect(blended("mkdir for a file", given)[0]).toBe("disk__make_directory");
+  });
+
+  test("the order does not depend on how widely a model spreads its cosines", () => {
+    const spread = fc.array(fc.integer({ min: 1, max: 1024 }), { minLength: tools.length, maxLength: tools.length });
+    const property = fc.property(spread, (some) => {
+      const wide = Float64Array.from(some, (each, at) => each / 1024 + at / 1e6);
+      const narrow = wide.map((cosine) => 0.75 + cosine / 8);
+      expect(blended("read a file", narrow)).toEqual(blended("read a file", wide));
+    });
+    fc.assert(property, { seed: 1, numRuns: 50 });
+  });
+
+  test("a tool that has no vector yet is found by its words, and only by them", () => {
+    const given = cosines({ vault__peek: 0.8, web__open: 0.9 }, Number.NaN);
+    expect(blended("inbox", given)).toEqual(["office__send_email", "web__open", "vault__peek"]);
+  });
+});

@@ -1,24 +1,19 @@
-/** Small, so that the first few places of either ranking count for much more than the next. */
-const RANK_OFFSET = 5;
-/** What the words count for, against the meaning. Chosen on the benchmark's even tasks. */
-const WORDS_WEIGHT = 0.7;
-/** Later places add too little to matter, and sorting them all would be most of a search. */
-const PLACES = 100;
+/**
+ * What the best match by words is worth, in standard deviations of the cosines. That unit suits any model, whether its
+ * cosines spread from 0 to 1 or crowd around 0.8. It was chosen on the benchmark's even tasks and on other public sets.
+ */
+const WORDS_WEIGHT = 4;
 
-/** Reciprocal rank fusion, which needs no two rankings to share a scale. A tool has no place where it has 0 or NaN. */
-export function blend(byWords: Float64Array, byMeaning: Float64Array): Float64Array {
-  const fused = new Float64Array(byWords.length);
-  const add = (scores: Float64Array, weight: number): void => {
-    const least =
-      scores
-        .filter((score) => score > 0)
-        .sort()
-        .at(-PLACES) ?? Number.MIN_VALUE;
-    const placed = [...scores.keys().filter((tool) => (scores[tool] as number) >= least)];
-    placed.sort((one, other) => (scores[other] as number) - (scores[one] as number));
-    for (const [place, tool] of placed.entries()) (fused[tool] as number) += weight / (RANK_OFFSET + place);
-  };
-  add(byWords, WORDS_WEIGHT);
-  add(byMeaning, 1 - WORDS_WEIGHT);
-  return fused;
+/** Adds the two scores rather than their ranks, so that a clear winner by either stays one. A cosine is NaN while unknown. */
+export function blend(byWords: Float64Array, cosines: Float64Array): Float64Array {
+  const known = cosines.filter((cosine) => !Number.isNaN(cosine));
+  const mean = known.reduce((sum, cosine) => sum + cosine, 0) / known.length || 0;
+  const deviation = Math.sqrt(known.reduce((sum, cosine) => sum + (cosine - mean) ** 2, 0) / known.length) || 1;
+  const scale = (WORDS_WEIGHT * deviation) / (byWords.reduce((best, score) => Math.max(best, score), 0) || 1);
+  return byWords.map((score, tool) => {
+    const cosine = cosines[tool] as number;
+    // A tool that has no vector yet counts as average, if its words match at all.
+    const meaning = Number.isNaN(cosine) ? score && mean : cosine;
+    return score * scale + Math.max(0, meaning);
+  });
 }

@@ -44,3 +44,10 @@ const pairs = (run: string): string[] =>
 /** A text's words, with Chinese both as itself and in English, so that either language finds the other. */
 export const vocabulary = (text: string): string[] =>
   words(text).flatMap((word) => (isChinese(word) ? [...pairs(word), ...translate(word)] : word));
+
+/** For an embedding model, since most small ones know English alone. A text without Chinese stays as it is. */
+export function inEnglish(text: string): string {
+  const all = words(text);
+  if (!all.some(isChinese)) return text;
+  return [...new Set(all.flatMap((word) => (isChinese(word) ? translate(word) : word)))].join(" ") || text;
+}
