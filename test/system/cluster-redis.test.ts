@@ -150,14 +150,14 @@ test.each([
   };
   const first = await start();
   const replica = await replicaOf(redis.url);
-  await replica.sandbox.run("block", "key:eve");
+  await replica.sandbox.run("block", "key:ann");
   expect(replica.stderr).not.toContain("can lose");
   for (const { process, exited } of [replica.child, first]) {
     process.kill("SIGKILL");
     await exited;
   }
   await start();
-  expect((await replica.sandbox.run("block")).stdout).toContain("key:eve");
+  expect((await replica.sandbox.run("block")).stdout).toContain("key:ann");
 });
 
 /** Two replicas, of which the first reaches Redis through `front`. */
