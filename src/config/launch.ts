@@ -2,7 +2,7 @@ import { secretValues } from "../secrets/passwords.ts";
 import { withoutPlaceholders } from "./caller-headers.ts";
 import { readEnvFile } from "./env-file.ts";
 import { fillIn, usesVariable } from "./launch-variables.ts";
-import { readOpenApi } from "./openapi.ts";
+import { readOpenApi } from "./openapi-source.ts";
 import { launchProject } from "./project.ts";
 import type { ServerEntry } from "./schema/server.ts";
 import type { Section } from "./section.ts";

@@ -1,12 +1,8 @@
-import { createHash } from "node:crypto";
-import { fileURLToPath, pathToFileURL } from "node:url";
+// Reads OpenAPI documents, for the config and for the connector.
 import { parse, YAMLError } from "yaml";
 import { hasLongInteger, parseExactly } from "../json/exact-integers.ts";
 import { type Mapping, mappingOf } from "../util/mapping.ts";
-import { readText, withoutByteOrderMark } from "./files.ts";
-import { webUrl } from "./schema/values.ts";
-import type { Section } from "./section.ts";
-import type { OpenApiSource } from "./types.ts";
+import { withoutByteOrderMark } from "./files.ts";
 
 /** The most files that one document may be split into. */
 export const MAX_FILES = 2000;
@@ -56,44 +52,4 @@ export function firstServer({ servers, swagger, host, basePath = "", schemes }: 
   const { url, variables } = mappingOf(listOf(servers)[0]);
   if (typeof url !== "string") return undefined;
   return url.replace(/\{([^}]+)\}/g, (all, name) => String(mappingOf(mappingOf(variables)[name]).default ?? all));
-}
-
-/** Where a server's document is, and the API's address as far as it is known without a request. */
-export function readOpenApi(
-  section: Section,
-  written: string,
-  url: string | undefined,
-): { url: string; openapi: OpenApiSource } {
-  const hasUrl = url !== undefined;
-  if (webUrl.safeParse(written).success)
-    return { url: url ?? new URL("/", written).href, openapi: { document: new URL(written).href, hasUrl } };
-  const document = pathToFileURL(section.source.resolve(written)).href;
-  const files = new Set([document]);
-  const digest = createHash("sha256");
-  let root = "";
-  for (const file of files) {
-    const path = fileURLToPath(file);
-    section.source.files.add(path);
-    const read = readText(path);
-    if ("failure" in read) {
-      if (file !== document) continue;
-      section.reportUnresolved(["openapi"], `names ${path}, which ${read.failure}`);
-      return { url: "http://invalid", openapi: { document, hasUrl } };
-    }
-    root ||= read.text;
-    digest.update(read.bytes);
-    for (const other of referencedFiles(read.text, file)) if (files.size < MAX_FILES) files.add(other);
-  }
-  const address = url ?? serverIn(root);
-  if (!address)
-    section.reportUnresolved(["openapi"], "gives no full address for the API. Set url, or check the document.");
-  return { url: address ?? "http://invalid", openapi: { document, hasUrl, digest: digest.digest("base64url") } };
-}
-
-function serverIn(text: string): string | undefined {
-  try {
-    return webUrl.safeParse(firstServer(mappingOf(parseDocument(text)))?.replace(/^\/\//, "https://")).data;
-  } catch {
-    return undefined;
-  }
 }

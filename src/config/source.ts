@@ -2,6 +2,7 @@ import { dirname, resolve } from "node:path";
 import { LineCounter } from "yaml";
 import { messageOf } from "../protocol/errors.ts";
 import { readSecret, secretsPath } from "../secrets/keychain-file.ts";
+import { stateDir } from "../state/folder.ts";
 import { ConfigError, type Position } from "./error.ts";
 import { absolutePath, readText, withoutByteOrderMark } from "./files.ts";
 
@@ -44,6 +45,10 @@ export class Source {
 
   get isJson(): boolean {
     return /\.jsonc?$/i.test(this.path);
+  }
+
+  get stateDir(): string {
+    return stateDir(this.#processEnv);
   }
 
   get hasProblems(): boolean {

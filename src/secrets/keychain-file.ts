@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { absolutePath, readText } from "../config/files.ts";
+import { readText } from "../config/files.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { stateDir } from "../state/folder.ts";
 import { type Keychain, onBus, systemKeychain } from "./keychain.ts";
@@ -18,8 +18,8 @@ const file = z.object({ version: z.literal(1), secrets: z.record(z.string(), rec
 
 export type SecretRecords = Map<string, z.output<typeof record>>;
 
-export function secretsPath({ MANIFOLD_STATE_DIR: chosen }: NodeJS.ProcessEnv = process.env): string {
-  return join(chosen ? absolutePath(chosen) : stateDir(), "secrets.json");
+export function secretsPath(env: NodeJS.ProcessEnv = process.env): string {
+  return join(stateDir(env), "secrets.json");
 }
 
 export function readSecretRecords(path: string): SecretRecords {

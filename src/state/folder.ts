@@ -3,8 +3,7 @@ import { absolutePath } from "../config/files.ts";
 import { platformFolders, stateFolderOf } from "../platform/folders.ts";
 
 /** Where the catalog cache, tokens and audit log are kept. */
-export function stateDir(): string {
-  const chosen = process.env.MANIFOLD_STATE_DIR;
+export function stateDir({ MANIFOLD_STATE_DIR: chosen }: NodeJS.ProcessEnv = process.env): string {
   return chosen ? absolutePath(chosen) : stateFolderOf(platformFolders());
 }
 
