@@ -25,6 +25,9 @@ export interface Reply {
   end(message?: Fragment, status?: number): void;
   /** Marks a reply that stays open until one side ends it. Shutdown does not wait for it, but calls `onShutdown`. */
   hold(onShutdown: () => void): void;
-  /** Called if the client goes away first. */
-  onHangUp?: (() => void) | undefined;
+  /**
+   * Calls `listener` if the client goes away first. It is a method because V8 puts a function literal that is assigned
+   * to a property in the old generation, where it would keep every call alive until a full collection.
+   */
+  onHangUp?(listener: () => void): void;
 }

@@ -43,8 +43,8 @@ function eventOf(message: Fragment): Chunk[] {
 
 /** A response that is plain JSON unless something has to be said before the answer. */
 export class HttpReply implements Reply {
-  onHangUp: (() => void) | undefined = undefined;
   onShutdown: (() => void) | undefined = undefined;
+  private hangUpListener: (() => void) | undefined = undefined;
   private readonly ticket: number;
   private outbox: Outbox | undefined = undefined;
   private expiry: NodeJS.Timeout | undefined = undefined;
@@ -65,7 +65,7 @@ export class HttpReply implements Reply {
     this.credential = credential;
     this.ticket = replies.open.add(this);
     response.on("close", () => {
-      if (this.finish()) this.onHangUp?.();
+      if (this.finish()) this.hangUpListener?.();
     });
   }
 
@@ -75,6 +75,10 @@ export class HttpReply implements Reply {
 
   get caller(): Caller {
     return this.credential.caller;
+  }
+
+  onHangUp(listener: () => void): void {
+    this.hangUpListener = listener;
   }
 
   send(message: Fragment): boolean {

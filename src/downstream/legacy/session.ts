@@ -139,7 +139,7 @@ export class LegacySession implements Client {
       stream.end();
     };
     stream.hold(drop);
-    stream.onHangUp = drop;
+    stream.onHangUp?.(drop);
     this.sendUndelivered();
   }
 

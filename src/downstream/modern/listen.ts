@@ -43,7 +43,7 @@ export class Listener extends ModernClient {
     const { gateway, reply } = this;
     for (const primitive of primitives) this.wanted.add(listChanged(primitive));
     gateway.join(this);
-    reply.onHangUp = () => this.abort();
+    reply.onHangUp?.(() => this.abort());
     reply.hold(() => this.end(resultResponse(this.id, this.tagged('{"resultType":"complete"}'))));
 
     const granted = await Promise.all((asked ?? []).map((uri) => this.subscribe(uri)));

@@ -38,7 +38,7 @@ export function serveModern(
     });
     call.stateless = true;
     const ticket = calls?.add({ id, call }) ?? 0;
-    reply.onHangUp = () => call.abort(clientGone());
+    reply.onHangUp?.(() => call.abort(clientGone()));
     void answer(gateway, call).then((outcome) => {
       calls?.delete(ticket);
       try {
