@@ -20,6 +20,8 @@ const MAX_CHARACTERS = 300;
 const QUERY_WAIT_MS = 1500;
 const RETRY_MS = 30_000;
 
+type Found = readonly (Float32Array | undefined)[];
+
 interface Text {
   key: string;
   text: string;
@@ -32,6 +34,8 @@ export class Vectors {
   private readonly loaded: Promise<void>;
   private readonly vectors = new RecentMap<Float32Array>(MAX_VECTORS);
   private readonly texts = new WeakMap<Searchable, Text>();
+  /** The lists whose vectors are all known, so that a search need not look each up again. */
+  private complete = new WeakMap<readonly Searchable[], Found>();
   private readonly wanted = new Map<string, string>();
   private embedder: Promise<Embedder> | undefined;
   private failedAt = Number.NEGATIVE_INFINITY;
@@ -52,7 +56,10 @@ export class Vectors {
   }
 
   /** Gives the vectors that are known, and begins to make the others. */
-  async of(tools: readonly Searchable[]): Promise<(Float32Array | undefined)[]> {
+  async of(tools: readonly Searchable[]): Promise<Found> {
+    const { complete } = this;
+    const known = complete.get(tools);
+    if (known) return known;
     await this.loaded;
     const found = await soon(
       mapInSlices(tools, (tool) => {
@@ -62,6 +69,7 @@ export class Vectors {
         return vector;
       }),
     );
+    if (found.every(Boolean)) complete.set(tools, found);
     if (this.wanted.size > 0 && !this.isIndexing) {
       this.isIndexing = true;
       this.indexed = this.indexed.then(() => this.index());
@@ -123,7 +131,10 @@ export class Vectors {
     try {
       const vectors = (await embedder.embed(texts)).map(normalized);
       // A name may come to stand for another model, whose vectors cannot be compared with the earlier ones.
-      if (vectors[0]?.length !== this.vectors.values().next().value?.length) this.vectors.clear();
+      if (vectors[0]?.length !== this.vectors.values().next().value?.length) {
+        this.vectors.clear();
+        this.complete = new WeakMap();
+      }
       return vectors;
     } catch (error) {
       if (!this.isResting) log.warn(`search.model cannot be used, so searches go by words alone. ${messageOf(error)}`);
