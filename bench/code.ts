@@ -15,6 +15,8 @@ const { rounds, spin } = new Command("npm run bench:code --")
   .opts<{ rounds: number; spin: number }>();
 
 const ROWS = 8000;
+/** Until then V8 compiles the gateway's code in bursts, on more threads than a small machine has cores. */
+const WARM_UP_CALLS = 30_000;
 const OTHER_KEY = `${bearerKey}-other`;
 /** A server whose two tools each give about 1 MB of JSON rows. */
 const TABLES = `
@@ -72,16 +74,22 @@ await Rig.run(async (rig) => {
   const job = await run(JOIN);
   equal(JSON.parse(job.text).length, 20);
 
-  // As long as the spin, since the worst of more calls is worse. This also warms up their path.
+  const besideSpin = async () => {
+    let spinning = true;
+    const spun = run("for (;;);").finally(() => {
+      spinning = false;
+    });
+    const script = await oneCall(other);
+    const calls = await latency(other, "s", () => spinning);
+    match((await spun).text, /limits.scriptTime/);
+    return { script, calls };
+  };
+  const cold = await besideSpin();
+  await latency(other, "s", (calls) => calls < WARM_UP_CALLS);
+  const warm = await besideSpin();
+  // As long as a spin, since the worst of more calls is worse.
   const calmUntil = performance.now() + spin * 1000;
   const calm = await latency(other, "s", () => performance.now() < calmUntil);
-  let spinning = true;
-  const spun = run("for (;;);").finally(() => {
-    spinning = false;
-  });
-  const beside = await oneCall(other);
-  const disturbed = await latency(other, "s", () => spinning);
-  match((await spun).text, /limits.scriptTime/);
 
   console.log(
     table([
@@ -95,8 +103,9 @@ await Rig.run(async (rig) => {
         `${job.ms.toFixed(0)} ms, ${job.bytes} bytes against ${direct} (${((100 * job.bytes) / direct).toFixed(3)}%)`,
       ],
       ["Another caller's small calls (median, worst)", calm],
-      ["The same while a script spins", disturbed],
-      ["Another caller's script meanwhile", `${beside.toFixed(1)} ms`],
+      ["The same while a script spins, just after the start", cold.calls],
+      ["The same while a script spins, once warm", warm.calls],
+      ["Another caller's script meanwhile", `${warm.script.toFixed(1)} ms`],
     ]),
   );
 });
