@@ -102,6 +102,11 @@ test("a script runs in the forms that models write", async () => {
     `async function main() { return ${READ}; }\nmain();`,
     `(async () => ${READ})();`,
     `interface Row { text: string }\nconst row: Row = { text: ${READ}! as string };\nreturn row.text;`,
+    `async function read(not) { return not ?? ${READ}; }\n\n(async () => read())();`,
+    `async function read() { return ${READ}; }\n[1].map(read)[0]`,
+    `async function main(prefix = "") { return prefix + ${READ}; }`,
+    `return [...new Set<string>([${READ}])][0];`,
+    `with ({ text: "f<T>()" }) return ${READ};`,
     READ,
   ];
   for (const code of forms) expect(await run(code), code).toBe("s:read");

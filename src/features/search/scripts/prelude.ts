@@ -30,10 +30,10 @@ export const PRELUDE = `(send, end, log) => {
     get: (_, name) => typeof name === "string" && name !== "then" && name !== "toJSON" ? tool(name) : undefined,
     ownKeys() { throw new TypeError("The tools cannot be listed here. Find them with search_tools."); },
   });
-  // JSON would silently make {} of each of these.
   const define = (type, name, how) => Object.defineProperty(type.prototype, name, { configurable: true, ...how });
   const asJson = (type, value) => define(type, "toJSON", { writable: true, value });
   const unawaited = (use) => { throw new TypeError(use + " a promise. Put await before the call, or use await Promise.all."); };
+  // JSON would silently make {} of each of these.
   asJson(Map, function () { return Object.fromEntries(this); });
   asJson(Set, function () { return [...this]; });
   asJson(Error, function () { return { message: this.message, ...this }; });
@@ -62,8 +62,8 @@ export const PRELUDE = `(send, end, log) => {
       (async () => {
         let { value } = await program;
         const given = form !== "statements" || value instanceof Promise ? "returned" : "last";
-        // A script that is one function is meant to be called.
-        if (form !== "statements" && typeof value === "function") value = value(globalThis.tools);
+        // A script that is one function is meant to be called. A parameter that has a default keeps it.
+        if (form !== "statements" && typeof value === "function") value = value.length ? value(globalThis.tools) : value();
         value = await value;
         const json = stringify(typeof value === "string" ? value : stringify(value) ?? "null");
         end(value === undefined ? "nothing" : given, json);

@@ -9,10 +9,10 @@ import { type Ending, type Failure, LOG_CHARACTERS } from "./messages.ts";
 const MAX_MESSAGE = 2000;
 const MAX_LINE = 200;
 /** The engine notes its place only at calls and expression statements, so these may have happened further on. */
-const UNPLACED = /^(Type|Reference)Error: (?!not a function)/;
-const NAMED = /^ReferenceError: ([\w$]+) is not|^TypeError: cannot (?:read|set) property '([\w$]+)'/;
-const LACKS = /^ReferenceError: (.* is not defined|could not load)|^TypeError: not a function/;
-const WHAT_THERE_IS =
+const MAY_BE_LATER = /^(Type|Reference)Error: (?!not a function)/;
+const MISSING_NAME = /^ReferenceError: ([\w$]+) is not|^TypeError: cannot (?:read|set) property '([\w$]+)'/;
+const MISSING_API = /^ReferenceError: (.* is not defined|could not load)|^TypeError: not a function/;
+const AVAILABLE_APIS =
   "A script has standard JavaScript, console and tools: no import, timer, or Node or browser API. " +
   '`await tools["NAME"](args)` gives { content: [{ text }], structuredContent }.';
 
@@ -55,15 +55,16 @@ function describe(failure: Failure, code: string, limits: Limits): string {
   const text = line
     ? `The script failed ${isSure ? "at" : "at or after"} line ${line}: ${cause}\n${line} | ${source}`
     : `The script failed: ${cause}`;
-  return LACKS.test(message) || /^(import|export)\b/.test(source) ? `${text}\n${WHAT_THERE_IS}` : text;
+  return MISSING_API.test(message) || /^(import|export)\b/.test(source) ? `${text}\n${AVAILABLE_APIS}` : text;
 }
 
+/** Where the engine may have noted an earlier line, looks on for the first use of the name that the error gives. */
 function placeOf({ limit, message = "", stack }: Failure, lines: string[]): { line: number; isSure: boolean } {
   const row = stack?.match(/[ (]script:(\d+)/)?.[1];
   // An unclosed bracket is found on the line that closes the function.
   const line = Math.min(Number(row), lines.length);
-  if (!line || !UNPLACED.test(message)) return { line, isSure: !limit };
-  const [, variable, property] = NAMED.exec(message) ?? [];
+  if (!line || !MAY_BE_LATER.test(message)) return { line, isSure: !limit };
+  const [, variable, property] = MISSING_NAME.exec(message) ?? [];
   const name = (variable ?? property)?.replaceAll("$", "\\$");
   const use = new RegExp(variable ? `(?<![\\w$.])${name}(?![\\w$])` : `\\.${name}(?![\\w$])|\\[${name}\\]`);
   const further = name ? lines.slice(line - 1).findIndex((text) => use.test(text)) : -1;
