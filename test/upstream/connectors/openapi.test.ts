@@ -203,6 +203,11 @@ test.each([
   expect(String(received[0]?.body)).toContain(`filename="${sent}"\r\nContent-Type: image/png\r\n\r\nhi\r\n`);
 });
 
+test("a data URL may have other parameters, of which the charset is passed on", async () => {
+  await call("post_upload", { file: 'data:text/csv;charset=utf-8;x=\r\nX: y;filename="a.csv";base64,aGk=' });
+  expect(String(received[0]?.body)).toContain('"a.csv"\r\nContent-Type: text/csv;charset=utf-8\r\n\r\nhi\r\n');
+});
+
 test("a member of a form cannot set another", async () => {
   expect(await call("post_form", { a: ["1"], more: { a: "2" } })).toMatchObject({ isError: true });
   expect(received).toEqual([]);

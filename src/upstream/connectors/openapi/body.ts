@@ -6,7 +6,7 @@ import { checkNames } from "./names.ts";
 import type { Field, Operation } from "./operation.ts";
 import { type Argument, ownPairs, textOf } from "./styles.ts";
 
-const DATA_URL = /^data:([\w.+-]+\/[\w.+-]+)?(?:;name=([^;]{1,1000}))?;base64,/;
+const DATA_URL = /^data:([\w.+-]+\/[\w.+-]+)?((?:;[^;]{1,1000}){0,8}?);base64,/;
 
 /** A member of the body that the document does not name. */
 export const otherMember = (value: Json): Argument => [
@@ -62,18 +62,14 @@ function partOf({ name, isFile, mediaType }: Field, value: Json): Fragment {
 /** Many APIs judge an upload by its file name or type, which only a data URL can give. */
 function fileOf(value: Json, name = value.key): { bytes: Buffer; name: string; type: string | undefined } {
   const text = value.string ?? "?";
-  const [head = "", type, fileName] = DATA_URL.exec(text) ?? [];
+  const [head = "", type, parameters = ""] = DATA_URL.exec(text) ?? [];
+  const charset = /;charset=[\w-]+/i.exec(parameters)?.[0] ?? "";
+  const path = unescapeQuery(/;(?:file)?name=("?)([^;]*)\1/i.exec(parameters)?.[2] ?? "");
+  // A server may save the file under its name, so folders are dropped.
+  const fileName = path.split(/[/\\]/).findLast((part) => /[^.]/.test(part));
   try {
     const bytes = Buffer.from(Uint8Array.fromBase64(text.slice(head.length)));
-    // A server may save the file under its name, so that holds no folder.
-    return {
-      bytes,
-      type,
-      name:
-        unescapeQuery(fileName ?? "")
-          .split(/[/\\]/)
-          .findLast((part) => /[^.]/.test(part)) ?? name,
-    };
+    return { bytes, name: fileName ?? name, type: type && type + charset };
   } catch {
     throw new Error(`"${name}" must be base64`);
   }

@@ -15,17 +15,17 @@ export function resultOf({ status, headers, body }: HttpReply, uri: string, scru
   const isError = status >= 300 && status !== 304 && !(mayFollowAction(status) && status !== 301);
   const block = body.length ? blockOf(String(headers["content-type"] ?? ""), body, uri) : undefined;
   // An address in a header may repeat the credentials in the request's query.
-  const leads = leadsIn(status, headers).map((name) => scrub(`${name}: ${headers[name]}`));
+  const followUps = followUpHeaders(status, headers).map((name) => scrub(`${name}: ${headers[name]}`));
   if (block && status < 300)
-    return { content: leads.length ? [block, { type: "text", text: leads.join("\n") }] : [block] };
-  const notes = [`HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim(), ...leads];
+    return { content: followUps.length ? [block, { type: "text", text: followUps.join("\n") }] : [block] };
+  const notes = [`HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim(), ...followUps];
   if (block?.text) notes.push("", block.text);
   const content = [{ type: "text", text: notes.join("\n") }, ...(block && !block.text ? [block] : [])];
   return { content, ...(isError && { isError }) };
 }
 
 /** The headers without which the caller could not go on: to the next page, to a job's outcome, or later. */
-function leadsIn(status: number, headers: IncomingHttpHeaders): string[] {
+function followUpHeaders(status: number, headers: IncomingHttpHeaders): string[] {
   const names = status === 200 ? [] : ["location", "retry-after"];
   if (/rel="?next\b/i.test(String(headers.link))) names.push("link");
   return names.filter((name) => headers[name]);
