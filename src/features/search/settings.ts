@@ -21,7 +21,8 @@ const model = z.strictObject({
     "A model's name on the Hugging Face hub, or a folder with ONNX weights. With `url`, its name there. A hub " +
       "model is downloaded to `models/` in the state folder. A local model runs in its own process, and needs " +
       "`@huggingface/transformers` installed beside Manifold. Its tokens' vectors are averaged, which suits the " +
-      "MiniLM, MPNet and E5 families. Serve a model that pools in another way through `url`.",
+      "MiniLM, MPNet and E5 families. Serve a model that pools in another way through `url`. A Chinese description reaches the " +
+      "model as the English words that a built-in glossary has for it.",
   ),
   url: webUrl
     .optional()

@@ -14,7 +14,7 @@ import type { ModelSettings } from "./settings.ts";
 import { readVectors, writeVectors } from "./vector-file.ts";
 
 const MAX_VECTORS = 50_000;
-/** A tool's first sentences say what it is for. Its server's description would make all its tools alike. */
+/** A tool's first sentences say what it is for. */
 const MAX_CHARACTERS = 300;
 /** Enough to load a local model. A search that has waited this long goes by words alone. */
 const QUERY_WAIT_MS = 1500;
@@ -154,6 +154,7 @@ export class Vectors {
   }
 }
 
+/** The server is left out, since its description would make all its tools alike. */
 function textOf({ name, definition }: Searchable): Text {
   const description = inEnglish(definition.get("description")?.string?.slice(0, MAX_CHARACTERS) ?? "");
   const text = `${words(name.slice(0, MAX_CHARACTERS)).join(" ")}. ${description}`.toWellFormed();

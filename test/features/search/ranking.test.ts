@@ -1,6 +1,8 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { blend } from "../../../src/features/search/ranking/blend.ts";
 import { SearchIndex } from "../../../src/features/search/ranking/index.ts";
+import { inEnglish } from "../../../src/features/search/ranking/lexicon.ts";
 import { Json } from "../../../src/json/json.ts";
 
 const tool = (server: string, name: string, description: unknown, more = {}) => ({
@@ -132,8 +134,21 @@ describe("with a model's cosines", () => {
     fc.assert(property, { seed: 1, numRuns: 50 });
   });
 
+  test("equal cosines leave the order to the words", () => {
+    const byWords = Float64Array.of(0, 9.9, 10);
+    for (let cosine = -1; cosine <= 1; cosine += 0.01) {
+      const [none, good, best] = blend(byWords, new Float64Array(3).fill(cosine));
+      expect(none < good && good < best, `${cosine}`).toBe(true);
+    }
+  });
+
   test("a tool that has no vector yet is found by its words, and only by them", () => {
     const given = cosines({ vault__peek: 0.8, web__open: 0.9 }, Number.NaN);
     expect(blended("inbox", given)).toEqual(["office__send_email", "web__open", "vault__peek"]);
   });
+});
+
+test("a model is given Chinese in English, and Japanese as it is", () => {
+  expect(inEnglish("为指定订单办理退款")).toBe("order refund");
+  expect(inEnglish("顧客の請求書を取得します")).toBe("顧客の請求書を取得します");
 });

@@ -45,9 +45,12 @@ const pairs = (run: string): string[] =>
 export const vocabulary = (text: string): string[] =>
   words(text).flatMap((word) => (isChinese(word) ? [...pairs(word), ...translate(word)] : word));
 
-/** For an embedding model, since most small ones know English alone. A text without Chinese stays as it is. */
+/** Japanese shares its characters with Chinese, but the glossary would leave little of it but the particles. */
+const KANA = /[\p{sc=Hiragana}\p{sc=Katakana}]/u;
+
+/** The glossary's English for a Chinese text, since most small embedding models know English alone. Other text is kept. */
 export function inEnglish(text: string): string {
   const all = words(text);
-  if (!all.some(isChinese)) return text;
+  if (!all.some(isChinese) || KANA.test(text)) return text;
   return [...new Set(all.flatMap((word) => (isChinese(word) ? translate(word) : word)))].join(" ") || text;
 }
