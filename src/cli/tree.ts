@@ -139,6 +139,7 @@ commandWithJson("clear <who>", "Clear a caller's marks.", ["key:ci", "local"], m
   .option(...REMOTE)
   .action(async (who, options) => (await import("./commands/marks.ts")).clearMarks(who, options));
 commandWithJson("block [who]", "Shut a caller out at once, or list who is.", ["key:ci", "email:ann@example.com", ""])
+  .option("--force", "block a name that the config does not have")
   .option(...REMOTE)
   .action(async (who, options) => (await import("./commands/block.ts")).block(who, options));
 commandWithJson("unblock <who>", "Let a blocked caller in again.", ["key:ci"])

@@ -17,8 +17,9 @@ import { gatewaysFor, type RemoteOptions } from "../gateways.ts";
 import { complain, print, printJson, table } from "../output.ts";
 
 type Block = ReturnType<typeof parseBlocks>["blocks"][number];
+type BlockOptions = RemoteOptions & { force?: boolean };
 
-export async function block(who: string | undefined, options: RemoteOptions): Promise<void> {
+export async function block(who: string | undefined, options: BlockOptions): Promise<void> {
   if (who !== undefined) return change(who, true, options);
   const lists = await atEachStore(options, "GET", "/api/blocks", async (records) =>
     parseBlocks(await storedBlocks(records)),
@@ -35,12 +36,12 @@ export function unblock(who: string, options: RemoteOptions): Promise<void> {
   return change(who, false, options);
 }
 
-async function change(who: string, blocked: boolean, options: RemoteOptions): Promise<void> {
+async function change(who: string, blocked: boolean, options: BlockOptions): Promise<void> {
   const refusal = malformedName(who);
   if (refusal) throw new UsageError(refusal);
-  const path = `/api/callers/${encodeURIComponent(who)}/${blocked ? "block" : "unblock"}`;
+  const path = `/api/callers/${encodeURIComponent(who)}/${blocked ? "block" : "unblock"}${options.force ? "?force=true" : ""}`;
   const answers = await atEachStore(options, "POST", path, async (records, isAccepted) => {
-    if (blocked && !isAccepted) checkName(who, options.config);
+    if (blocked && !isAccepted && !options.force) checkName(who, options.config);
     return { changed: await setBlocked(records, who, blocked, OPERATOR) };
   });
   const changed = answers.some((answer) => answer.changed);

@@ -17,9 +17,10 @@ export const access: Record<string, string> = {
     sessions, streams, waiting approvals and server instances end, and each request gets 403, in the admin API too. A block
     lasts until \`unblock\`, through restarts and whatever the config says.
 
-    A key that the config does not have is refused, and so, without \`auth.oidc\`, is any name that matches no key. With it,
-    users, emails and groups are taken as typed, so compare them with the audit log. If no gateway runs and the config's keys
-    cannot be read, the block is made unchecked, with a warning.
+    The name is checked against the config, to catch typing slips. With \`auth.oidc\`, only keys can be checked, so compare a
+    user, email or group with the audit log. \`--force\` skips the check: use it for a key that you have just removed, if a
+    replica may still run the old config. If no gateway runs and the config's keys cannot be read, the block is made
+    unchecked, with a warning.
 
     The command asks your running gateways, which audit the change. With none running, it writes to the config's Redis or
     else to the state folder, and leaves no audit record. A gateway that has never been able to read the list answers 503.

@@ -1,4 +1,5 @@
-import { ApiError, type FeatureRoute } from "../../admin/route.ts";
+import * as z from "zod";
+import { ApiError, type FeatureRoute, queryOf } from "../../admin/route.ts";
 import { callerNamed, isAmong, keyNames } from "../../config/who.ts";
 import { accessOf } from "../../config/written-access.ts";
 import type { Feature, FeatureContext } from "../../gateway/feature.ts";
@@ -6,6 +7,8 @@ import { NO_BLOCKS, setBlocked } from "./block-list.ts";
 import { Blocks } from "./blocks.ts";
 import { CarryOver } from "./carry-over.ts";
 import { malformedName, unknownName } from "./names.ts";
+
+const blockQuery = z.object({ force: z.stringbool().default(false) });
 
 interface State {
   blocks: Blocks;
@@ -47,11 +50,12 @@ export const blocks: Feature<State> = {
 };
 
 function setting(blocked: boolean): FeatureRoute<State>["answer"] {
-  return async ({ blocks, gateway }, { admin }, { who = "" }) => {
+  return async ({ blocks, gateway }, request, { who = "" }) => {
+    const { admin } = request;
     const refusal = malformedName(who);
     if (refusal) throw new ApiError(400, refusal);
     // As a 404, it leaves the block to another process whose config has the name.
-    const unknown = blocked && unknownName(who, accessOf(gateway.config.auth));
+    const unknown = blocked && !queryOf(request, blockQuery).force && unknownName(who, accessOf(gateway.config.auth));
     if (unknown) throw new ApiError(404, unknown);
     const changed = await setBlocked(blocks.records, who, blocked, admin);
     if (changed) gateway.audit.event(blocked ? "block" : "unblock", { caller: who, admin });

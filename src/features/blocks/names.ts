@@ -20,7 +20,8 @@ export function unknownName(who: string, { keys, oidc }: WrittenAccess): string 
   const byName = new Map(known.map((each) => [nameIn(each), each]));
   const [meant] = nearest(nameIn(who), byName.keys());
   const cause = isKey ? "the config has no such key" : "it matches no key, and the config has no auth.oidc";
-  return `${who} was not blocked: ${cause}.${meant ? ` Did you mean "${byName.get(meant)}"?` : ""}`;
+  const hint = meant ? ` Did you mean "${byName.get(meant)}"?` : "";
+  return `The block of ${who} was refused: ${cause}.${hint} If another replica or config has it, use "manifold block --force".`;
 }
 
 function nameIn(who: string): string {

@@ -88,6 +88,14 @@ test.for([true, false])("a block that can match nobody is refused (a gateway run
   for (const who of ["key:deploy", "group:robots"]) expect((await sandbox.run("block", who)).status).toBe(0);
 });
 
+test.for([true, false])("--force blocks a key that has left the config (a gateway runs: %s)", async (running) => {
+  const sandbox = new Sandbox({ servers: {}, auth: { keys: [deploy] } });
+  if (running) await serve(sandbox);
+  expect((await sandbox.run("block", "key:old")).stderr).toContain("--force");
+  expect(await sandbox.run("block", "key:old", "--force")).toMatchObject({ stdout: "Blocked key:old.\n", stderr: "" });
+  expect((await sandbox.run("block")).stdout).toContain("key:old");
+});
+
 test("names from an identity provider are taken as typed, and a removed key can be unblocked", async () => {
   const sandbox = new Sandbox({ servers: {}, auth: { keys: [deploy], oidc } });
   for (const who of ["user:deploy", "email:a@example.com", "group:any", "key:deploy"])
