@@ -6,8 +6,12 @@ import { complain } from "./output.ts";
 const LABELS = { debug: "", info: "", warn: "warning: ", error: "error: " };
 const seen = new Set<string>();
 let held: LogLine[] | undefined;
+/** The call's failure, which a warning need not repeat. */
+let failure = "";
 
 function show({ level, server, text }: LogLine): void {
+  // By sentence, since a failure puts "The call was not made." between them.
+  if (server && text.split(". ").every((sentence) => failure.includes(sentence))) return;
   const about = server && !text.includes(`"${server}"`) ? `Server "${server}": ` : "";
   complain(printable(`${LABELS[level]}${about}${text}`));
 }
@@ -22,13 +26,12 @@ export function printLogPlainly(): void {
   });
 }
 
-/** A call's failure may say what a warning does. The function returned prints the warnings that `said` does not hold. */
-export function holdServerWarnings(): (said?: string) => void {
+/** Holds back warnings about servers until a call has ended. Give the function returned the call's failure, if it had one. */
+export function holdServerWarnings(): (message?: string) => void {
   held = [];
-  return (said = "") => {
-    // By sentence, since a failure puts "The call was not made." between them.
-    const isSaid = ({ text }: LogLine): boolean => text.split(". ").every((sentence) => said.includes(sentence));
-    for (const line of held ?? []) if (!isSaid(line)) show(line);
+  return (message = "") => {
+    failure = message;
+    held?.forEach(show);
     held = undefined;
   };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Sandbox } from "../support/index.ts";
+import { Sandbox, scriptedProcess } from "../support/index.ts";
 
 const source = String.raw`console.log("junk\njunk"); console.error("\x1b[31moh no"); process.exit(3)`;
 const config = { servers: { dies: { command: process.execPath, args: ["-e", source] } } };
@@ -18,6 +18,13 @@ test("call does not warn of what its result says", async () => {
   const { stdout, stderr } = await new Sandbox(config).run("call", "dies__read");
   expect((stdout + stderr).match(/exited with code 3/g)).toHaveLength(1);
   expect(stderr).toContain("warning: ");
+});
+
+test("call does not repeat a crash that is logged after the call has failed", async () => {
+  const { stdout, stderr } = await new Sandbox({
+    servers: { s: scriptedProcess({ tools: [{ name: "crash", does: { stderr: "last words", exit: 3 } }] }).entry },
+  }).run("call", "s__crash");
+  expect((stdout + stderr).match(/exited with code/g)).toHaveLength(1);
 });
 
 test("MANIFOLD_LOG=debug leaves the log as it is", async () => {
