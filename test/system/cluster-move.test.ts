@@ -37,6 +37,41 @@ test("blocks follow a gateway to Redis, and one that is lifted there stays lifte
   for (const _start of [1, 2]) expect((await run(replica)).blocked).toEqual(["bob"]);
 });
 
+test("a replica that missed an unblock does not undo it after Redis has lost its data", async () => {
+  const { redis, replica, run } = await setUp();
+  const stale = new Sandbox(replica, { PORT: "1" });
+  await run(
+    replica,
+    [
+      ["block", "key:ann"],
+      ["block", "key:bob"],
+    ],
+    stale,
+  );
+  await run(replica, [["unblock", "key:ann"]]);
+  await redis.command("FLUSHALL");
+  await run(replica, [], stale);
+  expect((await run(replica)).blocked).toEqual(["bob"]);
+  expect((await run(replica, [], stale)).blocked).toEqual(["bob"]);
+});
+
+test("a lift in one Redis leaves the same caller's block in another", async () => {
+  const [here, there] = [await setUp(), await setUp()];
+  await there.run(there.replica, [["block", "key:ann"]]);
+  await here.run(here.replica, [
+    ["block", "key:ann"],
+    ["unblock", "key:ann"],
+  ]);
+  for (const _start of [1, 2]) expect((await here.run(there.replica)).blocked).toEqual(["ann"]);
+});
+
+test("a move back names the folder's blocks that hold again", async () => {
+  const { alone, replica, run } = await setUp();
+  await run(alone, [["block", "key:ann"]]);
+  await run(replica, [["unblock", "key:ann"]]);
+  expect(await run(alone)).toEqual({ blocked: ["ann"], log: expect.stringMatching(/key:ann.*lifted in Redis/) });
+});
+
 test("blocks follow a gateway back to the state folder", async () => {
   const { alone, replica, run } = await setUp();
   await run(replica, [["block", "key:bob"]]);

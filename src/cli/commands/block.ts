@@ -5,7 +5,7 @@ import { absolutePath } from "../../config/files.ts";
 import { loadClusterStore } from "../../config/load.ts";
 import { locateConfig } from "../../config/locate.ts";
 import { accessOf, readAccess, type WrittenAccess } from "../../config/written-access.ts";
-import { parseBlocks, setBlocked, storedBlocks } from "../../features/blocks/block-list.ts";
+import { type Block, parseBlocks, setBlocked, storedBlocks } from "../../features/blocks/block-list.ts";
 import { malformedName, unknownName } from "../../features/blocks/names.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { loadConfig } from "../../runtime/config.ts";
@@ -16,7 +16,6 @@ import type { RecordStore } from "../../state/records/store.ts";
 import { gatewaysFor, type RemoteOptions } from "../gateways.ts";
 import { complain, print, printJson, table } from "../output.ts";
 
-type Block = ReturnType<typeof parseBlocks>["blocks"][number];
 type BlockOptions = RemoteOptions & { force?: boolean };
 
 export async function block(who: string | undefined, options: BlockOptions): Promise<void> {

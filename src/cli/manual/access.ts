@@ -25,8 +25,9 @@ export const access: Record<string, string> = {
     The command asks your running gateways, which audit the change. With none running, it writes to the config's Redis or
     else to the state folder, and leaves no audit record. A gateway that has never been able to read the list answers 503.
 
-    Blocks follow a gateway that keeps its state folder and config path to Redis, to another Redis, and back. At its start it
-    adds the folder's blocks to its store, except those lifted since. After a move back, the folder's own old blocks hold again.
+    Blocks follow a gateway to Redis, to another Redis and back, if it keeps its state folder and config path. It carries them
+    over when it starts, so until then \`block\` does not list them and \`unblock\` cannot lift them. A block that was made in
+    the state folder stays there even if you lift it in Redis, so it holds again after a move back. The log names it.
 
     To stop someone from a date, write a \`deny\` rule with \`when: 'now > timestamp("2027-06-30T17:00:00Z")'\`.`,
   login: `
