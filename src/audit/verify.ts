@@ -1,4 +1,6 @@
+import { stat } from "node:fs/promises";
 import * as z from "zod";
+import { unlessMissing } from "../util/line-files.ts";
 import { GENESIS, type HmacKeys, hashingsFor } from "./chain.ts";
 import { FORMAT_VERSION, listSeries, type Part, partPath } from "./parts.ts";
 import { startOfDay } from "./retention.ts";
@@ -68,8 +70,10 @@ export async function verifyAudit(dir: string, options: VerifyOptions = {}): Pro
     for (const part of parts) {
       const { path: file, number } = part;
       const mark = unseen.get(file);
-      unseen.delete(file);
       const checked = await check(part, hashings, { markedLine: mark?.line });
+      // Retention may have deleted it since the listing. It is then judged as a missing file, not as an empty one.
+      if (!(await stat(file).catch(unlessMissing))) continue;
+      unseen.delete(file);
       const { header, lines, fault, needsKey, deletedBefore } = checked;
       files++;
       records += Math.max(0, lines - 1);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { AuditLog } from "../../src/audit/log.ts";
 import { verifyAudit } from "../../src/audit/verify.ts";
+import { checkPart } from "../../src/audit/verify-part.ts";
 import { pruneCache } from "../../src/upstream/lists/cached-lists.ts";
 import { DAY_MS } from "../../src/util/duration.ts";
 import { filesIn, logCall } from "../support/audit.ts";
@@ -99,4 +100,27 @@ test("cached lists outlast a jump too", async () => {
   pass(365);
   await pruneCache(folder);
   expect(existsSync(join(folder, "a.json"))).toBe(true);
+});
+
+test("a file that is deleted during a check is a fault only if retention did not delete it", async () => {
+  const dir = temporaryFolder();
+  const log = opened(dir, 1);
+  for (let day = 0; day < 2; day++) {
+    await use(log);
+    pass(1);
+  }
+  logCall(log);
+  await log.written();
+  const verifyDuring = (deletion: () => unknown) =>
+    verifyAudit(dir, {
+      async check(...args) {
+        await deletion();
+        return checkPart(...args);
+      },
+    });
+  expect(await verifyDuring(() => log.deleteExpired())).toMatchObject({ problems: [], files: 2 });
+  const [kept = ""] = filesIn(dir);
+  const { problems } = await verifyDuring(() => rmSync(kept, { force: true }));
+  expect(problems).toMatchObject([{ message: expect.stringContaining("no retention record says why") }]);
+  log.close();
 });
