@@ -27,8 +27,9 @@ export default defineConfig({
     isolate: false,
     // Tests wait for about as long as they compute, so two cores keep five workers going.
     maxWorkers: 5,
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
+    // These only end a test that hangs. On a busy machine, one that starts many processes takes a minute.
+    testTimeout: 180_000,
+    hookTimeout: 180_000,
     expect: { poll: { timeout: 20_000, interval: 25 } },
   },
 });

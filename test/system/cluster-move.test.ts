@@ -4,11 +4,18 @@ import { keys, tracker } from "../features/accounts/support.ts";
 import { bearer, initializeRequest, post, Sandbox, serve } from "../support/index.ts";
 import { SECRET, startRedis } from "./cluster-rig.ts";
 
+/** A gateway starts many times here, and its being a process is not the point. */
+class InProcess extends Sandbox {
+  override get needsProcesses() {
+    return false;
+  }
+}
+
 async function setUp(servers = {}) {
   const redis = await startRedis();
   const alone = { servers, auth: { keys } };
   const replica = { ...alone, cluster: { redis: redis.url, secret: SECRET, advertise: "http://127.0.0.1:${PORT}" } };
-  const sandbox = new Sandbox(alone, { PORT: "1" });
+  const sandbox = new InProcess(alone, { PORT: "1" });
   /** Serves a config, runs these commands beside it, and tells whom it then refuses. */
   const run = async (config: typeof alone, commands: string[][] = [], at = sandbox) => {
     at.configure(config);
@@ -25,7 +32,7 @@ async function setUp(servers = {}) {
 
 test("blocks follow a gateway to Redis, and one that is lifted there stays lifted", async () => {
   const { redis, alone, replica, run } = await setUp();
-  const elsewhere = new Sandbox(replica, { PORT: "1" });
+  const elsewhere = new InProcess(replica, { PORT: "1" });
   await run(alone, [["block", "key:ann"]]);
   await run(replica, [["block", "key:bob"]], elsewhere);
   expect(await run(replica)).toEqual({ blocked: ["ann", "bob"], log: expect.stringContaining("key:ann") });
@@ -39,7 +46,7 @@ test("blocks follow a gateway to Redis, and one that is lifted there stays lifte
 
 test("a replica that missed an unblock does not undo it after Redis has lost its data", async () => {
   const { redis, replica, run } = await setUp();
-  const stale = new Sandbox(replica, { PORT: "1" });
+  const stale = new InProcess(replica, { PORT: "1" });
   await run(
     replica,
     [
