@@ -2,9 +2,9 @@ import type { Fault } from "../../gateway/feature.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { withTimeout } from "../../util/timeout.ts";
 import { endpointEmbedder } from "./embedders/endpoint.ts";
+import { HOW_TO_INSTALL, LIBRARY } from "./embedders/library.ts";
 import type { ModelSettings } from "./settings.ts";
 
-const LIBRARY = "@huggingface/transformers";
 /** An endpoint may have to load its model first. */
 const WAIT_SECONDS = 20;
 
@@ -26,7 +26,7 @@ export async function modelFaults({ model, url, headers }: ModelSettings): Promi
 
 const NOT_INSTALLED: Fault = {
   message: `search.model needs ${LIBRARY}, which is not installed, so searches go by words alone.`,
-  fix: `Install it beside Manifold: npm install ${LIBRARY}, with --global if Manifold is global. Or set search.url.`,
+  fix: `${HOW_TO_INSTALL} Or set search.url.`,
 };
 
 function isInstalled(name: string): boolean {

@@ -1,18 +1,15 @@
 // Usage: model-process.js MODEL CACHE_FOLDER. It answers each list of texts from its parent with their vectors.
 import { messageOf } from "../../../protocol/errors.ts";
+import { HOW_TO_INSTALL, LIBRARY } from "./library.ts";
 import type { ModelAnswer } from "./local.ts";
 
 type Extractor = (texts: string[], options: object) => Promise<{ tolist(): number[][] }>;
 
-/** An optional peer of several hundred megabytes, so the bundler must not follow it. */
-const LIBRARY = "@huggingface/transformers";
 const [model, cache_dir] = process.argv.slice(2);
 
 async function load(): Promise<Extractor> {
   const { pipeline } = await import(LIBRARY).catch(() => {
-    throw new Error(
-      `It needs ${LIBRARY}. Install that beside Manifold, with npm install --global if Manifold is global.`,
-    );
+    throw new Error(`It needs ${LIBRARY}. ${HOW_TO_INSTALL}`);
   });
   const open = (dtype: string): Promise<Extractor> =>
     pipeline("feature-extraction", model, { cache_dir, dtype, session_options: { intraOpNumThreads: 1 } });

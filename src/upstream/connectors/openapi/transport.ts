@@ -166,7 +166,8 @@ export class OpenApiTransport implements Transport {
         error: (error, unsent) => reject(peer.networkFailure(error, unsent)),
       };
       const call = new HttpCall(endpoint, request.headers, handlers, sender);
-      if (exchange) exchange.hangUp = () => call.hangUp();
+      // Not a function literal, for the reason at `Reply.onHangUp`.
+      if (exchange) exchange.hangUp = call.hangUp.bind(call);
     });
   }
 }
