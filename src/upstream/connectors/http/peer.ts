@@ -13,6 +13,9 @@ import { CookieJar } from "./cookies.ts";
 import { OneWayQueue } from "./one-way-queue.ts";
 import { type Endpoint, endpointOf, mayFollowAction } from "./redirects.ts";
 
+/** What a reverse proxy answers for a server that is down. */
+export const PROXY_FAILURES = [502, 503, 504];
+
 export const POST_HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" };
 
 const UNTRUSTED_CERTIFICATE = [

@@ -13,7 +13,7 @@ import type { Exchange, Headers, Receiver, ServerContext, Transport } from "../.
 import { BLANK_LINE, eventStream, isEventStream, type StreamPosition, wholeBody } from "./bodies.ts";
 import type { BodySink } from "./client.ts";
 import { GetStream, openStream, retryDelay } from "./get-stream.ts";
-import { bodyOf, HttpPeer, POST_HEADERS } from "./peer.ts";
+import { bodyOf, HttpPeer, POST_HEADERS, PROXY_FAILURES } from "./peer.ts";
 import { changedEra, ownError, refusesSession } from "./refusals.ts";
 import { checkSession, type SessionState } from "./session-check.ts";
 
@@ -21,8 +21,6 @@ const SESSION = "mcp-session-id";
 /** How long a stream may stay open after its answer. Closing it at once would waste a connection that is about to be free. */
 const LINGER_MS = 2000;
 const DELETE_TIMEOUT_MS = 1000;
-/** What a proxy answers for a server that has gone. */
-const PROXY_FAILURES = [502, 503, 504];
 const CHECK_EVERY_MS = 5000;
 
 /** Streamable HTTP, of either era: a POST for each message, answered with JSON or an event stream. */

@@ -15,7 +15,7 @@ import type { Exchange, Receiver, ServerContext, Transport } from "../../transpo
 import { wholeBody } from "../http/bodies.ts";
 import { HttpCall, type HttpRequest } from "../http/client.ts";
 import { CookieJar } from "../http/cookies.ts";
-import { HttpPeer } from "../http/peer.ts";
+import { HttpPeer, PROXY_FAILURES } from "../http/peer.ts";
 import { type Endpoint, endpointOf } from "../http/redirects.ts";
 import { type Api, apiOf } from "./api.ts";
 import { ApiDocument } from "./document.ts";
@@ -25,8 +25,6 @@ import { type ApiRequest, requestOf } from "./request.ts";
 /** How long a remote document is trusted to be the same. */
 const TTL_MS = 5 * 60_000;
 const ANONYMOUS = { "user-agent": IDENTITY.name };
-/** What a reverse proxy answers for a service that is down. */
-const BEHIND_PROXY_DOWN = [502, 503, 504];
 const DISCOVERY = { supportedVersions: [MODERN_VERSION], capabilities: { tools: {} } };
 const NO_SUCH_METHOD: Outcome = { kind: "error", error: Json.of({ code: -32601, message: "Method not found" }) };
 
@@ -74,7 +72,7 @@ export class OpenApiTransport implements Transport {
     const asked = this.fetch({ origin, path }, { method: "HEAD", headers: ANONYMOUS }, false);
     const message = new GatewayError("unavailable", `Server "${name}" did not answer within its startTimeout.`);
     const { status } = await withTimeout(asked, { milliseconds: startTimeout, message });
-    if (BEHIND_PROXY_DOWN.includes(status)) throw this.peer.statusFailure(status);
+    if (PROXY_FAILURES.includes(status)) throw this.peer.statusFailure(status);
   }
 
   async close(): Promise<void> {
